@@ -1,0 +1,40 @@
+//! A table by id whose size follows the module's, whatever bound the header claims.
+
+use rustc_hash::FxHashMap;
+
+use super::Id;
+
+/// Every id maps to `T::default()` until it is set.
+#[derive(Clone, Debug)]
+pub struct IdMap<T> {
+    dense: Vec<T>,
+    sparse: FxHashMap<Id, T>,
+}
+
+impl<T: Copy + Default> IdMap<T> {
+    pub fn new(bound: u32, module_words: usize) -> IdMap<T> {
+        let len = (bound as usize).min(4 * module_words + 1024);
+        IdMap { dense: vec![T::default(); len], sparse: FxHashMap::default() }
+    }
+
+    #[inline]
+    pub fn get(&self, id: Id) -> T {
+        match self.dense.get(id as usize) {
+            Some(&value) => value,
+            None => self.sparse.get(&id).copied().unwrap_or_default(),
+        }
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, id: Id) -> &mut T {
+        match self.dense.get_mut(id as usize) {
+            Some(value) => value,
+            None => self.sparse.entry(id).or_default(),
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, id: Id, value: T) {
+        *self.get_mut(id) = value;
+    }
+}

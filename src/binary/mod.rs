@@ -1,0 +1,119 @@
+//! Words to an immutable index of instructions. The validator, the disassembler and the IR all start from it.
+//!
+//! Reading checks what the grammar says: opcodes, operand counts, enumerants, and that no id is 0 or defined twice.
+//! It does not check that a used id is defined, or that an id is under the header's bound.
+
+mod id_map;
+mod operands;
+mod read;
+mod string;
+
+use std::borrow::Cow;
+
+use crate::grammar::{ExtSet, Kind, Op};
+
+pub use id_map::IdMap;
+pub use operands::{Definitions, classify};
+pub use string::{decode_string, encode_string, string_bytes, string_len};
+
+pub type Id = u32;
+pub const HEADER_WORDS: usize = 5;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub version: u32,
+    pub generator: u32,
+    pub bound: u32,
+    pub schema: u32,
+}
+
+/// One instruction of a [`Module`].
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    /// Words after the result type and the result.
+    arg_count: u16,
+    /// 0 if it has none.
+    pub ty: Id,
+    /// 0 if it has none.
+    pub result: Id,
+    first_arg: u32,
+    /// Its place in [`Module::insts`].
+    pub index: u32,
+}
+
+impl Inst {
+    /// The offset in words of its first word.
+    pub fn offset(&self) -> usize {
+        self.first_arg as usize - 1 - usize::from(self.ty != 0) - usize::from(self.result != 0)
+    }
+
+    /// Where its operands lie in the module's words.
+    #[inline]
+    pub fn arg_range(&self) -> std::ops::Range<usize> {
+        self.first_arg as usize..self.first_arg as usize + usize::from(self.arg_count)
+    }
+}
+
+#[derive(Debug)]
+pub struct Module<'a> {
+    pub header: Header,
+    /// Whether the input was in the other byte order. `words` is always native.
+    pub swapped: bool,
+    pub words: Cow<'a, [u32]>,
+    /// The operand kind of each word. A pair shows as its two halves.
+    pub kinds: Vec<Kind>,
+    pub insts: Vec<Inst>,
+    /// The defining instruction's index plus 1.
+    defs: IdMap<u32>,
+    /// The result of each `OpExtInstImport`, with its set.
+    pub imports: Vec<(Id, ExtSet)>,
+}
+
+impl Module<'_> {
+    /// The operand words after the result type and the result.
+    #[inline]
+    pub fn args(&self, inst: &Inst) -> &[u32] {
+        &self.words[inst.arg_range()]
+    }
+
+    /// The kind of each word of [`Module::args`].
+    #[inline]
+    pub fn arg_kinds(&self, inst: &Inst) -> &[Kind] {
+        &self.kinds[inst.arg_range()]
+    }
+
+    /// The ids among [`Module::args`].
+    #[inline]
+    pub fn arg_ids(&self, inst: &Inst) -> impl Iterator<Item = Id> {
+        self.args(inst).iter().zip(self.arg_kinds(inst)).filter(|(_, kind)| kind.is_id()).map(|(&id, _)| id)
+    }
+
+    #[inline]
+    pub fn def(&self, id: Id) -> Option<&Inst> {
+        self.insts.get(self.defs.get(id).wrapping_sub(1) as usize)
+    }
+
+    /// An empty table for this module's ids.
+    pub fn id_map<T: Copy + Default>(&self) -> IdMap<T> {
+        IdMap::new(self.header.bound, self.words.len())
+    }
+}
+
+impl Definitions for Module<'_> {
+    #[inline]
+    fn type_of(&self, id: Id) -> Id {
+        self.def(id).map_or(0, |inst| inst.ty)
+    }
+
+    #[inline]
+    fn number_type(&self, ty: Id) -> Option<(Op, u32)> {
+        let inst = self.def(ty).filter(|inst| matches!(inst.op, Op::TypeInt | Op::TypeFloat))?;
+        Some((inst.op, self.args(inst)[0]))
+    }
+
+    #[inline]
+    fn ext_set(&self, import: Id) -> Option<ExtSet> {
+        self.imports.iter().find(|&&(id, _)| id == import).map(|&(_, set)| set)
+    }
+}

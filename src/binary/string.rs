@@ -1,0 +1,22 @@
+//! Literal strings: UTF-8, four bytes to a word from the low end, closed by a zero byte.
+
+/// The number of words that the string at the start of `words` takes, or `None` if it never closes.
+#[inline]
+pub fn string_len(words: &[u32]) -> Option<usize> {
+    words.iter().position(|word| word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080 != 0).map(|at| at + 1)
+}
+
+pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)
+}
+
+/// The string at the start of `words`, with bytes that are not UTF-8 replaced.
+pub fn decode_string(words: &[u32]) -> String {
+    String::from_utf8(string_bytes(words).collect()).unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into())
+}
+
+pub fn encode_string(text: &[u8], out: &mut Vec<u32>) {
+    let (whole, rest) = text.as_chunks::<4>();
+    out.extend(whole.iter().map(|&bytes| u32::from_le_bytes(bytes)));
+    out.push(rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)));
+}

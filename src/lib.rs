@@ -1,0 +1,19 @@
+//! A SPIR-V optimizer, validator, assembler, disassembler and linker.
+
+// Lifted once every layer has its users.
+#![allow(dead_code, unused_imports)]
+
+mod binary;
+mod env;
+mod error;
+mod grammar;
+mod graph;
+mod optimizer;
+mod text;
+mod validate;
+
+pub use env::TargetEnv;
+pub use error::{Error, ErrorKind, Position, Result};
+pub use optimizer::{Event, Optimizer, OptimizerOptions, Snapshot};
+pub use text::{AssembleOptions, DisassembleOptions, assemble, disassemble};
+pub use validate::{DescriptorLayout, Limits, ValidatorOptions, validate, validate_all};

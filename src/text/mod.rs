@@ -1,0 +1,51 @@
+//! The assembler, the disassembler and friendly names.
+
+use crate::{Result, TargetEnv};
+
+/// How [`assemble`] reads its text.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct AssembleOptions {
+    /// `%12` gets id 12.
+    pub preserve_numeric_ids: bool,
+}
+
+/// How [`disassemble`] lays out its text. The default is a header and one plain line for each instruction.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DisassembleOptions {
+    /// Colours the text with terminal escapes.
+    pub color: bool,
+    /// Lines up the opcodes.
+    pub indent: bool,
+    /// Ends each line with the instruction's byte offset.
+    pub byte_offsets: bool,
+    /// Leaves out the comment that shows the header.
+    pub no_header: bool,
+    /// Names ids after their `OpName`, type or value.
+    pub friendly_names: bool,
+    /// Adds section headings, and shows each id's decorations beside it.
+    pub comments: bool,
+    /// Indents blocks by their nesting.
+    pub nested_indent: bool,
+    /// Prints blocks in the order of the structured control flow.
+    pub reorder_blocks: bool,
+    /// Prints an instruction that the grammar lacks as raw words, rather than failing.
+    pub handle_unknown_opcodes: bool,
+}
+
+/// Turns assembly text into a module.
+pub fn assemble(_text: impl AsRef<[u8]>, _env: TargetEnv, _options: &AssembleOptions) -> Result<Vec<u32>> {
+    todo!()
+}
+
+/// Turns a module into assembly text. Bytes of its strings that are not UTF-8 are replaced.
+pub fn disassemble(words: &[u32], options: &DisassembleOptions) -> Result<String> {
+    let bytes = disassemble_bytes(words, options)?;
+    Ok(String::from_utf8(bytes).unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into()))
+}
+
+/// As [`disassemble`], with every string's bytes as they are.
+pub(crate) fn disassemble_bytes(_words: &[u32], _options: &DisassembleOptions) -> Result<Vec<u8>> {
+    todo!()
+}
