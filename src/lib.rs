@@ -6,6 +6,7 @@
 mod binary;
 mod env;
 mod error;
+mod ffi;
 mod grammar;
 mod graph;
 mod optimizer;

@@ -1,0 +1,115 @@
+//! What every exported function does at the boundary: check arguments, catch panics, and hand over memory.
+
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::{Error, ErrorKind, Result};
+
+static PANICS: AtomicUsize = AtomicUsize::new(0);
+
+/// How many internal faults the library has caught in this process. Anything but 0 is a bug in it.
+#[unsafe(no_mangle)]
+pub extern "C" fn spvHoneCaughtPanicCount() -> usize {
+    PANICS.load(Ordering::Relaxed)
+}
+
+/// The one panic guard.
+pub(super) fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+        PANICS.fetch_add(1, Ordering::Relaxed);
+        let owned = payload.downcast_ref::<String>().map(String::as_str);
+        let cause = owned.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        Err(Error::new(ErrorKind::Internal, format!("internal error: panic: {cause}")))
+    })
+}
+
+pub(super) fn null(what: &str) -> Error {
+    Error::new(ErrorKind::InvalidPointer, format!("{what} is a null pointer"))
+}
+
+pub(super) unsafe fn required<'a, T>(pointer: *const T, what: &str) -> Result<&'a T> {
+    unsafe { pointer.as_ref() }.ok_or_else(|| null(what))
+}
+
+/// Null is an empty array only if `len` is 0.
+pub(super) unsafe fn array<'a, T>(pointer: *const T, len: usize, what: &str) -> Result<&'a [T]> {
+    match (pointer.is_null(), len) {
+        (_, 0) => Ok(&[]),
+        (true, _) => Err(null(what)),
+        _ if len > isize::MAX as usize / size_of::<T>() => {
+            Err(Error::new(ErrorKind::InvalidValue, format!("{what} cannot have {len} elements")))
+        }
+        _ if !pointer.is_aligned() => {
+            Err(Error::new(ErrorKind::InvalidPointer, format!("{what} is not aligned to {} bytes", align_of::<T>())))
+        }
+        _ => Ok(unsafe { std::slice::from_raw_parts(pointer, len) }),
+    }
+}
+
+/// A module's words. Clients cast byte buffers to `uint32_t*`, so words that are not aligned are copied.
+pub(super) unsafe fn module<'a>(words: *const u32, count: usize) -> Result<std::borrow::Cow<'a, [u32]>> {
+    if words.is_null() {
+        return Err(Error::new(ErrorKind::InvalidBinary, "the module is empty, or a null pointer"));
+    }
+    if words.is_aligned() {
+        return unsafe { array(words, count, "the module") }.map(Into::into);
+    }
+    let bytes = unsafe { array(words.cast::<[u8; 4]>(), count, "the module") }?;
+    Ok(bytes.iter().copied().map(u32::from_ne_bytes).collect())
+}
+
+pub(super) unsafe fn string<'a>(text: *const c_char, what: &str) -> Result<&'a str> {
+    if text.is_null() {
+        return Err(null(what));
+    }
+    let text = unsafe { CStr::from_ptr(text) };
+    text.to_str().map_err(|_| Error::new(ErrorKind::InvalidValue, format!("{what} is not UTF-8: {text:?}")))
+}
+
+/// Zero bytes inside `text` are dropped.
+pub(super) fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "")).unwrap_or_default()
+}
+
+/// The integer that C passed for an enum.
+pub(super) unsafe fn enum_value<T>(value: MaybeUninit<T>) -> c_int {
+    const { assert!(size_of::<T>() == size_of::<c_int>()) };
+    unsafe { value.as_ptr().cast::<c_int>().read() }
+}
+
+pub(super) fn create<T>(value: T) -> *mut T {
+    Box::into_raw(Box::new(value))
+}
+
+/// Frees what [`create`] made.
+pub(super) unsafe fn destroy<T>(handle: *mut T) {
+    if !handle.is_null() {
+        drop(unsafe { Box::from_raw(handle) });
+    }
+}
+
+/// Applies a setter, which has no way to report a null handle.
+pub(super) unsafe fn update<T>(handle: *mut T, change: impl FnOnce(&mut T)) {
+    if let Some(value) = unsafe { handle.as_mut() } {
+        change(value);
+    }
+}
+
+/// A struct that C reads, followed by the buffer that it points into. Output is never copied on its way out.
+#[repr(C)]
+pub(super) struct Owned<View, Element> {
+    view: View,
+    buffer: Vec<Element>,
+}
+
+impl<View, Element> Owned<View, Element> {
+    pub(super) fn create(mut buffer: Vec<Element>, view: impl FnOnce(*mut Element, usize) -> View) -> *mut View {
+        create(Owned { view: view(buffer.as_mut_ptr(), buffer.len()), buffer }).cast()
+    }
+
+    pub(super) unsafe fn destroy(view: *mut View) {
+        unsafe { destroy(view.cast::<Self>()) }
+    }
+}

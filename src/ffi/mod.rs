@@ -1,0 +1,14 @@
+//! The C ABI: `spirv-tools/libspirv.h`, and the `spvHone` functions of `spirv-hone/hone.h`.
+//!
+//! Both headers are generated from this module, so its documentation comments are written for C programmers.
+//! Every function shares one safety contract: a pointer is null, or it points to what its type says and stays
+//! valid for the call. Null is checked everywhere. An enum from C is a `MaybeUninit`, as C may pass any integer.
+
+#![allow(unsafe_code, non_camel_case_types, non_snake_case, clippy::missing_safety_doc)]
+
+mod boundary;
+mod context;
+mod diagnostic;
+mod optimizer;
+mod text;
+mod validator;

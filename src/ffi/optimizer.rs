@@ -1,0 +1,199 @@
+//! The optimizer and its options.
+
+use std::ffi::c_char;
+use std::mem::MaybeUninit;
+
+use super::boundary::{array, create, destroy, guard, module, string, update};
+use super::context::{spv_target_env, target_env};
+use super::diagnostic::{Consumer, spv_message_consumer, spv_result_t};
+use super::text::{deliver, spv_binary};
+use super::validator::spv_validator_options;
+use crate::{Error, Event, Optimizer, OptimizerOptions, Result, TargetEnv};
+
+/// A list of passes, and where their messages go. It can run any number of times.
+pub struct spv_optimizer_t {
+    passes: Optimizer,
+    consumer: Consumer,
+    /// An error from a call that had no way to return it. Every run fails with it.
+    deferred: Option<Error>,
+}
+
+/// What holds for one run of an optimizer.
+pub struct spv_optimizer_options_t(OptimizerOptions);
+
+pub type spv_optimizer_options = *mut spv_optimizer_options_t;
+pub type spv_const_optimizer_options = *const spv_optimizer_options_t;
+
+impl spv_optimizer_t {
+    /// Runs `body` under the guard, and sends its error to the consumer.
+    fn report(consumer: &Consumer, body: impl FnOnce() -> Result<()>) -> Result<()> {
+        guard(body).inspect_err(|error| consumer.error(error))
+    }
+
+    fn add_recipe(&mut self, flag: &str) {
+        if let Err(error) = guard(|| self.passes.preserve_interface(false).add_flag(flag).map(drop)) {
+            self.deferred.get_or_insert(error);
+        }
+    }
+}
+
+/// Makes an optimizer with no pass. If the environment is unknown, each run fails and says so.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerCreate(env: MaybeUninit<spv_target_env>) -> *mut spv_optimizer_t {
+    let env = unsafe { target_env(env) };
+    let passes = Optimizer::new(*env.as_ref().unwrap_or(&TargetEnv::Universal1_0));
+    create(spv_optimizer_t { passes, consumer: Consumer::Plain(None), deferred: env.err() })
+}
+
+/// Frees an optimizer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerDestroy(optimizer: *mut spv_optimizer_t) {
+    unsafe { destroy(optimizer) }
+}
+
+/// Sets where the optimizer's errors and warnings go. With none, they are dropped.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerSetMessageConsumer(
+    optimizer: *mut spv_optimizer_t,
+    consumer: spv_message_consumer,
+) {
+    unsafe { update(optimizer, |optimizer| optimizer.consumer = Consumer::Plain(consumer)) }
+}
+
+/// Adds `--legalize-hlsl`, the recipe that makes an HLSL front end's output valid for Vulkan.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerRegisterLegalizationPasses(optimizer: *mut spv_optimizer_t) {
+    unsafe { update(optimizer, |optimizer| optimizer.add_recipe("--legalize-hlsl")) }
+}
+
+/// Adds `-O`, the recipe that aims at fast code.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerRegisterPerformancePasses(optimizer: *mut spv_optimizer_t) {
+    unsafe { update(optimizer, |optimizer| optimizer.add_recipe("-O")) }
+}
+
+/// Adds `-Os`, the recipe that aims at small code.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerRegisterSizePasses(optimizer: *mut spv_optimizer_t) {
+    unsafe { update(optimizer, |optimizer| optimizer.add_recipe("-Os")) }
+}
+
+unsafe fn add_flags(
+    optimizer: *mut spv_optimizer_t,
+    flags: *const *const c_char,
+    count: usize,
+    preserve_interface: bool,
+) -> bool {
+    let Some(spv_optimizer_t { passes, consumer, .. }) = (unsafe { optimizer.as_mut() }) else { return false };
+    passes.preserve_interface(preserve_interface);
+    let add = |&flag| passes.add_flag(unsafe { string(flag, "a flag") }?).map(drop);
+    spv_optimizer_t::report(consumer, || unsafe { array(flags, count, "the list of flags") }?.iter().try_for_each(add))
+        .is_ok()
+}
+
+/// Adds the pass or recipe that a `spirv-opt` flag names, such as `-O`, `--ccp` or `--scalar-replacement=50`.
+/// For a bad flag it tells the consumer why, and returns false.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerRegisterPassFromFlag(
+    optimizer: *mut spv_optimizer_t,
+    flag: *const c_char,
+) -> bool {
+    unsafe { add_flags(optimizer, &flag, 1, false) }
+}
+
+/// Adds flags in order, and stops at the first bad one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerRegisterPassesFromFlags(
+    optimizer: *mut spv_optimizer_t,
+    flags: *mut *const c_char,
+    flag_count: usize,
+) -> bool {
+    unsafe { add_flags(optimizer, flags, flag_count, false) }
+}
+
+/// As `spvOptimizerRegisterPassesFromFlags`, but these passes keep unused variables in entry points' interfaces.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerRegisterPassesFromFlagsWhilePreservingTheInterface(
+    optimizer: *mut spv_optimizer_t,
+    flags: *mut *const c_char,
+    flag_count: usize,
+) -> bool {
+    unsafe { add_flags(optimizer, flags, flag_count, true) }
+}
+
+/// Runs the passes, and stores a new module in `*optimized_binary`. Null `options` are the default ones.
+///
+/// A failure's reason goes to the consumer. Its code is `SPV_ERROR_INVALID_POINTER` if the optimizer or
+/// `optimized_binary` is null, and `SPV_ERROR_INTERNAL` otherwise.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerRun(
+    optimizer: *mut spv_optimizer_t,
+    binary: *const u32,
+    word_count: usize,
+    optimized_binary: *mut spv_binary,
+    options: spv_optimizer_options,
+) -> spv_result_t {
+    let Some(optimizer) = (unsafe { optimizer.as_ref() }) else { return spv_result_t::SPV_ERROR_INVALID_POINTER };
+    let options = unsafe { options.as_ref() }.map_or_else(OptimizerOptions::default, |options| options.0.clone());
+    let mut observer = |event: Event<'_>| {
+        if let Event::Warning(message) = event {
+            optimizer.consumer.warning(message);
+        }
+    };
+    let run = || match &optimizer.deferred {
+        Some(error) => Err(error.clone()),
+        None => optimizer.passes.run_with(&unsafe { module(binary, word_count) }?, &options, &mut observer),
+    };
+    match spv_optimizer_t::report(&optimizer.consumer, || unsafe { deliver(optimized_binary, run) }) {
+        Ok(()) => spv_result_t::SPV_SUCCESS,
+        Err(_) if optimized_binary.is_null() => spv_result_t::SPV_ERROR_INVALID_POINTER,
+        Err(_) => spv_result_t::SPV_ERROR_INTERNAL,
+    }
+}
+
+/// Makes the default optimizer options.
+#[unsafe(no_mangle)]
+pub extern "C" fn spvOptimizerOptionsCreate() -> spv_optimizer_options {
+    create(spv_optimizer_options_t(OptimizerOptions::default()))
+}
+
+/// Frees optimizer options.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerOptionsDestroy(options: spv_optimizer_options) {
+    unsafe { destroy(options) }
+}
+
+/// Copies the rules that the input is validated by.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerOptionsSetValidatorOptions(
+    options: spv_optimizer_options,
+    val: spv_validator_options,
+) {
+    if let Some(validator) = unsafe { val.as_ref() } {
+        unsafe { update(options, |options| options.0.validator = validator.0.clone()) }
+    }
+}
+
+/// Whether to validate the input first. On by default.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerOptionsSetRunValidator(options: spv_optimizer_options, val: bool) {
+    unsafe { update(options, |options| options.0.validate = val) }
+}
+
+/// A pass that would take the id bound past `val` fails. The default is `kDefaultMaxIdBound`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerOptionsSetMaxIdBound(options: spv_optimizer_options, val: u32) {
+    unsafe { update(options, |options| options.0.max_id_bound = val) }
+}
+
+/// Keeps variables that have a descriptor set or a binding, used or not.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerOptionsSetPreserveBindings(options: spv_optimizer_options, val: bool) {
+    unsafe { update(options, |options| options.0.preserve_bindings = val) }
+}
+
+/// Keeps specialization constants that have a `SpecId`, used or not.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvOptimizerOptionsSetPreserveSpecConstants(options: spv_optimizer_options, val: bool) {
+    unsafe { update(options, |options| options.0.preserve_spec_constants = val) }
+}
