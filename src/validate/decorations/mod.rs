@@ -1,0 +1,12 @@
+//! Rules on annotations, decorations and block layouts.
+
+use super::prelude::*;
+
+#[inline]
+pub fn check(_v: &Validator, _inst: &Inst) -> Result<()> {
+    Ok(())
+}
+
+pub fn check_module(_v: &Validator) -> Result<()> {
+    Ok(())
+}

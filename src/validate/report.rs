@@ -1,0 +1,113 @@
+//! How a rule fails. No name or string is built until one does.
+//!
+//! In a message, `%{id}` is shown with the id's friendly name. A VUID is given without its `VUID-` prefix, and without
+//! `StandaloneSpirv-` too where it has that: `"None-04633"`, `"FragCoord-FragCoord-04210"`. It is evaluated only on
+//! failure, and shown only under Vulkan; an empty one is no tag.
+
+use std::cell::{OnceCell, RefCell};
+use std::fmt::{Arguments, Write};
+
+use super::Validator;
+use crate::binary::Inst;
+use crate::{Error, ErrorKind, Result};
+
+/// Returns an error: `fail!(v, inst, InvalidId, "%{id} is no type")`, or with a VUID `InvalidId["None-04633"]`.
+/// `inst` is an `&Inst` or an `Option` of one, where `None` stands for the whole module.
+macro_rules! fail {
+    ($v:expr, $inst:expr, $kind:ident $([$vuid:expr])?, $($message:tt)+) => {
+        return Err($v.error($crate::ErrorKind::$kind, $inst.into(), $crate::validate::report::vuid!($($vuid)?), format_args!($($message)+)))
+    };
+}
+
+/// States a rule: `require!(v, inst, ty.is_int(), InvalidData, "the result type must be an integer")`.
+macro_rules! require {
+    ($v:expr, $inst:expr, $holds:expr, $($failure:tt)+) => {
+        if !$holds {
+            $crate::validate::report::fail!($v, $inst, $($failure)+);
+        }
+    };
+}
+
+/// States a rule on every entry point that reaches `inst`: `limit!(v, inst, |entry| entry.model == Fragment, "...")`,
+/// with an optional `["None-04633"],` before the message. It never returns: a breach is reported in the last phase,
+/// as `InvalidId` at the function that holds `inst`.
+macro_rules! limit {
+    ($v:expr, $inst:expr, |$entry:ident| $holds:expr, $([$vuid:expr],)? $format:literal $($message:tt)*) => {
+        if let Some($entry) = $v.entry_points_reaching($inst).find(|&$entry| !$holds) {
+            $v.defer($inst, $entry, $crate::validate::report::vuid!($($vuid)?), format_args!($format $($message)*));
+        }
+    };
+}
+
+macro_rules! vuid {
+    () => {
+        ""
+    };
+    ($vuid:expr) => {
+        &$vuid
+    };
+}
+
+pub(super) use {fail, limit, require, vuid};
+
+pub struct Reports {
+    /// Whether to go on after an error.
+    all: bool,
+    errors: RefCell<Vec<Error>>,
+    /// Breaches of `limit!`, in the order of their instructions.
+    deferred: RefCell<Vec<Error>>,
+}
+
+impl Reports {
+    pub fn new(all: bool) -> Reports {
+        Reports { all, errors: RefCell::default(), deferred: RefCell::default() }
+    }
+
+    pub fn into_errors(self) -> Vec<Error> {
+        self.errors.into_inner()
+    }
+
+    pub fn take_deferred(&self) -> Vec<Error> {
+        self.deferred.take()
+    }
+}
+
+impl Validator<'_> {
+    /// Passes on the outcome of one independent check: `v.report(check_variable(v, inst))?`. When every error is wanted
+    /// it keeps the error and returns `Ok`, so later rules must not count on earlier ones having held.
+    #[inline]
+    pub fn report(&self, outcome: Result<()>) -> Result<()> {
+        match outcome {
+            Err(error) if self.reports.all => {
+                self.reports.errors.borrow_mut().push(error);
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn error(&self, kind: ErrorKind, inst: Option<&Inst>, vuid: &str, message: Arguments) -> Error {
+        let mut text = String::new();
+        if self.is_vulkan && !vuid.is_empty() {
+            let prefix = if vuid.matches('-').count() == 1 { "StandaloneSpirv-" } else { "" };
+            text = format!("[VUID-{prefix}{vuid}] ");
+        }
+        text += &message.to_string();
+        Error::new(kind, text).at_index(inst.map_or(0, |inst| inst.index as usize + 1))
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub fn defer(&self, inst: &Inst, entry: &super::EntryPoint, vuid: &str, message: Arguments) {
+        let mut deferred = self.reports.deferred.borrow_mut();
+        if let Some(function) = self.function_of(inst).filter(|_| self.reports.all || deferred.is_empty()) {
+            let (name, model) = (entry.name(), crate::grammar::Kind::ExecutionModel.name_of(entry.model));
+            let message =
+                format_args!("{message}, but the {model} entry point '{name}' reaches it in %{}", function.id);
+            deferred
+                .push(self.error(ErrorKind::InvalidId, Some(inst), vuid, message).at_index(function.insts.start + 1));
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Functions, blocks, entry points, and which entry points reach which function.
+
+use std::ops::Range;
+
+use super::Validator;
+use crate::binary::{Id, Inst, decode_string, string_len};
+use crate::grammar::Op;
+use crate::graph::NONE;
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub id: Id,
+    /// Its place in `Validator::functions`.
+    pub index: u32,
+    /// From `OpFunction` through `OpFunctionEnd`, as places in `Validator::insts`.
+    pub insts: Range<usize>,
+    /// Places in `Validator::blocks`. Empty for a declaration.
+    pub blocks: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub label: Id,
+    /// From the label through the terminator, as places in `Validator::insts`.
+    pub insts: Range<usize>,
+}
+
+/// One `OpEntryPoint`. Several can share a function, and then share its modes.
+#[derive(Clone, Copy, Debug)]
+pub struct EntryPoint<'a> {
+    pub inst: &'a Inst,
+    /// An `ExecutionModel`.
+    pub model: u32,
+    pub function: Id,
+    pub name_words: &'a [u32],
+    pub interface: &'a [Id],
+}
+
+impl<'a> EntryPoint<'a> {
+    pub(super) fn new(inst: &'a Inst, args: &'a [u32]) -> EntryPoint<'a> {
+        let (name_words, interface) = args[2..].split_at(string_len(&args[2..]).unwrap_or(0));
+        EntryPoint { inst, model: args[0], function: args[1], name_words, interface }
+    }
+
+    pub fn name(&self) -> String {
+        decode_string(self.name_words)
+    }
+}
+
+/// The function and the block that an instruction is in, or `NONE`.
+#[derive(Clone, Copy)]
+pub struct Place {
+    function: u32,
+    block: u32,
+}
+
+impl Place {
+    pub const OUTSIDE: Place = Place { function: NONE, block: NONE };
+}
+
+impl<'a> Validator<'a> {
+    /// Records where `inst` is, and moves `place` on to the next instruction.
+    #[inline]
+    pub(super) fn place(&mut self, inst: &Inst, place: &mut Place) {
+        let (at, blocks) = (inst.index as usize, self.blocks.len());
+        if inst.op == Op::Function {
+            let index = self.functions.len() as u32;
+            *place = Place { function: index, block: NONE };
+            self.functions.push(Function { id: inst.result, index, insts: at..at + 1, blocks: blocks..blocks });
+        } else if inst.op == Op::Label
+            && let Some(function) = self.functions.get_mut(place.function as usize)
+        {
+            place.block = blocks as u32;
+            function.blocks.end = blocks + 1;
+            self.blocks.push(Block { label: inst.result, insts: at..at + 1 });
+        }
+        self.places.push(*place);
+        if inst.op == Op::FunctionEnd {
+            if let Some(function) = self.functions.get_mut(place.function as usize) {
+                function.insts.end = at + 1;
+            }
+            *place = Place::OUTSIDE;
+        } else if inst.op.is_terminator()
+            && let Some(block) = self.blocks.get_mut(place.block as usize)
+        {
+            block.insts.end = at + 1;
+            place.block = NONE;
+        }
+    }
+
+    pub(super) fn link_functions(&mut self, calls: &[&Inst]) {
+        let words = self.words;
+        self.modes.sort_by_key(|mode| words[mode.arg_range().start]);
+
+        let edge = |call: &&Inst| Some((self.function_of(call)?.index, self.function(self.arg(call, 0))?.index));
+        let mut edges: Vec<_> = calls.iter().filter_map(edge).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        self.calls.rebuild(self.functions.len(), edges.iter().copied());
+
+        edges.clear();
+        let mut last_reached_by = vec![NONE; self.functions.len()];
+        for (entry, entry_index) in self.entry_points.iter().zip(0..) {
+            let Some(root) = self.function(entry.function) else { continue };
+            let mut next = edges.len();
+            last_reached_by[root.index as usize] = entry_index;
+            edges.push((root.index, entry_index));
+            while let Some(&(caller, _)) = edges.get(next) {
+                for &callee in self.calls.edges(caller) {
+                    if std::mem::replace(&mut last_reached_by[callee as usize], entry_index) != entry_index {
+                        edges.push((callee, entry_index));
+                    }
+                }
+                next += 1;
+            }
+        }
+        self.reached_by.rebuild(self.functions.len(), edges.iter().copied());
+    }
+
+    /// The function whose `OpFunction` defines `id`.
+    pub fn function(&self, id: Id) -> Option<&Function> {
+        self.function_of(self.def(id).filter(|inst| inst.op == Op::Function)?)
+    }
+
+    /// The function that holds `inst`, from its `OpFunction` through its `OpFunctionEnd`.
+    #[inline]
+    pub fn function_of(&self, inst: &Inst) -> Option<&Function> {
+        self.functions.get(self.places[inst.index as usize].function as usize)
+    }
+
+    /// The place in `blocks` of the block that holds `inst`, or `NONE`.
+    #[inline]
+    pub fn block_of(&self, inst: &Inst) -> u32 {
+        self.places[inst.index as usize].block
+    }
+
+    /// The functions that `function` calls, each once.
+    pub fn callees(&self, function: &Function) -> impl Iterator<Item = &Function> {
+        self.calls.edges(function.index).iter().map(|&callee| &self.functions[callee as usize])
+    }
+
+    /// The entry points whose static call tree holds `inst`. None for an instruction outside functions.
+    #[inline]
+    pub fn entry_points_reaching(&self, inst: &Inst) -> impl Iterator<Item = &EntryPoint<'a>> + Clone {
+        let entries = self.function_of(inst).map_or(&[][..], |function| self.reached_by.edges(function.index));
+        entries.iter().map(|&entry| &self.entry_points[entry as usize])
+    }
+
+    /// The `OpExecutionMode` and `OpExecutionModeId` instructions of an entry point's function.
+    pub fn modes(&self, function: Id) -> &[&'a Inst] {
+        let rest = &self.modes[self.modes.partition_point(|mode| self.arg(mode, 0) < function)..];
+        &rest[..rest.partition_point(|mode| self.arg(mode, 0) == function)]
+    }
+
+    /// The operands that follow `mode`, if the entry point's function declares it.
+    pub fn mode(&self, function: Id, mode: u32) -> Option<&'a [u32]> {
+        self.modes(function).iter().find(|inst| self.arg(inst, 1) == mode).map(|inst| &self.args(inst)[2..])
+    }
+
+    pub fn has_mode(&self, function: Id, mode: u32) -> bool {
+        self.mode(function, mode).is_some()
+    }
+}

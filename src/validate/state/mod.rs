@@ -1,0 +1,221 @@
+//! What the rules know about a module. It is complete before the first rule of a family runs, and never changes.
+//!
+//! Every query is safe on an id that is undefined or of the wrong kind, and answers with a neutral value.
+
+mod decorations;
+mod features;
+mod functions;
+mod types;
+
+use std::cell::OnceCell;
+
+pub use decorations::Decorated;
+pub use functions::{Block, EntryPoint, Function};
+pub use types::{Holds, Scalar, Type};
+
+use super::ValidatorOptions;
+use super::report::Reports;
+use crate::TargetEnv;
+use crate::binary::{Id, IdMap, Inst, Module};
+use crate::grammar::{ExtSet, Op};
+use crate::graph::{Graph, NONE};
+
+/// Places in the validator's tables. Place 0 of `types` is no type.
+#[derive(Clone, Copy, Default)]
+struct IdFacts {
+    as_type: u32,
+    value_type: u32,
+    /// The place of its first decoration, plus 1.
+    decorations: u32,
+}
+
+pub struct Validator<'a> {
+    pub module: &'a Module<'a>,
+    pub insts: &'a [Inst],
+    pub env: TargetEnv,
+    pub options: &'a ValidatorOptions,
+    /// The header's version word.
+    pub version: u32,
+    pub is_vulkan: bool,
+    pub addressing_model: u32,
+    pub memory_model: u32,
+    pub functions: Vec<Function>,
+    pub blocks: Vec<Block>,
+    pub entry_points: Vec<EntryPoint<'a>>,
+    pub(super) reports: Reports,
+    words: &'a [u32],
+    features: features::Features,
+    ids: IdMap<IdFacts>,
+    types: Vec<Type>,
+    decorations: Vec<Decorated<'a>>,
+    /// Sorted by the function that they apply to.
+    modes: Vec<&'a Inst>,
+    /// By instruction.
+    places: Vec<functions::Place>,
+    /// From each function to those that it calls.
+    calls: Graph,
+    /// From each function to the entry points that reach it.
+    reached_by: Graph,
+    /// From each instruction to those that use its result.
+    users: OnceCell<Graph>,
+}
+
+impl<'a> Validator<'a> {
+    pub(super) fn new(module: &'a Module<'a>, env: TargetEnv, options: &'a ValidatorOptions, all: bool) -> Self {
+        let mut v = Validator {
+            module,
+            insts: &module.insts,
+            env,
+            options,
+            version: module.header.version,
+            is_vulkan: env.is_vulkan(),
+            addressing_model: NONE,
+            memory_model: NONE,
+            functions: Vec::new(),
+            blocks: Vec::new(),
+            entry_points: Vec::new(),
+            reports: Reports::new(all),
+            words: &module.words,
+            features: features::Features::default(),
+            ids: module.id_map(),
+            types: Vec::with_capacity(64),
+            decorations: Vec::new(),
+            modes: Vec::new(),
+            places: Vec::with_capacity(module.insts.len()),
+            calls: Graph::default(),
+            reached_by: Graph::default(),
+            users: OnceCell::new(),
+        };
+        v.types.push(Type::NONE);
+        v.collect();
+        v
+    }
+
+    /// Takes any sequence of instructions, however it is laid out.
+    fn collect(&mut self) {
+        let mut place = functions::Place::OUTSIDE;
+        let (mut calls, mut group_uses) = (Vec::new(), Vec::new());
+        for inst in self.insts {
+            if inst.ty != 0 {
+                self.ids.get_mut(inst.result).value_type = self.ids.get(inst.ty).as_type;
+            }
+            self.place(inst, &mut place);
+            match inst.op {
+                Op::Capability => self.features.declare(self.arg(inst, 0)),
+                Op::Extension => self.features.extend(self.args(inst)),
+                Op::MemoryModel => (self.addressing_model, self.memory_model) = (self.arg(inst, 0), self.arg(inst, 1)),
+                Op::EntryPoint => self.entry_points.push(EntryPoint::new(inst, self.args(inst))),
+                Op::ExecutionMode | Op::ExecutionModeId => self.modes.push(inst),
+                Op::Decorate | Op::DecorateId | Op::DecorateString => self.add_decoration(inst, false),
+                Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
+                    self.add_decoration(inst, true)
+                }
+                Op::GroupDecorate | Op::GroupMemberDecorate => group_uses.push(inst),
+                Op::FunctionCall => calls.push(inst),
+                op if op.is_type() => self.add_type(inst),
+                _ => {}
+            }
+        }
+        self.index_decorations(&group_uses);
+        self.link_functions(&calls);
+    }
+
+    /// The operand words after the result type and the result.
+    #[inline]
+    pub fn args(&self, inst: &Inst) -> &'a [u32] {
+        &self.words[inst.arg_range()]
+    }
+
+    /// Word `n` of [`Self::args`], or 0 if there are fewer.
+    #[inline]
+    pub fn arg(&self, inst: &Inst, n: usize) -> u32 {
+        self.args(inst).get(n).copied().unwrap_or(0)
+    }
+
+    /// The first `N` of [`Self::args`], padded with 0: `let [pointer, value] = v.operands(inst);`.
+    #[inline]
+    pub fn operands<const N: usize>(&self, inst: &Inst) -> [u32; N] {
+        let args = self.args(inst);
+        std::array::from_fn(|n| args.get(n).copied().unwrap_or(0))
+    }
+
+    #[inline]
+    pub fn def(&self, id: Id) -> Option<&'a Inst> {
+        self.module.def(id)
+    }
+
+    /// The opcode that defines `id`, or `Nop`.
+    #[inline]
+    pub fn op_of(&self, id: Id) -> Op {
+        self.def(id).map_or(Op::Nop, |inst| inst.op)
+    }
+
+    /// The operands of the instruction that defines `id`, or none.
+    #[inline]
+    pub fn def_args(&self, id: Id) -> &'a [u32] {
+        self.def(id).map_or(&[], |inst| self.args(inst))
+    }
+
+    /// The set and the number, if `inst` is an extended instruction.
+    #[inline]
+    pub fn ext_inst(&self, inst: &Inst) -> Option<(ExtSet, u32)> {
+        if !inst.op.is_ext_inst() {
+            return None;
+        }
+        let [import, number] = self.operands(inst);
+        Some((crate::binary::Definitions::ext_set(self.module, import)?, number))
+    }
+
+    /// Whether `inst` is an extended instruction that is non-semantic or describes source code.
+    #[inline]
+    pub fn is_non_semantic_or_debug(&self, inst: &Inst) -> bool {
+        self.ext_inst(inst).is_some_and(|(set, _)| set.is_non_semantic() || set.is_debug_info())
+    }
+
+    /// The instructions that use `id` as an operand or as their result type, in order, once for each use.
+    /// The first call costs two walks over the module, so keep it off the path of ordinary shaders.
+    pub fn users(&self, id: Id) -> impl Iterator<Item = &'a Inst> {
+        let users = self.users.get_or_init(|| {
+            let mut edges = Vec::with_capacity(self.words.len() / 2);
+            for inst in self.insts {
+                let used = self.def(inst.ty).into_iter().chain(self.module.arg_ids(inst).filter_map(|id| self.def(id)));
+                used.for_each(|def| edges.push((def.index, inst.index)));
+            }
+            let mut graph = Graph::default();
+            graph.rebuild(self.insts.len(), edges.iter().copied());
+            graph
+        });
+        let insts = self.insts;
+        self.def(id).map_or(&[][..], |def| users.edges(def.index)).iter().map(move |&at| &insts[at as usize])
+    }
+
+    /// The value of an integer `OpConstant` or `OpConstantNull`, zero-extended. A specialization constant has none.
+    #[inline]
+    pub fn const_u64(&self, id: Id) -> Option<u64> {
+        let (inst, ty) = (self.def(id)?, self.type_of(id));
+        match inst.op {
+            Op::Constant if ty.is_int() => Some(self.literal_bits(inst)),
+            Op::ConstantNull if ty.is_int() => Some(0),
+            _ => None,
+        }
+    }
+
+    /// As [`Self::const_u64`], sign-extended from the type's width whatever its signedness.
+    pub fn const_i64(&self, id: Id) -> Option<i64> {
+        let spare = 64 - self.type_of(id).width.clamp(1, 64);
+        self.const_u64(id).map(|bits| (bits << spare) as i64 >> spare)
+    }
+
+    /// As [`Self::const_u64`], for a 32-bit integer only.
+    #[inline]
+    pub fn const_u32(&self, id: Id) -> Option<u32> {
+        self.const_u64(id).filter(|_| self.type_of(id).width == 32).map(|bits| bits as u32)
+    }
+
+    /// The low 64 bits of the literal in an `OpConstant` or `OpSpecConstant`.
+    #[inline]
+    pub fn literal_bits(&self, inst: &Inst) -> u64 {
+        let [low, high] = self.operands(inst);
+        u64::from(high) << 32 | u64::from(low)
+    }
+}

@@ -1,0 +1,305 @@
+//! The facts about each type, worked out once at its declaration.
+
+use rustc_hash::FxHashSet;
+
+use super::Validator;
+use crate::binary::{Id, Inst};
+use crate::grammar::{FPEncoding, Op};
+use crate::graph::NONE;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scalar {
+    None,
+    Bool,
+    Int,
+    Float,
+}
+
+/// Bits for what a type is or holds at any depth.
+pub struct Holds;
+
+impl Holds {
+    pub const BOOL: u32 = 1;
+    pub const INT8: u32 = 1 << 1;
+    pub const INT16: u32 = 1 << 2;
+    /// In any encoding.
+    pub const FLOAT16: u32 = 1 << 3;
+    pub const FLOAT8: u32 = 1 << 4;
+    pub const BFLOAT16: u32 = 1 << 5;
+    pub const BITS64: u32 = 1 << 6;
+    pub const MATRIX: u32 = 1 << 7;
+    pub const RUNTIME_ARRAY: u32 = 1 << 8;
+    /// Typed or untyped.
+    pub const POINTER: u32 = 1 << 9;
+    pub const UNTYPED_POINTER: u32 = 1 << 10;
+    pub const COOPERATIVE_MATRIX: u32 = 1 << 11;
+    pub const COOPERATIVE_VECTOR: u32 = 1 << 12;
+    /// An image, a sampler or a sampled image.
+    pub const IMAGE_OR_SAMPLER: u32 = 1 << 13;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Type {
+    /// 0 for what is not a type.
+    pub id: Id,
+    /// `Nop` for what is not a type.
+    pub op: Op,
+    /// Of a scalar, or of the components of a vector, a matrix, or a cooperative matrix or vector.
+    /// So are `signed`, `width`, `encoding` and `component`.
+    pub scalar: Scalar,
+    pub signed: bool,
+    /// In bits. 0 for a Boolean.
+    pub width: u32,
+    /// An `FPEncoding`, or `NONE` for IEEE 754 and for what is not a float.
+    pub encoding: u32,
+    /// The scalar type's id: its own for a scalar.
+    pub component: Id,
+    /// 1 for a scalar; a vector's components, a matrix's columns, a struct's members, an array's length.
+    /// 0 where a specialization constant gives it, and for every other type.
+    pub count: u32,
+    /// A vector's component, a matrix's column, an array's or tensor's element, a pointer's pointee, an image's
+    /// sampled type, a sampled image's image, a function's return type. Otherwise 0.
+    pub element: Id,
+    /// A pointer's `StorageClass`, or `NONE`.
+    pub storage: u32,
+    holds: u32,
+    reaches: u32,
+}
+
+impl Type {
+    pub const NONE: Type = Type {
+        id: 0,
+        op: Op::Nop,
+        scalar: Scalar::None,
+        signed: false,
+        width: 0,
+        encoding: NONE,
+        component: 0,
+        count: 0,
+        element: 0,
+        storage: NONE,
+        holds: 0,
+        reaches: 0,
+    };
+
+    /// Whether it is, or has as a part at any depth, any of these [`Holds`] bits. Stops at pointers.
+    pub fn holds(&self, any: u32) -> bool {
+        self.holds & any != 0
+    }
+
+    /// As [`Type::holds`], but also looks through pointers (other than forward ones) and function types.
+    pub fn reaches(&self, any: u32) -> bool {
+        self.reaches & any != 0
+    }
+
+    pub fn exists(&self) -> bool {
+        self.id != 0
+    }
+
+    pub fn is_void(&self) -> bool {
+        self.op == Op::TypeVoid
+    }
+
+    pub fn is_bool(&self) -> bool {
+        self.op == Op::TypeBool
+    }
+
+    pub fn is_int(&self) -> bool {
+        self.op == Op::TypeInt
+    }
+
+    pub fn is_int_of(&self, width: u32) -> bool {
+        self.is_int() && self.width == width
+    }
+
+    pub fn is_uint(&self) -> bool {
+        self.is_int() && !self.signed
+    }
+
+    pub fn is_float(&self) -> bool {
+        self.op == Op::TypeFloat
+    }
+
+    pub fn is_float_of(&self, width: u32) -> bool {
+        self.is_float() && self.width == width
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        matches!(self.op, Op::TypeBool | Op::TypeInt | Op::TypeFloat)
+    }
+
+    /// `OpTypeVector`, or `OpTypeVectorIdEXT`, which is also the cooperative vector.
+    pub fn is_vector(&self) -> bool {
+        matches!(self.op, Op::TypeVector | Op::TypeVectorIdEXT)
+    }
+
+    pub fn is_vector_of(&self, scalar: Scalar) -> bool {
+        self.is_vector() && self.scalar == scalar
+    }
+
+    pub fn is_scalar_or_vector_of(&self, scalar: Scalar) -> bool {
+        self.scalar == scalar && (self.is_scalar() || self.is_vector())
+    }
+
+    /// Whether its scalar or its components are integers or floats.
+    pub fn is_numeric(&self) -> bool {
+        matches!(self.scalar, Scalar::Int | Scalar::Float)
+    }
+
+    pub fn is_matrix(&self) -> bool {
+        self.op == Op::TypeMatrix
+    }
+
+    /// Sized or not.
+    pub fn is_array(&self) -> bool {
+        matches!(self.op, Op::TypeArray | Op::TypeRuntimeArray)
+    }
+
+    pub fn is_struct(&self) -> bool {
+        self.op == Op::TypeStruct
+    }
+
+    /// Typed or untyped.
+    pub fn is_pointer(&self) -> bool {
+        matches!(self.op, Op::TypePointer | Op::TypeUntypedPointerKHR)
+    }
+
+    /// KHR or NV.
+    pub fn is_cooperative_matrix(&self) -> bool {
+        matches!(self.op, Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV)
+    }
+}
+
+fn own_bits(ty: &Type) -> u32 {
+    match (ty.op, ty.width) {
+        (Op::TypeBool, _) => Holds::BOOL,
+        (Op::TypeInt, 8) => Holds::INT8,
+        (Op::TypeInt, 16) => Holds::INT16,
+        (Op::TypeFloat, 8) => Holds::FLOAT8,
+        (Op::TypeFloat, 16) if ty.encoding == FPEncoding::BFloat16KHR => Holds::FLOAT16 | Holds::BFLOAT16,
+        (Op::TypeFloat, 16) => Holds::FLOAT16,
+        (Op::TypeInt | Op::TypeFloat, 64) => Holds::BITS64,
+        (Op::TypeMatrix, _) => Holds::MATRIX,
+        (Op::TypeRuntimeArray, _) => Holds::RUNTIME_ARRAY,
+        (Op::TypePointer, _) => Holds::POINTER,
+        (Op::TypeUntypedPointerKHR, _) => Holds::POINTER | Holds::UNTYPED_POINTER,
+        (Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, _) => Holds::COOPERATIVE_MATRIX,
+        (Op::TypeVectorIdEXT, _) => Holds::COOPERATIVE_VECTOR,
+        (Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage, _) => Holds::IMAGE_OR_SAMPLER,
+        _ => 0,
+    }
+}
+
+impl<'a> Validator<'a> {
+    /// Only a pointer can close a cycle of types: any other `element` that is declared later must be a pointer.
+    pub(super) fn add_type(&mut self, inst: &Inst) {
+        let (id, op, args) = (inst.result, inst.op, self.args(inst));
+        let [first, second] = self.operands(inst);
+        let plain = Type { id, op, ..Type::NONE };
+        let scalar = Type { component: id, count: 1, ..plain };
+        let is_forward_pointer = matches!(self.op_of(first), Op::TypePointer | Op::TypeUntypedPointerKHR);
+        let element = if is_forward_pointer { first } else { self.ty(first).id };
+        let of_components = |count| Type { id, op, count, element, storage: NONE, ..*self.ty(first) };
+        let length = || self.const_u64(second).map_or(0, |length| length.min(u32::MAX.into()) as u32);
+        let mut ty = match op {
+            Op::TypeBool => Type { scalar: Scalar::Bool, ..scalar },
+            Op::TypeInt => Type { scalar: Scalar::Int, width: first, signed: second != 0, ..scalar },
+            Op::TypeFloat => {
+                Type { scalar: Scalar::Float, width: first, encoding: args.get(1).copied().unwrap_or(NONE), ..scalar }
+            }
+            Op::TypeVector | Op::TypeMatrix => of_components(second),
+            Op::TypeVectorIdEXT => of_components(length()),
+            Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV => of_components(0),
+            Op::TypeArray => Type { element, count: length(), ..plain },
+            Op::TypeStruct => Type { count: args.len() as u32, ..plain },
+            Op::TypePointer => Type { storage: first, element: second, ..plain },
+            Op::TypeUntypedPointerKHR => Type { storage: first, ..plain },
+            Op::TypeRuntimeArray
+            | Op::TypeNodePayloadArrayAMDX
+            | Op::TypeImage
+            | Op::TypeSampledImage
+            | Op::TypeTensorARM
+            | Op::TypeFunction => Type { element, ..plain },
+            _ => plain,
+        };
+        (ty.holds, ty.reaches) = (own_bits(&ty), own_bits(&ty));
+        for &part in self.parts(&ty) {
+            let (holds, reaches) = match self.ty(part) {
+                part if part.exists() => (part.holds, part.reaches),
+                _ => (Holds::POINTER, Holds::POINTER),
+            };
+            ty.reaches |= reaches;
+            ty.holds |= if matches!(op, Op::TypePointer | Op::TypeFunction) { 0 } else { holds };
+        }
+        self.ids.get_mut(id).as_type = self.types.len() as u32;
+        self.types.push(ty);
+    }
+
+    /// The type that `id` declares.
+    #[inline]
+    pub fn ty(&self, id: Id) -> &Type {
+        &self.types[self.ids.get(id).as_type as usize]
+    }
+
+    /// The type of the value `id`.
+    #[inline]
+    pub fn type_of(&self, id: Id) -> &Type {
+        &self.types[self.ids.get(id).value_type as usize]
+    }
+
+    /// The type of the value that is word `n` of the operands.
+    #[inline]
+    pub fn arg_type(&self, inst: &Inst, n: usize) -> &Type {
+        self.type_of(self.arg(inst, n))
+    }
+
+    /// Every type, in the order of declaration.
+    pub fn types(&self) -> &[Type] {
+        &self.types[1..]
+    }
+
+    /// A struct's member types. None for anything else.
+    #[inline]
+    pub fn members(&self, ty: Id) -> &'a [Id] {
+        if self.ty(ty).is_struct() { self.def_args(ty) } else { &[] }
+    }
+
+    /// What is left of `ty` without its outer arrays, sized or not.
+    pub fn strip_arrays(&self, ty: Id) -> &Type {
+        let mut ty = self.ty(ty);
+        while ty.is_array() {
+            ty = self.ty(ty.element);
+        }
+        ty
+    }
+
+    /// The types that `ty` is declared from.
+    pub fn parts(&self, ty: &Type) -> &'a [Id] {
+        let args = self.def_args(ty.id);
+        match ty.op {
+            Op::TypeStruct | Op::TypeFunction => args,
+            Op::TypePointer => &args[1..],
+            Op::TypeArray | Op::TypeRuntimeArray => &args[..1],
+            _ if ty.element != 0 => &args[..1],
+            _ => &[],
+        }
+    }
+
+    /// Whether `ty` or a part of it at any depth passes `test`. Stops at pointers. It walks the type on each call,
+    /// so prefer [`Type::holds`].
+    pub fn contains_type(&self, ty: Id, test: impl Fn(&Type) -> bool) -> bool {
+        let (mut work, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut next = Some(ty);
+        while let Some(id) = next {
+            let ty = self.ty(id);
+            if test(ty) {
+                return true;
+            }
+            if !ty.is_pointer() {
+                work.extend(self.parts(ty).iter().filter(|&&part| seen.insert(part)));
+            }
+            next = work.pop();
+        }
+        false
+    }
+}
