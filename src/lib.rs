@@ -9,12 +9,16 @@ mod error;
 mod ffi;
 mod grammar;
 mod graph;
+mod link;
 mod optimizer;
+mod report;
 mod text;
 mod validate;
 
 pub use env::TargetEnv;
 pub use error::{Error, ErrorKind, Position, Result};
+pub use link::{LinkOptions, link};
 pub use optimizer::{Event, Optimizer, OptimizerOptions, Snapshot};
+pub use report::Report;
 pub use text::{AssembleOptions, DisassembleOptions, assemble, disassemble};
 pub use validate::{DescriptorLayout, Limits, ValidatorOptions, validate, validate_all};
