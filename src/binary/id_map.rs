@@ -13,7 +13,11 @@ pub struct IdMap<T> {
 
 impl<T: Copy + Default> IdMap<T> {
     pub fn new(bound: u32, module_words: usize) -> IdMap<T> {
-        let len = (bound as usize).min(4 * module_words + 1024);
+        IdMap::with_dense((bound as usize).min(4 * module_words + 1024))
+    }
+
+    /// Ids under `len` are the quick ones.
+    pub fn with_dense(len: usize) -> IdMap<T> {
         IdMap { dense: vec![T::default(); len], sparse: FxHashMap::default() }
     }
 

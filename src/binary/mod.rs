@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use crate::grammar::{ExtSet, Kind, Op};
 
 pub use id_map::IdMap;
-pub use operands::{Definitions, classify};
+pub use operands::{Definitions, classify, set_bits};
 pub use string::{decode_string, encode_string, string_bytes, string_len};
 
 pub type Id = u32;
@@ -66,7 +66,7 @@ pub struct Module<'a> {
     pub insts: Vec<Inst>,
     /// The defining instruction's index plus 1.
     defs: IdMap<u32>,
-    /// The result of each `OpExtInstImport`, with its set.
+    /// The result of each `OpExtInstImport`, with its set, in the module's order.
     pub imports: Vec<(Id, ExtSet)>,
 }
 
@@ -114,6 +114,7 @@ impl Definitions for Module<'_> {
 
     #[inline]
     fn ext_set(&self, import: Id) -> Option<ExtSet> {
-        self.imports.iter().find(|&&(id, _)| id == import).map(|&(_, set)| set)
+        let found = self.imports.binary_search_by_key(&self.defs.get(import), |&(id, _)| self.defs.get(id));
+        found.ok().map(|at| self.imports[at].1)
     }
 }

@@ -14,19 +14,30 @@ pub trait Definitions {
 }
 
 /// Fills `kinds`, which is as long as `args`: the words after the result type `ty` and the result.
+///
+/// An enumerant or an extended instruction that the grammar lacks is an [`ErrorKind::InvalidLookup`].
 #[inline]
 pub fn classify(defs: &impl Definitions, op: Op, ty: Id, args: &[u32], kinds: &mut [Kind]) -> Result<()> {
     let mut walk = Walk { defs, op, ty, args, kinds, at: 0 };
-    let operands = op.info().operands;
-    if op.is_ext_inst() {
-        walk.list(&operands[..2])?;
-    } else {
-        walk.list(operands)?;
-    }
+    walk.list(op.info().listed_operands())?;
     if walk.at < args.len() {
         return Err(malformed(format!("{op} takes {} operand words here, but has {}", walk.at, args.len())));
     }
     Ok(())
+}
+
+/// Each set bit of a mask, lowest first, which is the order of their parameters.
+pub fn set_bits(mut mask: u32) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let bit = mask & mask.wrapping_neg();
+        mask ^= bit;
+        (bit != 0).then_some(bit)
+    })
+}
+
+#[cold]
+pub(super) fn unknown(message: String) -> Error {
+    Error::new(ErrorKind::InvalidLookup, message)
 }
 
 #[cold]
@@ -83,6 +94,8 @@ impl<D: Definitions> Walk<'_, D> {
             },
             Kind::LiteralContextDependentNumber => self.number(self.ty),
             Kind::PairLiteralIntegerIdRef => self.switch_case(),
+            // The validator counts a phi's operands.
+            Kind::PairIdRefIdRef => self.operand(Kind::IdRef, name),
             Kind::LiteralExtInstInteger => self.extended(word),
             Kind::LiteralSpecConstantOpInteger => {
                 let Some(inner) = Op::from_code(word).filter(|inner| inner.is_spec_constant_operation()) else {
@@ -101,12 +114,7 @@ impl<D: Definitions> Walk<'_, D> {
                 }
                 Category::Mask => {
                     self.take(kind, 1)?;
-                    let mut bits = word;
-                    while bits != 0 {
-                        self.parameters(kind, 1 << bits.trailing_zeros())?;
-                        bits &= bits - 1;
-                    }
-                    Ok(())
+                    set_bits(word).try_for_each(|bit| self.parameters(kind, bit))
                 }
             },
         }
@@ -127,13 +135,14 @@ impl<D: Definitions> Walk<'_, D> {
     fn parameters(&mut self, kind: Kind, value: u32) -> Result<()> {
         match kind.enumerant(value) {
             Some(enumerant) => self.list(enumerant.operands),
-            None => Err(malformed(format!("{} has {value}, which is no known {}", self.op, kind.info().name))),
+            None => Err(unknown(format!("{} has {value}, which is no known {}", self.op, kind.info().name))),
         }
     }
 
     fn number(&mut self, ty: Id) -> Result<()> {
         match self.defs.number_type(ty) {
-            Some((_, width)) => self.take(Kind::LiteralContextDependentNumber, width.div_ceil(32).max(1) as usize),
+            Some((_, 0)) => Err(malformed(format!("{} has a number of 0 bits", self.op))),
+            Some((_, width)) => self.take(Kind::LiteralContextDependentNumber, width.div_ceil(32) as usize),
             None => Err(malformed(format!("{} needs an integer or float type, and %{ty} is neither", self.op))),
         }
     }
@@ -155,9 +164,11 @@ impl<D: Definitions> Walk<'_, D> {
         };
         self.take(Kind::LiteralExtInstInteger, 1)?;
         match set.instruction(number) {
-            Some(instruction) => self.list(instruction.operands),
-            None if set.is_non_semantic() => self.list(&self.op.info().operands[2..]),
-            None => Err(malformed(format!("{} has no instruction {number}", set.info().import))),
+            Some(instruction) => self.list(instruction.operands)?,
+            None if set.is_non_semantic() => {}
+            None => return Err(unknown(format!("{} has no instruction {number}", set.info().import))),
         }
+        // A later revision of a non-semantic set may add operands, which are always ids.
+        if set.is_non_semantic() { self.list(&self.op.info().operands[2..]) } else { Ok(()) }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::operands::unknown;
 use super::{HEADER_WORDS, Header, IdMap, Inst, Module, classify, decode_string};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{ExtSet, Kind, LATEST_VERSION, MAGIC, Op, version};
@@ -42,14 +43,26 @@ impl<'a> Module<'a> {
 
     /// On failure, the instructions before the faulty one stay indexed.
     pub fn read_instructions(&mut self) -> Result<()> {
+        self.read_instructions_or_skip(None)
+    }
+
+    /// With `skipped`, an instruction that uses something the grammar lacks is left out, and its offset is noted.
+    pub fn read_instructions_or_skip(&mut self, mut skipped: Option<&mut Vec<usize>>) -> Result<()> {
         let mut kinds = vec![Kind::LiteralInteger; self.words.len()];
         let mut at = HEADER_WORDS;
         let mut outcome = Ok(());
         while at < kinds.len() {
             match self.read_instruction(at, &mut kinds) {
                 Ok(next) => at = next,
+                Err(error) if let (ErrorKind::InvalidLookup, Some(skipped)) = (error.kind(), &mut skipped) => {
+                    skipped.push(at);
+                    at += self.words[at] as usize >> 16;
+                }
                 Err(error) => {
-                    outcome = Err(error.at_index(self.insts.len() + 1));
+                    let kind =
+                        if error.kind() == ErrorKind::InvalidId { error.kind() } else { ErrorKind::InvalidBinary };
+                    let number = self.insts.len() + skipped.map_or(0, |skipped| skipped.len()) + 1;
+                    outcome = Err(Error::new(kind, error.message()).at_index(number));
                     break;
                 }
             }
@@ -65,13 +78,14 @@ impl<'a> Module<'a> {
         if len == 0 {
             return malformed(format!("the instruction at word {at} has a word count of 0"));
         }
-        let Some(op) = Op::from_code(code) else {
-            return malformed(format!("unknown opcode {code} at word {at}"));
-        };
-        let (info, end) = (op.info(), at + len);
+        let end = at + len;
         if end > words.len() {
-            return malformed(format!("the module is cut short: {op} at word {at} needs {len} words"));
+            return malformed(format!("the module is cut short: the instruction at word {at} needs {len} words"));
         }
+        let Some(op) = Op::from_code(code) else {
+            return Err(unknown(format!("unknown opcode {code} at word {at}")));
+        };
+        let info = op.info();
         let first_arg = at + 1 + usize::from(info.has_type) + usize::from(info.has_result);
         if first_arg > end {
             return malformed(format!("{op} at word {at} ends before its result"));

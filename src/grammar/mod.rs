@@ -59,6 +59,14 @@ pub struct OpInfo {
     pub needs: Needs,
 }
 
+impl OpInfo {
+    /// `operands`, without those that an extended instruction's own grammar gives.
+    #[inline]
+    pub fn listed_operands(&self) -> &'static [Operand] {
+        if self.op.is_ext_inst() { &self.operands[..2] } else { self.operands }
+    }
+}
+
 /// A value of an enumeration, a bit of a mask, or an extended instruction.
 #[derive(Debug)]
 pub struct Enumerant {

@@ -1,6 +1,21 @@
 //! The assembler, the disassembler and friendly names.
 
+mod assembler;
+mod blocks;
+mod disassembler;
+mod keywords;
+mod lexer;
+mod literal;
+mod names;
+mod printer;
+mod spelling;
+mod symbols;
+
+use crate::binary::{Inst, Module};
 use crate::{Result, TargetEnv};
+
+pub(crate) use literal::{NumberType, parse_number};
+pub(crate) use names::Names;
 
 /// How [`assemble`] reads its text.
 #[derive(Clone, Debug, Default)]
@@ -35,17 +50,27 @@ pub struct DisassembleOptions {
 }
 
 /// Turns assembly text into a module.
-pub fn assemble(_text: impl AsRef<[u8]>, _env: TargetEnv, _options: &AssembleOptions) -> Result<Vec<u32>> {
-    todo!()
+pub fn assemble(text: impl AsRef<[u8]>, env: TargetEnv, options: &AssembleOptions) -> Result<Vec<u32>> {
+    assembler::assemble(text.as_ref(), env, options)
 }
 
 /// Turns a module into assembly text. Bytes of its strings that are not UTF-8 are replaced.
 pub fn disassemble(words: &[u32], options: &DisassembleOptions) -> Result<String> {
-    let bytes = disassemble_bytes(words, options)?;
-    Ok(String::from_utf8(bytes).unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into()))
+    disassemble_bytes(words, options).map(into_string)
 }
 
 /// As [`disassemble`], with every string's bytes as they are.
-pub(crate) fn disassemble_bytes(_words: &[u32], _options: &DisassembleOptions) -> Result<Vec<u8>> {
-    todo!()
+pub fn disassemble_bytes(words: &[u32], options: &DisassembleOptions) -> Result<Vec<u8>> {
+    disassembler::disassemble(words, options)
+}
+
+/// One instruction on one line, for messages.
+pub(crate) fn instruction_text(module: &Module, inst: &Inst, names: &Names) -> String {
+    let mut line = Vec::new();
+    printer::Printer { module, names, color: false }.instruction(&mut line, inst, 0, 0);
+    into_string(line)
+}
+
+fn into_string(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into())
 }

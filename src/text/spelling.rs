@@ -1,0 +1,122 @@
+//! Numeric literals: words to text.
+
+use std::io::Write;
+
+use super::literal::{FIXED_POINT_EXPONENT, Layout, NumberType, POWER_OF_TWO_BIAS, float_layout};
+use crate::number::{FloatFormat, Parts};
+
+#[inline]
+pub fn write_unsigned(out: &mut Vec<u8>, value: impl Into<u64>) {
+    let mut value = value.into();
+    let len = value.checked_ilog10().unwrap_or(0) as usize + 1;
+    // Growing by a fixed size and cutting back is quicker than a copy of variable length.
+    let start = out.len();
+    out.extend_from_slice(&[0; 20]);
+    out.truncate(start + len);
+    for digit in out[start..].iter_mut().rev() {
+        *digit = b'0' + (value % 10) as u8;
+        value /= 10;
+    }
+}
+
+fn write_sign(out: &mut Vec<u8>, negative: bool) {
+    if negative {
+        out.push(b'-');
+    }
+}
+
+/// A number that has no literal is written as immediates, which assemble to the same words.
+pub fn write_number(out: &mut Vec<u8>, words: &[u32], ty: Option<NumberType>) {
+    let (bits, signed_value) = match *words {
+        [word] => (u64::from(word), i64::from(word as i32)),
+        [low, high] => (u64::from(high) << 32 | u64::from(low), i64::from(high) << 32 | i64::from(low)),
+        _ => return write_immediates(out, words),
+    };
+    match ty {
+        Some(NumberType::Int { signed: false, .. }) => write_unsigned(out, bits),
+        Some(NumberType::Int { signed: true, .. }) => {
+            write_sign(out, signed_value < 0);
+            write_unsigned(out, signed_value.unsigned_abs());
+        }
+        Some(NumberType::Float { width, encoding }) if let Some(layout) = float_layout(width, encoding) => {
+            write_float(out, bits, layout);
+        }
+        _ => write_immediates(out, words),
+    }
+}
+
+fn write_immediates(out: &mut Vec<u8>, words: &[u32]) {
+    for (at, &word) in words.iter().enumerate() {
+        out.extend_from_slice(if at == 0 { b"!" } else { b" !" });
+        write_unsigned(out, word);
+    }
+}
+
+/// Zero and normal values of 32 and 64 bits are decimal. All others are hexadecimal.
+fn write_float(out: &mut Vec<u8>, bits: u64, layout: Layout) {
+    let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
+    let value = match layout {
+        Layout::Binary(FloatFormat::F32, _) if single.is_normal() || single == 0.0 => {
+            return write_decimal(out, single.into(), 9);
+        }
+        Layout::Binary(FloatFormat::F64, _) if double.is_normal() || double == 0.0 => {
+            return write_decimal(out, double, 17);
+        }
+        Layout::Binary(format, _) => format.decode(bits),
+        Layout::PowerOfTwo => {
+            Parts { negative: false, significand: 1, exponent: i64::from(bits as u8) - POWER_OF_TWO_BIAS }
+        }
+        Layout::FixedPoint => {
+            let count = bits as i8;
+            Parts { negative: count < 0, significand: count.unsigned_abs().into(), exponent: FIXED_POINT_EXPONENT }
+        }
+    };
+    write_hex(out, value);
+}
+
+/// As C's `%a`, with subnormal values normalized.
+fn write_hex(out: &mut Vec<u8>, value: Parts) {
+    write_sign(out, value.negative);
+    if value.significand == 0 {
+        return out.extend_from_slice(b"0x0p+0");
+    }
+    let mut fraction = value.significand << value.significand.leading_zeros() << 1;
+    out.extend_from_slice(if fraction == 0 { b"0x1" } else { b"0x1." });
+    while fraction != 0 {
+        out.push(b"0123456789abcdef"[(fraction >> 60) as usize]);
+        fraction <<= 4;
+    }
+    out.extend_from_slice(if value.magnitude() < 0 { b"p-" } else { b"p+" });
+    write_unsigned(out, value.magnitude().unsigned_abs());
+}
+
+/// As C's `%.*g`.
+fn write_decimal(out: &mut Vec<u8>, value: f64, precision: usize) {
+    write_sign(out, value.is_sign_negative());
+    let value = value.abs();
+    if value < 1e9 && f64::from(value as u32) == value {
+        return write_unsigned(out, value as u32);
+    }
+    let start = out.len();
+    write!(out, "{value:.*e}", precision - 1).expect("a vector takes any write");
+    let point = start + 1;
+    let power = str::from_utf8(&out[point + precision + 1..]).ok().and_then(|text| text.parse::<i32>().ok());
+    let power = power.expect("scientific notation ends with its exponent");
+    out.truncate(point + precision);
+    let scientific = !(-4..precision as i32).contains(&power);
+    if !scientific && power >= 0 {
+        out[point..=point + power as usize].rotate_left(1);
+    } else if !scientific {
+        out.remove(point);
+        out.splice(start..start, b"0.000"[..(1 - power) as usize].iter().copied());
+    }
+    while out.pop_if(|byte| *byte == b'0').is_some() {}
+    out.pop_if(|byte| *byte == b'.');
+    if scientific {
+        out.extend_from_slice(if power < 0 { b"e-" } else { b"e+" });
+        if power.abs() < 10 {
+            out.push(b'0');
+        }
+        write_unsigned(out, power.unsigned_abs());
+    }
+}
