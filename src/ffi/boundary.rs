@@ -7,13 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Error, ErrorKind, Result};
 
-static PANICS: AtomicUsize = AtomicUsize::new(0);
-
-/// How many internal faults the library has caught in this process. Anything but 0 is a bug in it.
-#[unsafe(no_mangle)]
-pub extern "C" fn spvHoneCaughtPanicCount() -> usize {
-    PANICS.load(Ordering::Relaxed)
-}
+pub(super) static PANICS: AtomicUsize = AtomicUsize::new(0);
 
 /// The one panic guard.
 pub(super) fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {

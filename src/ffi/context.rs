@@ -1,51 +1,23 @@
-//! Target environments, and the context that carries one into each call.
+//! The context that carries a target environment into each call, and the library's version.
 
+use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use super::boundary::{c_string, create, destroy, enum_value, guard, update};
-use super::diagnostic::{Consumer, new_diagnostic, spv_diagnostic, spv_hone_consumer_t, spv_result_t};
+use super::boundary::{c_string, create, destroy, guard};
+use super::diagnostic::{Consumer, new_diagnostic, spv_diagnostic, spv_result_t};
+use super::environment::{spv_target_env, target_env};
 use crate::{Error, ErrorKind, Result, TargetEnv};
 
-/// The environment that a module is meant for: a SPIR-V version, and the client API whose rules apply.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub enum spv_target_env {
-    SPV_ENV_UNIVERSAL_1_0,
-    SPV_ENV_VULKAN_1_0,
-    SPV_ENV_UNIVERSAL_1_1,
-    SPV_ENV_OPENCL_2_1,
-    SPV_ENV_OPENCL_2_2,
-    SPV_ENV_OPENGL_4_0,
-    SPV_ENV_OPENGL_4_1,
-    SPV_ENV_OPENGL_4_2,
-    SPV_ENV_OPENGL_4_3,
-    SPV_ENV_OPENGL_4_5,
-    SPV_ENV_UNIVERSAL_1_2,
-    SPV_ENV_OPENCL_1_2,
-    SPV_ENV_OPENCL_EMBEDDED_1_2,
-    SPV_ENV_OPENCL_2_0,
-    SPV_ENV_OPENCL_EMBEDDED_2_0,
-    SPV_ENV_OPENCL_EMBEDDED_2_1,
-    SPV_ENV_OPENCL_EMBEDDED_2_2,
-    SPV_ENV_UNIVERSAL_1_3,
-    SPV_ENV_VULKAN_1_1,
-    /// Withdrawn. No function accepts it.
-    SPV_ENV_WEBGPU_0,
-    SPV_ENV_UNIVERSAL_1_4,
-    SPV_ENV_VULKAN_1_1_SPIRV_1_4,
-    SPV_ENV_UNIVERSAL_1_5,
-    SPV_ENV_VULKAN_1_2,
-    SPV_ENV_UNIVERSAL_1_6,
-    SPV_ENV_VULKAN_1_3,
-    SPV_ENV_VULKAN_1_4,
-    /// One more than the last environment.
-    SPV_ENV_MAX,
+/// The release of SPIRV-Tools whose API this library has.
+#[unsafe(no_mangle)]
+pub extern "C" fn spvSoftwareVersionString() -> *const c_char {
+    c"2026.4".as_ptr()
 }
 
-pub(super) unsafe fn target_env(env: MaybeUninit<spv_target_env>) -> Result<TargetEnv> {
-    let value = unsafe { enum_value(env) };
-    let found = TargetEnv::ALL.iter().copied().find(|&env| env as i32 == value);
-    found.ok_or_else(|| Error::new(ErrorKind::InvalidValue, format!("unknown target environment {value}")))
+/// This library's name and its own version. Key a cache of optimized shaders on this.
+#[unsafe(no_mangle)]
+pub extern "C" fn spvSoftwareVersionDetailsString() -> *const c_char {
+    concat!("spirv-hone ", env!("CARGO_PKG_VERSION"), ", with the API of SPIRV-Tools 2026.4\0").as_ptr().cast()
 }
 
 /// A target environment, and optionally a message consumer. Several threads may use one at once.
@@ -68,12 +40,6 @@ pub unsafe extern "C" fn spvContextCreate(env: MaybeUninit<spv_target_env>) -> s
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvContextDestroy(context: spv_context) {
     unsafe { destroy(context) }
-}
-
-/// Sets where warnings go, and the errors of calls that are given no `diagnostic` to fill.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn spvHoneContextSetConsumer(context: spv_context, consumer: spv_hone_consumer_t) {
-    unsafe { update(context, |context| context.consumer = Consumer::Stateful(consumer)) }
 }
 
 /// What a call reads, which decides how its diagnostic's position is meant.

@@ -1,9 +1,10 @@
 //! Result codes, diagnostics and message consumers: the three ways that an error reaches C.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_char};
 use std::io::Write;
 
 use super::boundary::{Owned, c_string};
+use super::hone::spv_hone_consumer_t;
 use crate::{Error, ErrorKind, Position};
 
 /// The outcome of a call. Errors are negative.
@@ -102,33 +103,6 @@ pub type spv_diagnostic = *mut spv_diagnostic_t;
 /// Receives a level, a source name, a position and a message. The pointers last until it returns.
 pub type spv_message_consumer =
     Option<unsafe extern "C" fn(spv_message_level_t, *const c_char, *const spv_position_t, *const c_char)>;
-
-/// A message callback with state of its own. The object that is given one owns it from then on.
-#[repr(C)]
-pub struct spv_hone_consumer_t {
-    /// Passed to both functions.
-    pub user_data: *mut c_void,
-    /// Receives each message, whose pointers last until it returns. May be null.
-    pub consume: Option<
-        unsafe extern "C" fn(
-            user_data: *mut c_void,
-            level: spv_message_level_t,
-            source: *const c_char,
-            position: *const spv_position_t,
-            message: *const c_char,
-        ),
-    >,
-    /// Called once, when the consumer is replaced or its owner is destroyed. May be null.
-    pub release: Option<unsafe extern "C" fn(user_data: *mut c_void)>,
-}
-
-impl Drop for spv_hone_consumer_t {
-    fn drop(&mut self) {
-        if let Some(release) = self.release {
-            unsafe { release(self.user_data) }
-        }
-    }
-}
 
 /// Where an object's messages go.
 pub(super) enum Consumer {

@@ -9,6 +9,12 @@
 mod boundary;
 mod context;
 mod diagnostic;
+mod environment;
+mod hone;
+mod operand_type;
 mod optimizer;
+mod parse;
+mod pass_list;
 mod text;
+mod tool_options;
 mod validator;

@@ -4,19 +4,12 @@ use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
 use super::boundary::{array, create, destroy, guard, module, string, update};
-use super::context::{spv_target_env, target_env};
 use super::diagnostic::{Consumer, spv_message_consumer, spv_result_t};
+use super::environment::{spv_target_env, target_env};
+use super::pass_list::{Step, spv_optimizer_t};
 use super::text::{deliver, spv_binary};
 use super::validator::spv_validator_options;
-use crate::{Error, Event, Optimizer, OptimizerOptions, Result, TargetEnv};
-
-/// A list of passes, and where their messages go. It can run any number of times.
-pub struct spv_optimizer_t {
-    passes: Optimizer,
-    consumer: Consumer,
-    /// An error from a call that had no way to return it. Every run fails with it.
-    deferred: Option<Error>,
-}
+use crate::OptimizerOptions;
 
 /// What holds for one run of an optimizer.
 pub struct spv_optimizer_options_t(OptimizerOptions);
@@ -24,25 +17,10 @@ pub struct spv_optimizer_options_t(OptimizerOptions);
 pub type spv_optimizer_options = *mut spv_optimizer_options_t;
 pub type spv_const_optimizer_options = *const spv_optimizer_options_t;
 
-impl spv_optimizer_t {
-    /// Runs `body` under the guard, and sends its error to the consumer.
-    fn report(consumer: &Consumer, body: impl FnOnce() -> Result<()>) -> Result<()> {
-        guard(body).inspect_err(|error| consumer.error(error))
-    }
-
-    fn add_recipe(&mut self, flag: &str) {
-        if let Err(error) = guard(|| self.passes.preserve_interface(false).add_flag(flag).map(drop)) {
-            self.deferred.get_or_insert(error);
-        }
-    }
-}
-
 /// Makes an optimizer with no pass. If the environment is unknown, each run fails and says so.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvOptimizerCreate(env: MaybeUninit<spv_target_env>) -> *mut spv_optimizer_t {
-    let env = unsafe { target_env(env) };
-    let passes = Optimizer::new(*env.as_ref().unwrap_or(&TargetEnv::Universal1_0));
-    create(spv_optimizer_t { passes, consumer: Consumer::Plain(None), deferred: env.err() })
+    create(spv_optimizer_t::new(unsafe { target_env(env) }))
 }
 
 /// Frees an optimizer.
@@ -63,19 +41,19 @@ pub unsafe extern "C" fn spvOptimizerSetMessageConsumer(
 /// Adds `--legalize-hlsl`, the recipe that makes an HLSL front end's output valid for Vulkan.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvOptimizerRegisterLegalizationPasses(optimizer: *mut spv_optimizer_t) {
-    unsafe { update(optimizer, |optimizer| optimizer.add_recipe("--legalize-hlsl")) }
+    unsafe { update(optimizer, |optimizer| optimizer.add_or_defer(|| Ok(Step::flag("--legalize-hlsl", false)))) }
 }
 
 /// Adds `-O`, the recipe that aims at fast code.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvOptimizerRegisterPerformancePasses(optimizer: *mut spv_optimizer_t) {
-    unsafe { update(optimizer, |optimizer| optimizer.add_recipe("-O")) }
+    unsafe { update(optimizer, |optimizer| optimizer.add_or_defer(|| Ok(Step::flag("-O", false)))) }
 }
 
 /// Adds `-Os`, the recipe that aims at small code.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvOptimizerRegisterSizePasses(optimizer: *mut spv_optimizer_t) {
-    unsafe { update(optimizer, |optimizer| optimizer.add_recipe("-Os")) }
+    unsafe { update(optimizer, |optimizer| optimizer.add_or_defer(|| Ok(Step::flag("-Os", false)))) }
 }
 
 unsafe fn add_flags(
@@ -84,11 +62,10 @@ unsafe fn add_flags(
     count: usize,
     preserve_interface: bool,
 ) -> bool {
-    let Some(spv_optimizer_t { passes, consumer, .. }) = (unsafe { optimizer.as_mut() }) else { return false };
-    passes.preserve_interface(preserve_interface);
-    let add = |&flag| passes.add_flag(unsafe { string(flag, "a flag") }?).map(drop);
-    spv_optimizer_t::report(consumer, || unsafe { array(flags, count, "the list of flags") }?.iter().try_for_each(add))
-        .is_ok()
+    let Some(optimizer) = (unsafe { optimizer.as_mut() }) else { return false };
+    let add = |&flag| optimizer.add(Step::flag(unsafe { string(flag, "a flag") }?, preserve_interface));
+    let outcome = guard(|| unsafe { array(flags, count, "the list of flags") }?.iter().try_for_each(add));
+    outcome.inspect_err(|error| optimizer.consumer.error(error)).is_ok()
 }
 
 /// Adds the pass or recipe that a `spirv-opt` flag names, such as `-O`, `--ccp` or `--scalar-replacement=50`.
@@ -135,16 +112,9 @@ pub unsafe extern "C" fn spvOptimizerRun(
 ) -> spv_result_t {
     let Some(optimizer) = (unsafe { optimizer.as_ref() }) else { return spv_result_t::SPV_ERROR_INVALID_POINTER };
     let options = unsafe { options.as_ref() }.map_or_else(OptimizerOptions::default, |options| options.0.clone());
-    let mut observer = |event: Event<'_>| {
-        if let Event::Warning(message) = event {
-            optimizer.consumer.warning(message);
-        }
-    };
-    let run = || match &optimizer.deferred {
-        Some(error) => Err(error.clone()),
-        None => optimizer.passes.run_with(&unsafe { module(binary, word_count) }?, &options, &mut observer),
-    };
-    match spv_optimizer_t::report(&optimizer.consumer, || unsafe { deliver(optimized_binary, run) }) {
+    let outcome =
+        guard(|| unsafe { deliver(optimized_binary, || optimizer.run(&module(binary, word_count)?, options)) });
+    match outcome.inspect_err(|error| optimizer.consumer.error(error)) {
         Ok(()) => spv_result_t::SPV_SUCCESS,
         Err(_) if optimized_binary.is_null() => spv_result_t::SPV_ERROR_INVALID_POINTER,
         Err(_) => spv_result_t::SPV_ERROR_INTERNAL,

@@ -1,0 +1,8 @@
+//! The functions that SPIRV-Tools' C API lacks. The C++ shim is built on them.
+
+mod callbacks;
+mod link;
+mod optimizer;
+mod validator;
+
+pub(super) use callbacks::{spv_hone_consumer_t, spv_hone_set_t, spv_hone_writer_t};

@@ -1,0 +1,141 @@
+//! The state behind `spv_optimizer_t`: an [`Optimizer`], and the client's callbacks around it.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ffi::{CString, c_char};
+use std::sync::{Mutex, PoisonError};
+
+use super::boundary::{c_string, guard};
+use super::diagnostic::Consumer;
+use super::hone::{spv_hone_set_t, spv_hone_writer_t};
+use crate::{Error, ErrorKind, Event, Optimizer, OptimizerOptions, Report, Result, TargetEnv};
+
+const ANALYZE_LIVE_INPUT: &str = "--analyze-live-input";
+
+/// The locations and the built-ins that a stage reads.
+pub(super) type LiveSets = [spv_hone_set_t; 2];
+
+/// One registration.
+pub(super) enum Step {
+    Flag {
+        flag: String,
+        preserve_interface: bool,
+    },
+    AnalyzeLiveInput(LiveSets),
+    /// The sets are usually filled after this is registered, so each run reads them anew.
+    EliminateDeadOutputStores(LiveSets),
+}
+
+impl Step {
+    pub(super) fn flag(flag: &str, preserve_interface: bool) -> Step {
+        Step::Flag { flag: flag.into(), preserve_interface }
+    }
+
+    fn add_to(&self, passes: &mut Optimizer) -> Result<()> {
+        let list = |set: &spv_hone_set_t| set.sorted().iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+        passes.preserve_interface(matches!(self, Step::Flag { preserve_interface: true, .. }));
+        match self {
+            Step::Flag { flag, .. } => passes.add_flag(flag),
+            Step::AnalyzeLiveInput(_) => passes.add_flag(ANALYZE_LIVE_INPUT),
+            Step::EliminateDeadOutputStores([locations, builtins]) => {
+                passes.add_flag(&format!("--eliminate-dead-output-stores={};{}", list(locations), list(builtins)))
+            }
+        }
+        .map(drop)
+    }
+}
+
+/// A list of passes, and where their messages go. It can run any number of times.
+pub struct spv_optimizer_t {
+    env: Result<TargetEnv>,
+    passes: Optimizer,
+    steps: Vec<Step>,
+    /// An error from a registration that had no way to return it. Every run fails with it.
+    deferred: Option<Error>,
+    /// The pass names that C has been given.
+    names: Mutex<BTreeMap<&'static str, CString>>,
+    pub(super) consumer: Consumer,
+    pub(super) print_all: spv_hone_writer_t,
+    pub(super) time_report: spv_hone_writer_t,
+    pub(super) validate_after_each: bool,
+}
+
+impl spv_optimizer_t {
+    pub(super) fn new(env: Result<TargetEnv>) -> spv_optimizer_t {
+        spv_optimizer_t {
+            passes: Optimizer::new(*env.as_ref().unwrap_or(&TargetEnv::Universal1_0)),
+            env,
+            steps: Vec::new(),
+            deferred: None,
+            names: Mutex::default(),
+            consumer: Consumer::Plain(None),
+            print_all: spv_hone_writer_t::NONE,
+            time_report: spv_hone_writer_t::NONE,
+            validate_after_each: false,
+        }
+    }
+
+    pub(super) fn set_env(&mut self, env: Result<TargetEnv>) {
+        if let Ok(env) = env {
+            self.passes.set_target_env(env);
+        }
+        self.env = env;
+    }
+
+    pub(super) fn add(&mut self, step: Step) -> Result<()> {
+        step.add_to(&mut self.passes)?;
+        self.steps.push(step);
+        Ok(())
+    }
+
+    pub(super) fn add_or_defer(&mut self, step: impl FnOnce() -> Result<Step>) {
+        if let Err(error) = guard(|| self.add(step()?)) {
+            self.deferred.get_or_insert(error);
+        }
+    }
+
+    /// Null past the last pass. The string lives as long as `self`.
+    pub(super) fn pass_name(&self, index: usize) -> *const c_char {
+        let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
+        let intern = |name| names.entry(name).or_insert_with(|| c_string(name)).as_ptr();
+        self.passes.pass_names().nth(index).map_or(std::ptr::null(), intern)
+    }
+
+    /// The passes, with the client's sets as they are now.
+    fn current_passes(&self) -> Result<Cow<'_, Optimizer>> {
+        let env = self.env.clone()?;
+        if let Some(error) = &self.deferred {
+            return Err(error.clone());
+        }
+        if !self.steps.iter().any(|step| matches!(step, Step::EliminateDeadOutputStores(_))) {
+            return Ok(Cow::Borrowed(&self.passes));
+        }
+        let mut passes = Optimizer::new(env);
+        self.steps.iter().try_for_each(|step| step.add_to(&mut passes))?;
+        Ok(Cow::Owned(passes))
+    }
+
+    pub(super) fn run(&self, words: &[u32], mut options: OptimizerOptions) -> Result<Vec<u32>> {
+        options.validate_after_each = self.validate_after_each;
+        let (mut print_all, mut time_report) = (self.print_all, self.time_report);
+        let mut report = Report::new(print_all.stream(), time_report.stream());
+        // Each analysis reports once, in order.
+        let mut analyses = self.steps.iter().filter_map(|step| match step {
+            Step::AnalyzeLiveInput(sets) => Some(Some(sets)),
+            Step::Flag { flag, .. } if flag == ANALYZE_LIVE_INPUT => Some(None),
+            _ => None,
+        });
+        let output = self.current_passes()?.run_with(words, &options, &mut |event| match event {
+            Event::Warning(message) => self.consumer.warning(message),
+            Event::LiveInputs { locations, builtins } => {
+                if let Some(Some(sets)) = analyses.next() {
+                    sets[0].extend(locations);
+                    sets[1].extend(builtins);
+                }
+            }
+            _ => report.observe(&event),
+        })?;
+        report.finish(&output).map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))?;
+        Ok(output)
+    }
+}
