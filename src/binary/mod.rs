@@ -6,6 +6,7 @@
 mod id_map;
 mod operands;
 mod read;
+mod shape;
 mod string;
 
 use std::borrow::Cow;

@@ -105,6 +105,7 @@ impl<D: Definitions> Walk<'_, D> {
                 self.list(inner.info().operands)
             }
             _ => match kind.info().category {
+                Category::Id if kind != Kind::IdRef => Err(malformed(format!("{op} has id 0 as its '{name}'"))),
                 Category::Id => Err(Error::new(ErrorKind::InvalidId, format!("{op} uses id 0, but ids start at 1"))),
                 Category::Literal => self.take(kind, 1),
                 Category::Pair => kind.info().bases.iter().try_for_each(|&half| self.operand(half, name)),

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::operands::unknown;
+use super::shape::Shape;
 use super::{HEADER_WORDS, Header, IdMap, Inst, Module, classify, decode_string};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{ExtSet, Kind, LATEST_VERSION, MAGIC, Op, version};
@@ -48,10 +49,16 @@ impl<'a> Module<'a> {
 
     /// With `skipped`, an instruction that uses something the grammar lacks is left out, and its offset is noted.
     pub fn read_instructions_or_skip(&mut self, mut skipped: Option<&mut Vec<usize>>) -> Result<()> {
-        let mut kinds = vec![Kind::LiteralInteger; self.words.len()];
+        let mut kinds = vec![Kind::IdRef; self.words.len()];
+        kinds[..HEADER_WORDS].fill(Kind::LiteralInteger);
         let mut at = HEADER_WORDS;
         let mut outcome = Ok(());
-        while at < kinds.len() {
+        loop {
+            at = self.read_plain_instructions(at, &mut kinds);
+            if at == kinds.len() {
+                break;
+            }
+            kinds[at] = Kind::LiteralInteger;
             match self.read_instruction(at, &mut kinds) {
                 Ok(next) => at = next,
                 Err(error) if let (ErrorKind::InvalidLookup, Some(skipped)) = (error.kind(), &mut skipped) => {
@@ -71,17 +78,78 @@ impl<'a> Module<'a> {
         outcome
     }
 
+    /// Reads on while instructions are well formed and fit a [`Shape`]. `kinds` already says that each word is an id.
     #[inline(always)]
-    fn read_instruction(&mut self, at: usize, kinds: &mut [Kind]) -> Result<usize> {
+    fn read_plain_instructions(&mut self, mut at: usize, kinds: &mut [Kind]) -> usize {
         let words = &*self.words;
-        let (len, code) = (words[at] as usize >> 16, words[at] & 0xFFFF);
+        while let Some(&first) = words.get(at)
+            && let Some(shape) = Shape::find(first & 0xFFFF)
+        {
+            let (len, head) = (first as usize >> 16, 1 + usize::from(shape.has_type) + usize::from(shape.has_result));
+            let arg_count = len.wrapping_sub(head);
+            let Some(words) = words.get(at..at + len) else { break };
+            if arg_count < usize::from(shape.least) || arg_count > usize::from(shape.most) {
+                break;
+            }
+            let ids_end = head + arg_count.min(shape.ids.into());
+            if words[1..ids_end].iter().any(|&id| id == 0) {
+                break;
+            }
+            let (kinds, index) = (&mut kinds[at..at + len], self.insts.len() as u32);
+            let (mut ty, mut result) = (0, 0);
+            if shape.has_result {
+                result = words[head - 1];
+                let def = self.defs.get_mut(result);
+                if *def != 0 {
+                    break;
+                }
+                (*def, kinds[head - 1]) = (index + 1, Kind::IdResult);
+            }
+            if shape.has_type {
+                (ty, kinds[1]) = (words[1], Kind::IdResultType);
+            }
+            kinds[0] = Kind::LiteralInteger;
+            if ids_end < len {
+                kinds[ids_end..].fill(Kind::LiteralInteger);
+            }
+            let (arg_count, first_arg) = (arg_count as u16, (at + head) as u32);
+            self.insts.push(Inst { op: shape.op, arg_count, ty, result, first_arg, index });
+            at += len;
+        }
+        at
+    }
+
+    /// Returns where the next instruction starts.
+    fn read_instruction(&mut self, at: usize, kinds: &mut [Kind]) -> Result<usize> {
+        let len = self.words[at] as usize >> 16;
         if len == 0 {
             return malformed(format!("the instruction at word {at} has a word count of 0"));
         }
-        let end = at + len;
-        if end > words.len() {
+        let end = kinds.len().min(at + len);
+        let parsed = self.parse(at, end, kinds);
+        // A bad id among the words that are there is met before the end is.
+        if end < at + len && !parsed.as_ref().is_err_and(|error| error.kind() == ErrorKind::InvalidId) {
             return malformed(format!("the module is cut short: the instruction at word {at} needs {len} words"));
         }
+        let inst = parsed?;
+        if inst.op == Op::ExtInstImport {
+            let name = decode_string(self.args(&inst));
+            let Some(set) = ExtSet::from_import(&name) else {
+                return malformed(format!("unknown extended instruction set '{name}'"));
+            };
+            self.imports.push((inst.result, set));
+        }
+        if inst.result != 0 {
+            self.defs.set(inst.result, inst.index + 1);
+        }
+        self.insts.push(inst);
+        Ok(end)
+    }
+
+    #[inline(always)]
+    fn parse(&self, at: usize, end: usize, kinds: &mut [Kind]) -> Result<Inst> {
+        let words = &*self.words;
+        let code = words[at] & 0xFFFF;
         let Some(op) = Op::from_code(code) else {
             return Err(unknown(format!("unknown opcode {code} at word {at}")));
         };
@@ -105,18 +173,7 @@ impl<'a> Module<'a> {
         }
         let args = &words[first_arg..end];
         classify(self, op, ty, args, &mut kinds[first_arg..end])?;
-        if op == Op::ExtInstImport {
-            let name = decode_string(args);
-            let Some(set) = ExtSet::from_import(&name) else {
-                return malformed(format!("unknown extended instruction set '{name}'"));
-            };
-            self.imports.push((result, set));
-        }
         let index = self.insts.len() as u32;
-        self.insts.push(Inst { op, arg_count: args.len() as u16, ty, result, first_arg: first_arg as u32, index });
-        if info.has_result {
-            self.defs.set(result, index + 1);
-        }
-        Ok(end)
+        Ok(Inst { op, arg_count: args.len() as u16, ty, result, first_arg: first_arg as u32, index })
     }
 }

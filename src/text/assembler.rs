@@ -156,6 +156,10 @@ impl<'a> Assembler<'a> {
             return self.unknown(ErrorKind::InvalidLookup, "opcode");
         };
         let info = op.info();
+        // Whatever a capability or an extension can enable is left to the validator.
+        if info.needs.version > self.out[1] && info.needs.capabilities.is_empty() && info.needs.extensions.is_empty() {
+            return self.unknown(ErrorKind::InvalidLookup, "opcode in the target environment's version of SPIR-V");
+        }
         if has_result != info.has_result {
             let problem = if has_result { "has no result to assign" } else { "needs a result, as in '%name = '" };
             return self.fail(self.at, format!("{op} {problem}"));
@@ -312,7 +316,7 @@ impl<'a> Assembler<'a> {
     fn mask(&mut self, kind: Kind, word: &[u8]) -> Result<()> {
         let add = |mask, name| Some(mask | keywords::enumerant(kind, name)?.value);
         let Some(mask) = word.split(|&byte| byte == b'|').try_fold(0, add) else {
-            return self.unknown(ErrorKind::InvalidLookup, &format!("{} mask", kind.info().name));
+            return self.unknown(ErrorKind::InvalidText, &format!("{} mask", kind.info().name));
         };
         self.emit(mask);
         set_bits(mask).filter_map(|bit| kind.enumerant(bit)).try_for_each(|bit| self.list(bit.operands))

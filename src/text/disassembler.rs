@@ -14,6 +14,8 @@ use crate::grammar::{Class, Op, VENDORS};
 
 const OPCODE_COLUMN: usize = 15;
 const LEAST_COMMENT_COLUMN: usize = 50;
+/// A comment further right than this does not push the next ones along.
+const MOST_SHARED_COMMENT_COLUMN: usize = 256;
 const SPACES_PER_DEPTH: usize = 2;
 
 struct Disassembler<'a> {
@@ -127,7 +129,7 @@ impl Disassembler<'_> {
 
     fn unknown_before(&mut self, offset: usize) {
         while let Some((&at, rest)) = self.unknown.split_first().filter(|&(&at, _)| at < offset) {
-            self.unknown = rest;
+            (self.unknown, self.comment_column) = (rest, 0);
             let words = &self.printer.module.words[at..];
             let (code, len) = (words[0] & 0xFFFF, words[0] as usize >> 16);
             write_spaces(&mut self.out, self.indent);
@@ -198,8 +200,9 @@ impl Disassembler<'_> {
         };
         let line = &self.out[start..];
         let len = if printer.color { visible_len(line) } else { line.len() };
-        self.comment_column = self.comment_column.max(len + 2).max(LEAST_COMMENT_COLUMN).next_multiple_of(4);
-        write_spaces(&mut self.out, self.comment_column - len);
+        let column = self.comment_column.max(len + 2).max(LEAST_COMMENT_COLUMN).next_multiple_of(4);
+        self.comment_column = column.min(MOST_SHARED_COMMENT_COLUMN);
+        write_spaces(&mut self.out, column - len);
         self.out.push(b';');
         self.out.extend_from_slice(text);
     }
