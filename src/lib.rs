@@ -3,23 +3,28 @@
 // Lifted once every layer has its users.
 #![allow(dead_code, unused_imports)]
 
+mod analysis;
 mod binary;
 mod env;
 mod error;
 mod ffi;
 mod grammar;
 mod graph;
+mod ir;
 mod link;
 mod number;
 mod optimizer;
+mod passes;
 mod report;
 mod text;
+mod transform;
 mod validate;
 
 pub use env::TargetEnv;
 pub use error::{Error, ErrorKind, Position, Result};
 pub use link::{LinkOptions, link};
 pub use optimizer::{Event, Optimizer, OptimizerOptions, Snapshot};
+pub use passes::{PassInfo, passes};
 pub use report::Report;
 pub use text::{AssembleOptions, DisassembleOptions, assemble, disassemble, disassemble_bytes};
 pub use validate::{DescriptorLayout, Limits, ValidatorOptions, validate, validate_all};

@@ -1,6 +1,10 @@
 //! The optimizer's public face: a list of passes, and the options that it runs under.
 
-use crate::{Result, TargetEnv, ValidatorOptions};
+use crate::binary::Module;
+use crate::ir::{Ir, Nops};
+use crate::passes::{Run, Step};
+use crate::validate::{read_valid, validate};
+use crate::{Error, ErrorKind, Result, TargetEnv, ValidatorOptions};
 
 /// What holds for one [`Optimizer::run`].
 #[derive(Clone, Debug)]
@@ -84,14 +88,14 @@ impl std::fmt::Debug for Snapshot<'_> {
 #[derive(Clone, Debug)]
 pub struct Optimizer {
     env: TargetEnv,
-    flags: Vec<String>,
+    steps: Vec<Step>,
     preserve_interface: bool,
 }
 
 impl Optimizer {
     /// An optimizer with no pass, for modules of `env`.
     pub fn new(env: TargetEnv) -> Optimizer {
-        Optimizer { env, flags: Vec::new(), preserve_interface: false }
+        Optimizer { env, steps: Vec::new(), preserve_interface: false }
     }
 
     /// Changes the environment, and keeps the passes.
@@ -108,13 +112,13 @@ impl Optimizer {
 
     /// Adds the pass or recipe that a `spirv-opt` flag names: `-O`, `--ccp`, `--scalar-replacement=50`.
     pub fn add_flag(&mut self, flag: &str) -> Result<&mut Optimizer> {
-        self.flags.push(flag.into());
+        self.steps.push(Step::from_flag(flag, self.preserve_interface)?);
         Ok(self)
     }
 
     /// The names of the passes, in order.
     pub fn pass_names(&self) -> impl Iterator<Item = &'static str> {
-        std::iter::empty()
+        self.steps.iter().map(|step| step.name)
     }
 
     /// Runs the passes over a module.
@@ -125,10 +129,40 @@ impl Optimizer {
     /// As [`Optimizer::run`], and tells `observer` what happens.
     pub fn run_with(
         &self,
-        _words: &[u32],
-        _options: &OptimizerOptions,
-        _observer: &mut dyn FnMut(Event<'_>),
+        words: &[u32],
+        options: &OptimizerOptions,
+        observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<Vec<u32>> {
-        todo!()
+        let module =
+            if options.validate { read_valid(words, self.env, &options.validator)? } else { Module::read(words)? };
+        let mut ir = Ir::load(module, options.validate)?;
+        let nops = if self.steps.is_empty() { Nops::Keep } else { Nops::Skip };
+        for &Step { name, ref action, preserve_interface } in &self.steps {
+            observer(Event::PassStarting { name, module: Snapshot(&|| ir.write(nops)) });
+            let bound = ir.bound();
+            action(&mut ir, &mut Run { env: self.env, options, preserve_interface, name, observer })?;
+            crate::passes::finish(&mut ir)?;
+            check_bound(bound, ir.bound(), options)?;
+            observer(Event::PassFinished { name, module: Snapshot(&|| ir.write(nops)) });
+
+            let blame = |error: Error| Error::new(error.kind(), format!("after {name}: {error}")).at(error.position());
+            if options.validate_after_each {
+                validate(&ir.write(nops), self.env, &options.validator).map_err(blame)?;
+            } else if cfg!(debug_assertions) && options.validate {
+                Module::read(&ir.write(nops)).and_then(|module| Ir::load(module, false)).map_err(blame)?;
+            }
+        }
+        let output = ir.write(nops);
+        check_bound(ir.bound(), output[3], options)?;
+        Ok(output)
     }
+}
+
+fn check_bound(before: u32, after: u32, options: &OptimizerOptions) -> Result<()> {
+    if after > before.max(options.max_id_bound) {
+        let limit = options.max_id_bound;
+        let message = format!("ID overflow: the id bound would be {after}, over {limit}. Run --compact-ids first.");
+        return Err(Error::new(ErrorKind::Internal, message));
+    }
+    Ok(())
 }

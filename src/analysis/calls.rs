@@ -1,0 +1,73 @@
+//! Which function needs which.
+
+use crate::grammar::{Decoration, LinkageType, Op};
+use crate::graph::{Graph, Search};
+use crate::ir::{Func, Ir, Section};
+
+pub struct CallGraph {
+    /// By [`Func::index`]: an edge for each call, and for each other mention of a function in code.
+    graph: Graph,
+    functions: Vec<Option<Func>>,
+    /// Those that must stay as they are called from outside: entry points, exports, and any used other than by a call.
+    pub roots: Vec<Func>,
+}
+
+impl CallGraph {
+    pub fn new(ir: &Ir) -> CallGraph {
+        let mut functions = vec![None; ir.function_limit()];
+        ir.functions().for_each(|func| functions[func.index()] = Some(func));
+        let mut roots: Vec<Func> = ir.entry_points().map(|entry| entry.func).collect();
+        let mut graph = Graph::with_capacity(functions.len(), 2 * functions.len());
+        for &slot in &functions {
+            if let Some(func) = slot {
+                roots.extend(is_exported(ir, func).then_some(func));
+                for block in ir.blocks(func) {
+                    for inst in ir.insts(block).filter(|&inst| may_name_function(ir[inst].op)) {
+                        let is_call = ir[inst].op == Op::FunctionCall;
+                        for (at, id) in ir.arg_ids(inst).enumerate() {
+                            if let Some(callee) = ir.function(id) {
+                                graph.push_edge(callee.index() as u32);
+                                roots.extend((!is_call || at > 0).then_some(callee));
+                            }
+                        }
+                    }
+                }
+            }
+            graph.end_node();
+        }
+        if functions.len() > 1 {
+            let pointers = ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::ConstantFunctionPointerINTEL);
+            roots.extend(pointers.filter_map(|inst| ir.function(ir.arg(inst, 0))));
+        }
+        roots.sort_unstable();
+        roots.dedup();
+        CallGraph { graph, functions, roots }
+    }
+
+    /// What the function calls, once for each call.
+    pub fn callees(&self, func: Func) -> impl Iterator<Item = Func> {
+        self.graph.edges(func.index() as u32).iter().filter_map(|&at| self.functions[at as usize])
+    }
+
+    /// The functions that `from` need, themselves included. Outside recursion, each comes after all that it calls.
+    pub fn reached(&self, from: impl IntoIterator<Item = Func>) -> Vec<Func> {
+        let mut search = Search::default();
+        search.run(&self.graph, from.into_iter().map(|func| func.index() as u32));
+        search.postorder.iter().filter_map(|&at| self.functions[at as usize]).collect()
+    }
+
+    /// [`CallGraph::reached`] from the roots.
+    pub fn live(&self) -> Vec<Func> {
+        self.reached(self.roots.iter().copied())
+    }
+}
+
+/// Only the instructions that the optimizer does not understand can take a function as an operand.
+fn may_name_function(op: Op) -> bool {
+    super::effects::of_op(op) == super::effects::Effect::Opaque && !op.is_ext_inst()
+}
+
+fn is_exported(ir: &Ir, func: Func) -> bool {
+    let linkage = ir.decoration(ir.function_id(func), Decoration::LinkageAttributes);
+    linkage.is_some_and(|values| values.last() != Some(&LinkageType::Import))
+}

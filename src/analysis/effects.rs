@@ -1,0 +1,127 @@
+//! What an instruction does besides giving its result. What the table does not list is opaque, so a new extension is
+//! safe without an edit.
+
+use crate::grammar::{Class, ExtSet, Glsl, ImageOperands, Kind, MemoryAccess, OPS, Op};
+use crate::ir::{Inst, Ir};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// The result depends on the operands alone, and computing it is harmless anywhere.
+    Pure,
+    /// As `Pure`, but some operands may be undefined behaviour, or it is costly: it must not run where it did not.
+    Guarded,
+    /// The result also depends on which invocations run it together. It never moves or merges across control flow.
+    Convergent,
+    /// The result depends on state that can change. It can go if unused, and nothing more.
+    Reads,
+    /// `OpLoad`. See [`super::pointers::MemoryKinds`] before removing or merging one.
+    Load,
+    /// `OpStore`.
+    Store,
+    /// Phis, variables, merges, terminators and debug information: each pass has its own rules for these.
+    Structure,
+    /// May read and write anything, lets its pointers escape, and stays where it is.
+    Opaque,
+}
+
+impl Effect {
+    /// Whether an instruction that nothing uses can go, loads aside.
+    #[inline]
+    pub fn is_removable(self) -> bool {
+        matches!(self, Effect::Pure | Effect::Guarded | Effect::Convergent | Effect::Reads)
+    }
+}
+
+#[rustfmt::skip]
+const fn classify(op: Op, class: Class) -> Effect {
+    use Op::*;
+    match op {
+        Load => Effect::Load,
+        Store => Effect::Store,
+        Phi | Variable | UntypedVariableKHR | Label | LoopMerge | SelectionMerge | Branch | BranchConditional | Switch
+        | Return | ReturnValue | Unreachable | Nop | FunctionParameter => Effect::Structure,
+
+        Undef | SizeOf | CooperativeMatrixLengthKHR | CooperativeMatrixLengthNV | ImageSparseTexelsResident => Effect::Pure,
+
+        UDiv | SDiv | UMod | SRem | SMod | ConvertFToU | ConvertFToS | VectorExtractDynamic | VectorInsertDynamic
+        | AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain | UntypedAccessChainKHR
+        | UntypedInBoundsAccessChainKHR | UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR
+        | ImageTexelPointer | ArrayLength | UntypedArrayLengthKHR | PtrEqual | PtrNotEqual | PtrDiff | SampledImage
+        | Image | ImageQueryFormat | ImageQueryOrder | ImageQuerySizeLod | ImageQuerySize | ImageQueryLevels
+        | ImageQuerySamples | ImageSampleExplicitLod | ImageSampleDrefExplicitLod | ImageSampleProjExplicitLod
+        | ImageSampleProjDrefExplicitLod | ImageFetch | ImageSparseSampleExplicitLod | ImageSparseSampleDrefExplicitLod
+        | ImageSparseFetch | ConvertUToAccelerationStructureKHR => Effect::Guarded,
+
+        // A gather takes derivatives when it has a bias.
+        ImageSampleImplicitLod | ImageSampleDrefImplicitLod | ImageSampleProjImplicitLod | ImageSampleProjDrefImplicitLod
+        | ImageSparseSampleImplicitLod | ImageSparseSampleDrefImplicitLod | ImageQueryLod | ImageGather | ImageDrefGather
+        | ImageSparseGather | ImageSparseDrefGather | SubgroupBallotKHR | SubgroupFirstInvocationKHR | SubgroupAllKHR
+        | SubgroupAnyKHR | SubgroupAllEqualKHR | SubgroupReadInvocationKHR | GroupNonUniformRotateKHR => Effect::Convergent,
+
+        ImageRead | ImageSparseRead | IsHelperInvocationEXT | FragmentMaskFetchAMD | FragmentFetchAMD
+        | ImageSampleFootprintNV | CooperativeMatrixMulAddKHR | CooperativeMatrixMulAddNV
+        | CooperativeMatrixConvertUseEXT | CooperativeMatrixTransposeNV => Effect::Reads,
+
+        CompositeConstructContinuedINTEL | ConditionalCopyObjectINTEL | CompositeConstructCoopMatQCOM
+        | CompositeExtractCoopMatQCOM => Effect::Opaque,
+
+        _ => match class {
+            Class::Arithmetic | Class::Bit | Class::Composite | Class::Conversion | Class::RelationalAndLogical => Effect::Pure,
+            Class::Derivative | Class::NonUniform => Effect::Convergent,
+            _ => Effect::Opaque,
+        },
+    }
+}
+
+static EFFECTS: [Effect; OPS.len()] = {
+    let mut table = [Effect::Opaque; OPS.len()];
+    let mut at = 0;
+    while at < OPS.len() {
+        table[at] = classify(OPS[at].op, OPS[at].class);
+        at += 1;
+    }
+    table
+};
+
+/// By the opcode alone, which makes every extended instruction opaque.
+#[inline]
+pub fn of_op(op: Op) -> Effect {
+    EFFECTS[op as usize]
+}
+
+#[inline]
+pub fn effect(ir: &Ir, inst: Inst) -> Effect {
+    match ir[inst].op {
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => of_extended(ir, inst),
+        Op::ImageRead | Op::ImageSparseRead if is_ordered(ir, inst) => Effect::Opaque,
+        Op::CompositeConstruct if ir.is_continued(inst) => Effect::Opaque,
+        op => of_op(op),
+    }
+}
+
+fn of_extended(ir: &Ir, inst: Inst) -> Effect {
+    match ir.ext(inst) {
+        Some((ExtSet::Glsl, Glsl::Modf | Glsl::Frexp)) => Effect::Opaque,
+        Some((ExtSet::Glsl, Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset)) => {
+            Effect::Convergent
+        }
+        Some((ExtSet::Glsl | ExtSet::AmdTrinaryMinMax, _)) => Effect::Pure,
+        Some((ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo, _)) => Effect::Structure,
+        Some((ExtSet::OpenClStd, _)) if ir.arg_ids(inst).all(|id| ir.storage_class(ir.type_of(id)).is_none()) => {
+            Effect::Guarded
+        }
+        _ => Effect::Opaque,
+    }
+}
+
+/// Whether the instruction's memory or image operands make it volatile, or part of the memory model's ordering.
+#[inline]
+pub fn is_ordered(ir: &Ir, inst: Inst) -> bool {
+    const MEMORY: u32 = !(MemoryAccess::Aligned | MemoryAccess::Nontemporal);
+    const TEXEL: u32 = ImageOperands::VolatileTexel | ImageOperands::MakeTexelVisible | ImageOperands::NonPrivateTexel;
+    ir.args(inst).iter().zip(ir.arg_kinds(inst)).any(|(&mask, &kind)| match kind {
+        Kind::MemoryAccess => mask & MEMORY != 0,
+        Kind::ImageOperands => mask & TEXEL != 0,
+        _ => false,
+    })
+}

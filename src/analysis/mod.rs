@@ -1,0 +1,6 @@
+//! Facts about the IR that transforms share. The control-flow graph is in `ir`, which caches it.
+
+pub mod calls;
+pub mod effects;
+pub mod pointers;
+pub mod uses;

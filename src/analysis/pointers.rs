@@ -1,0 +1,234 @@
+//! What a pointer points into, and what that memory allows.
+
+use super::effects::is_ordered;
+use crate::grammar::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass};
+use crate::ir::{Id, Inst, Ir, Marks, SideTable};
+
+/// Walks up a pointer or down a type give up after this many steps, and answer with the worst case.
+const MAX_STEPS: usize = 1024;
+
+/// Whether the result points into what operand 0 points to, by indexes from operand 1 on.
+#[inline]
+pub fn is_chain(op: Op) -> bool {
+    matches!(op, Op::AccessChain | Op::InBoundsAccessChain)
+}
+
+/// The pointer that `pointer` is derived from by one instruction.
+#[inline]
+pub fn parent(ir: &Ir, pointer: Id) -> Option<Id> {
+    use Op::*;
+    let def = ir.def(pointer);
+    match ir[def].op {
+        AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain | CopyObject => {
+            Some(ir.arg(def, 0))
+        }
+        UntypedAccessChainKHR
+        | UntypedInBoundsAccessChainKHR
+        | UntypedPtrAccessChainKHR
+        | UntypedInBoundsPtrAccessChainKHR => Some(ir.arg(def, 1)),
+        _ => None,
+    }
+}
+
+/// Where access chains and copies lead back to: a variable, a parameter, or something unknown such as a phi.
+#[inline]
+pub fn root(ir: &Ir, mut pointer: Id) -> Id {
+    for _ in 0..MAX_STEPS {
+        match parent(ir, pointer) {
+            Some(base) => pointer = base,
+            None => break,
+        }
+    }
+    pointer
+}
+
+/// What may happen to the memory behind a root.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Memory {
+    /// It keeps its value while the invocation runs.
+    ReadOnly,
+    /// A variable that only this invocation sees, and no other variable overlaps.
+    Private,
+    /// Other invocations see it, but in order only through barriers and atomics. It may overlap other such memory.
+    Shared,
+    /// Each access must happen as written, though an unused load can go: it is coherent, or unknown.
+    Coherent,
+    /// Every access must stay.
+    #[default]
+    Volatile,
+}
+
+/// Classifies memory, and remembers the answers. They hold until decorations or entry points change.
+#[derive(Default)]
+pub struct MemoryKinds {
+    known: SideTable<Option<Memory>>,
+    /// The marks of a type and of all that it contains.
+    contained: SideTable<Option<Marks>>,
+    stack: Vec<Id>,
+    /// Whether outputs are shared between invocations, and whether built-ins can change under ray tracing.
+    stages: Option<(bool, bool)>,
+}
+
+impl MemoryKinds {
+    /// The memory behind a [`root`].
+    #[inline]
+    pub fn of_root(&mut self, ir: &Ir, root: Id) -> Memory {
+        self.known.get(root).unwrap_or_else(|| {
+            let memory = self.classify(ir, root);
+            self.known.set(root, Some(memory));
+            memory
+        })
+    }
+
+    /// The memory of a load or a store, with its own operands taken into account.
+    #[inline]
+    pub fn of_access(&mut self, ir: &Ir, access: Inst) -> Memory {
+        let plain_args = if ir[access].op == Op::Load { 1 } else { 2 };
+        if ir.arg_count(access) > plain_args && is_ordered(ir, access) {
+            return Memory::Volatile;
+        }
+        let pointer = ir.arg(access, 0);
+        if ir.marks(pointer).any(Marks::VOLATILE) { Memory::Volatile } else { self.of_root(ir, root(ir, pointer)) }
+    }
+
+    fn classify(&mut self, ir: &Ir, root: Id) -> Memory {
+        use StorageClass::*;
+        let ty = ir.type_of(root);
+        let Some(class) = ir.storage_class(ty) else { return Memory::Volatile };
+        let is_variable = matches!(ir.op_of(root), Op::Variable | Op::UntypedVariableKHR);
+        if class == Function && !ir.marks(root).any(Marks::VOLATILE) {
+            return if is_variable { Memory::Private } else { Memory::Coherent };
+        }
+        let pointee = if ir.op_of(root) == Op::UntypedVariableKHR { ir.arg_of(root, 1) } else { ir.pointee(ty) };
+        let marks = ir.marks(root) | self.contained_marks(ir, pointee);
+        let (shares_outputs, traces_rays) = *self.stages.get_or_insert_with(|| stages(ir));
+        // On an image, these decorations are about its texels and not its handle.
+        if class == UniformConstant && is_variable {
+            return Memory::ReadOnly;
+        }
+        if marks.any(Marks::VOLATILE) || parent(ir, root).is_some() {
+            return Memory::Volatile;
+        }
+        if marks.any(Marks::COHERENT) || !is_variable {
+            return Memory::Coherent;
+        }
+        match class {
+            Input if marks.any(Marks::BUILT_IN) && can_change(ir, root, traces_rays) => Memory::Coherent,
+            Input | PushConstant => Memory::ReadOnly,
+            Uniform if !marks.any(Marks::BUFFER_BLOCK) => Memory::ReadOnly,
+            Uniform | StorageBuffer if is_unwritten(ir, root, pointee) => Memory::ReadOnly,
+            Uniform | StorageBuffer | Workgroup => Memory::Shared,
+            Output if shares_outputs => Memory::Shared,
+            Output | Private => Memory::Private,
+            _ => Memory::Coherent,
+        }
+    }
+
+    fn contained_marks(&mut self, ir: &Ir, ty: Id) -> Marks {
+        let is_aggregate = |ty: Id| matches!(ir.op_of(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray);
+        self.stack.extend(is_aggregate(ty).then_some(ty));
+        while let Some(&top) = self.stack.last() {
+            let (depth, mut marks) = (self.stack.len(), ir.marks(top));
+            if self.contained.get(top).is_none() {
+                for part in ir.arg_ids(ir.def(top)).filter(|&part| is_aggregate(part)) {
+                    match self.contained.get(part) {
+                        Some(inner) => marks = marks | inner,
+                        None => self.stack.push(part),
+                    }
+                }
+                if self.stack.len() > depth {
+                    continue;
+                }
+                self.contained.set(top, Some(marks));
+            }
+            self.stack.pop();
+        }
+        self.contained.get(ty).unwrap_or_default()
+    }
+}
+
+fn stages(ir: &Ir) -> (bool, bool) {
+    use ExecutionModel::*;
+    let has = |models: &[u32]| ir.entry_points().any(|entry| models.contains(&entry.model));
+    let is_library = ir.entry_points().next().is_none();
+    (
+        is_library || has(&[TessellationControl, MeshNV, MeshEXT, TaskNV, TaskEXT]),
+        is_library || has(&[RayGenerationKHR, IntersectionKHR, AnyHitKHR, ClosestHitKHR, MissKHR, CallableKHR]),
+    )
+}
+
+/// Built-ins that change under an invocation, whether or not the front end says `Volatile`.
+fn can_change(ir: &Ir, variable: Id, traces_rays: bool) -> bool {
+    use BuiltIn::*;
+    match ir.decoration_value(variable, Decoration::BuiltIn) {
+        Some(HelperInvocation) => true,
+        Some(
+            RayTmaxKHR
+            | HitTNV
+            | SMIDNV
+            | WarpIDNV
+            | SubgroupSize
+            | SubgroupLocalInvocationId
+            | SubgroupEqMask
+            | SubgroupGeMask
+            | SubgroupGtMask
+            | SubgroupLeMask
+            | SubgroupLtMask,
+        ) => traces_rays,
+        _ => false,
+    }
+}
+
+/// `NonWritable` on the buffer or on all its members, with no `Aliased` to say that another name may write it.
+fn is_unwritten(ir: &Ir, variable: Id, pointee: Id) -> bool {
+    let block = ir.without_arrays(pointee);
+    let all_members = || {
+        let marked = ir.decorations(block).filter(|d| d.decoration == Decoration::NonWritable);
+        let mut members: Vec<u32> = marked.filter_map(|d| d.member).collect();
+        members.sort_unstable();
+        members.dedup();
+        ir.part_count(block) == Some(members.len() as u32)
+    };
+    (ir.marks(variable).any(Marks::NON_WRITABLE) || ir.marks(block).any(Marks::NON_WRITABLE) && all_members())
+        && !ir.has_decoration(variable, Decoration::Aliased)
+}
+
+/// The indexes from a root down to a pointer, for short paths through plain access chains.
+#[derive(Clone, Copy)]
+pub struct Path {
+    pub root: Id,
+    /// Filled from the back.
+    indexes: [Id; Path::CAPACITY],
+    start: usize,
+}
+
+impl Path {
+    const CAPACITY: usize = 12;
+
+    /// `root` is the first pointer on the way up that is no access chain, or whose indexes do not fit.
+    #[inline]
+    pub fn of(ir: &Ir, pointer: Id) -> Path {
+        let mut path = Path { root: pointer, indexes: [0; Path::CAPACITY], start: Path::CAPACITY };
+        loop {
+            let def = ir.def(path.root);
+            let count = ir.arg_count(def).wrapping_sub(1);
+            if !is_chain(ir[def].op) || count == 0 || count > path.start {
+                return path;
+            }
+            path.start -= count;
+            (0..count).for_each(|at| path.indexes[path.start + at] = ir.arg(def, at + 1));
+            path.root = ir.arg(def, 0);
+        }
+    }
+
+    #[inline]
+    pub fn indexes(&self) -> &[Id] {
+        &self.indexes[self.start..]
+    }
+
+    /// Whether both start at one root and part at different constant indexes.
+    pub fn is_apart_from(&self, ir: &Ir, other: &Path) -> bool {
+        let differ = |(&a, &b): (&Id, &Id)| a != b && ir.const_u32(a).zip(ir.const_u32(b)).is_some_and(|(a, b)| a != b);
+        self.root == other.root && self.indexes().iter().zip(other.indexes()).any(differ)
+    }
+}

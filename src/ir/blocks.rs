@@ -1,0 +1,360 @@
+//! Functions and their blocks. A block is known by its label's id.
+
+use super::{Cursor, Func, Function, Id, Inst, Ir, Loc, Section, is_head};
+use crate::grammar::{Op, StorageClass};
+
+impl Ir {
+    /// In the order of the binary. It does not borrow the module if collected.
+    pub fn functions(&self) -> impl DoubleEndedIterator<Item = Func> + Clone {
+        (0..self.functions.len() as u32).map(Func).filter(|&func| self.has_function(func))
+    }
+
+    /// The functions that have a body, as a list that outlives edits.
+    pub fn bodies(&self) -> Vec<Func> {
+        self.functions().filter(|&func| self.entry_block(func) != 0).collect()
+    }
+
+    /// One more than the highest [`Func::index`].
+    pub fn function_limit(&self) -> usize {
+        self.functions.len()
+    }
+
+    pub fn has_function(&self, func: Func) -> bool {
+        self.is_placed(self.function_def(func))
+    }
+
+    /// The function that `id` names.
+    #[inline]
+    pub fn function(&self, id: Id) -> Option<Func> {
+        let data = &self[self.def(id)];
+        (data.op == Op::Function).then_some(Func(data.owner))
+    }
+
+    /// Its `OpFunction`.
+    #[inline]
+    pub fn function_def(&self, func: Func) -> Inst {
+        self.functions[func.index()].def
+    }
+
+    pub fn function_id(&self, func: Func) -> Id {
+        self[self.function_def(func)].result
+    }
+
+    /// The function that holds the instruction, or that it follows.
+    #[inline]
+    pub fn function_of(&self, inst: Inst) -> Option<Func> {
+        let data = &self[inst];
+        let head = if is_head(data.op) { data } else { &self[Inst(data.owner)] };
+        (self.is_placed(inst) && is_head(head.op)).then_some(Func(head.owner))
+    }
+
+    /// Its `OpFunctionParameter`s. A new one goes before [`Ir::function_def`], which is the end of their list.
+    pub fn params(&self, func: Func) -> impl Iterator<Item = Inst> {
+        self.members(self.function_def(func)).filter(|&inst| self[inst].op == Op::FunctionParameter)
+    }
+
+    /// The non-semantic instructions between this function and the next.
+    pub fn trailer(&self, func: Func) -> impl Iterator<Item = Inst> {
+        self.members(self.functions[func.index()].end)
+    }
+
+    /// From `OpFunction` to `OpFunctionEnd`. Chain [`Ir::trailer`] to include what follows.
+    pub fn function_insts(&self, func: Func) -> impl Iterator<Item = Inst> {
+        let Function { def, end, .. } = self.functions[func.index()];
+        let heads = std::iter::once(def).chain(self.blocks(func).map(|block| self.def(block)));
+        heads.flat_map(|head| std::iter::once(head).chain(self.members(head))).chain([end])
+    }
+
+    /// The instructions of the function's blocks, without the labels.
+    #[inline]
+    pub fn code(&self, func: Func) -> impl Iterator<Item = Inst> {
+        self.blocks(func).flat_map(|block| self.insts(block))
+    }
+
+    /// The entry first. During a pass that has changed control flow, the order is arbitrary; see [`Ir::cfg`].
+    #[inline]
+    pub fn blocks(&self, func: Func) -> impl DoubleEndedIterator<Item = Id> + Clone {
+        self.functions[func.index()].blocks.iter().copied().filter(move |&block| self.holds_block(func, block))
+    }
+
+    #[inline]
+    pub(super) fn holds_block(&self, func: Func, block: Id) -> bool {
+        let label = &self[self.def(block)];
+        label.op == Op::Label && label.owner == func.0
+    }
+
+    /// 0 for a declaration.
+    #[inline]
+    pub fn entry_block(&self, func: Func) -> Id {
+        self.blocks(func).next().unwrap_or(0)
+    }
+
+    /// The block that holds the instruction; 0 outside blocks.
+    #[inline]
+    pub fn block_of(&self, inst: Inst) -> Id {
+        let data = &self[inst];
+        let head = if is_head(data.op) { data } else { &self[Inst(data.owner)] };
+        if head.op == Op::Label { head.result } else { 0 }
+    }
+
+    #[inline]
+    fn label(&self, block: Id) -> Inst {
+        let inst = self.def(block);
+        if self[inst].op == Op::Label { inst } else { Inst::NONE }
+    }
+
+    /// A block's instructions after its label.
+    #[inline]
+    pub fn insts(&self, block: Id) -> impl Iterator<Item = Inst> + Clone {
+        self.members(self.label(block))
+    }
+
+    #[inline]
+    pub fn cursor(&self, block: Id) -> Cursor {
+        let head = self.label(block);
+        Cursor { head, next: self[head].next }
+    }
+
+    /// The next instruction of the list; after a block's last, its label.
+    #[inline]
+    pub fn next(&self, inst: Inst) -> Inst {
+        self[inst].next
+    }
+
+    /// The previous instruction of the list; before a block's first, its label.
+    #[inline]
+    pub fn prev(&self, inst: Inst) -> Inst {
+        self[inst].prev
+    }
+
+    /// The phis, which start the block.
+    #[inline]
+    pub fn phis(&self, block: Id) -> impl Iterator<Item = Inst> + Clone {
+        let start = self.insts(block).take_while(|&inst| self[inst].op == Op::Phi || self.is_debug(inst));
+        start.filter(|&inst| self[inst].op == Op::Phi)
+    }
+
+    /// A phi's `(value, predecessor)` pairs.
+    #[inline]
+    pub fn incoming(&self, phi: Inst) -> impl Iterator<Item = (Id, Id)> + Clone {
+        self.args(phi).as_chunks::<2>().0.iter().map(|&[value, from]| (self.resolve(value), self.resolve(from)))
+    }
+
+    /// The first instruction after the block's phis and variables.
+    pub fn body_start(&self, block: Id) -> Inst {
+        let leads = |inst: Inst| matches!(self[inst].op, Op::Phi | Op::Variable | Op::UntypedVariableKHR);
+        let start = self.insts(block).take_while(|&inst| leads(inst) || self.is_debug(inst));
+        self.next(start.filter(|&inst| leads(inst)).last().unwrap_or(self.label(block)))
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: Id) -> Inst {
+        let last = self[self.label(block)].prev;
+        if self[last].op == Op::Label { Inst::NONE } else { last }
+    }
+
+    /// The block's `OpSelectionMerge` or `OpLoopMerge`.
+    #[inline]
+    pub fn merge_inst(&self, block: Id) -> Option<Inst> {
+        let inst = self[self.terminator(block)].prev;
+        matches!(self[inst].op, Op::SelectionMerge | Op::LoopMerge).then_some(inst)
+    }
+
+    /// The merge instruction, or else the terminator: new code at the end of a block goes before it.
+    #[inline]
+    pub fn body_end(&self, block: Id) -> Inst {
+        self.merge_inst(block).unwrap_or_else(|| self.terminator(block))
+    }
+
+    /// The targets of the terminator, in its order, repeats included.
+    #[inline]
+    pub fn successors(&self, block: Id) -> impl DoubleEndedIterator<Item = Id> + Clone {
+        let last = self.terminator(block);
+        let op = self[last].op;
+        let first = if op.is_branch() { usize::from(op != Op::Branch) } else { self.arg_count(last) };
+        let words = self.args(last).iter().zip(self.arg_kinds(last)).skip(first);
+        words.filter(|(_, kind)| kind.is_id()).map(|(&id, _)| self.resolve(id))
+    }
+
+    pub(super) fn note_cfg_edit(&mut self, func: Func) {
+        let function = &mut self.functions[func.index()];
+        (function.cfg, function.disordered) = (None, true);
+    }
+
+    pub(super) fn make_head(&mut self, inst: Inst, func: Func) {
+        let data = self.data_mut(inst);
+        (data.prev, data.next, data.owner) = (inst, inst, func.0);
+    }
+
+    /// A function with no parameter and no block yet, after the others.
+    pub fn add_function(&mut self, return_type: Id, control: u32, function_type: Id) -> Func {
+        let func = Func(self.functions.len() as u32);
+        let def = self.create(Op::Function, return_type, &[control, function_type], Loc::NONE);
+        let end = self.create(Op::FunctionEnd, 0, &[], Loc::NONE);
+        self.make_head(def, func);
+        self.make_head(end, func);
+        self.functions.push(Function { def, end, blocks: Vec::new(), cfg: None, disordered: false });
+        self.edits += 1;
+        func
+    }
+
+    /// The non-semantic instructions that followed it join the function before, or the globals. [`Ir::settle`] then
+    /// removes those that used the function or its values, and all that use them.
+    pub fn remove_function(&mut self, func: Func) {
+        if !self.has_function(func) {
+            return;
+        }
+        for block in std::mem::take(&mut self.functions[func.index()].blocks) {
+            if self.holds_block(func, block) {
+                self.remove_block(block);
+            }
+        }
+        let Function { def, end, .. } = self.functions[func.index()];
+        if self.next(end) != end {
+            let before = (0..func.0).rev().map(Func).find(|&other| self.has_function(other));
+            let head = before.map_or(Section::Globals.head(), |other| self.functions[other.index()].end);
+            while self.next(end) != end {
+                self.move_before(self.next(end), head);
+            }
+        }
+        self.remove_list(def);
+        self.remove_list(end);
+    }
+
+    fn remove_list(&mut self, head: Inst) {
+        while self.next(head) != head {
+            self.remove(self.next(head));
+        }
+        let data = self.data_mut(head);
+        (data.prev, data.owner) = (Inst::NONE, 0);
+        self.bury(head);
+        self.edits += 1;
+    }
+
+    /// An empty block. The first of a function is its entry.
+    pub fn add_block(&mut self, func: Func) -> Id {
+        let block = self.fresh_id();
+        self.add_block_as(block, func);
+        block
+    }
+
+    /// As [`Ir::add_block`], with an id from [`Ir::fresh_id`].
+    pub fn add_block_as(&mut self, block: Id, func: Func) {
+        let label = self.create_as(block, Op::Label, 0, &[], Loc::NONE);
+        self.make_head(label, func);
+        self.move_block(block, func);
+    }
+
+    /// Hands a block to a function that has never held it.
+    pub fn move_block(&mut self, block: Id, func: Func) {
+        let label = self.label(block);
+        if let Some(old) = self.function_of(label) {
+            self.note_cfg_edit(old);
+            self.data_mut(label).owner = func.0;
+            self.functions[func.index()].blocks.push(block);
+            self.note_cfg_edit(func);
+            self.edits += 1;
+        }
+    }
+
+    /// Removes the block and its instructions. Branches and phis that name it are the caller's to mend.
+    pub fn remove_block(&mut self, block: Id) {
+        let label = self.label(block);
+        if let Some(func) = self.function_of(label) {
+            self.note_cfg_edit(func);
+            self.remove_list(label);
+        }
+    }
+
+    /// Makes an instruction at the end of a block, and gives its result (0 if it has none).
+    pub fn append(&mut self, block: Id, op: Op, ty: Id, args: &[u32], loc: Loc) -> Id {
+        let inst = self.create(op, ty, args, loc);
+        self.move_before(inst, self.label(block));
+        self[inst].result
+    }
+
+    /// A phi at the start of a block, from `[value, predecessor, …]`.
+    pub fn add_phi(&mut self, block: Id, ty: Id, incoming: &[Id]) -> Id {
+        let inst = self.create(Op::Phi, ty, incoming, Loc::NONE);
+        self.move_after(inst, self.label(block));
+        self[inst].result
+    }
+
+    /// A `Function` variable that holds a `pointee`.
+    pub fn add_local(&mut self, func: Func, pointee: Id) -> Id {
+        let ty = self.pointer_type(StorageClass::Function, pointee);
+        let inst = self.create(Op::Variable, ty, &[StorageClass::Function], Loc::NONE);
+        self.move_after(inst, self.label(self.entry_block(func)));
+        self[inst].result
+    }
+
+    /// Moves `first` and all that follows it in its block to the end of block `to`.
+    pub fn move_tail(&mut self, first: Inst, to: Id) {
+        let (mut inst, label) = (first, self.label(to));
+        while label != Inst::NONE && self.is_placed(inst) && !is_head(self[inst].op) && self[inst].owner != label.0 {
+            let next = self.next(inst);
+            self.move_before(inst, label);
+            inst = next;
+        }
+    }
+
+    /// Moves `first` and all that follows it to a new block, and mends the successors' phis. The old block is left
+    /// without a terminator.
+    pub fn split_block(&mut self, first: Inst) -> Id {
+        let (old, Some(func)) = (self.block_of(first), self.function_of(first)) else { return 0 };
+        let new = self.add_block(func);
+        self.move_tail(first, new);
+        let mut successors: Vec<Id> = self.successors(new).collect();
+        successors.sort_unstable();
+        successors.dedup();
+        for successor in successors {
+            self.rename_predecessor(successor, old, new);
+        }
+        new
+    }
+
+    /// In the phis of `block`, what came from `old` now comes from `new`.
+    pub fn rename_predecessor(&mut self, block: Id, old: Id, new: Id) {
+        let mut cursor = self.phi_cursor(block);
+        while let Some(phi) = cursor.next(self) {
+            self.map_ids(phi, |id| if id == old { new } else { id });
+        }
+    }
+
+    /// Keeps the pairs of a phi whose predecessor passes `keep`.
+    pub fn retain_incoming(&mut self, phi: Inst, mut keep: impl FnMut(&Ir, Id) -> bool) {
+        let (start, mut len) = (self[phi].start as usize, 0);
+        for at in (start..start + self.arg_count(phi) / 2 * 2).step_by(2) {
+            if keep(self, self.resolve(self.pool[at + 1])) {
+                self.pool.copy_within(at..at + 2, start + len);
+                len += 2;
+            }
+        }
+        self.truncate_args(phi, len);
+    }
+
+    /// Makes the block's terminator branch to `new` wherever it branched to `old`. Phis are the caller's to mend.
+    pub fn retarget(&mut self, block: Id, old: Id, new: Id) {
+        self.map_ids(self.terminator(block), |id| if id == old { new } else { id });
+    }
+
+    #[inline]
+    pub fn phi_cursor(&self, block: Id) -> PhiCursor {
+        PhiCursor(self.cursor(block))
+    }
+}
+
+/// A [`Cursor`] over a block's phis.
+pub struct PhiCursor(Cursor);
+
+impl PhiCursor {
+    #[inline]
+    pub fn next(&mut self, ir: &Ir) -> Option<Inst> {
+        loop {
+            let inst = self.0.next(ir)?;
+            if !ir.is_debug(inst) {
+                return (ir[inst].op == Op::Phi).then_some(inst);
+            }
+        }
+    }
+}

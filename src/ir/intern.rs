@@ -1,0 +1,154 @@
+//! Finding an instruction by its content: for types and constants here, and for value numbering elsewhere.
+
+use super::{Id, Inst, Ir, Section};
+use crate::grammar::Op;
+
+/// A hash set of instructions by opcode, type and operands. It compares with the module as it is now, so an entry
+/// that has been changed or removed just never matches.
+#[derive(Clone, Debug, Default)]
+pub struct InstSet {
+    /// Open addressing over a power of two, at most half full.
+    entries: Vec<(u32, Inst)>,
+    len: usize,
+}
+
+impl InstSet {
+    /// Empties the set, and makes room for about `expected` entries.
+    pub fn reset(&mut self, expected: usize) {
+        self.entries.clear();
+        self.entries.resize((2 * expected + 16).next_power_of_two(), (0, Inst::NONE));
+        self.len = 0;
+    }
+
+    #[inline]
+    pub fn hash(op: Op, ty: Id, args: &[u32]) -> u32 {
+        let mix = |hash: u64, word: u32| (hash.rotate_left(23) ^ u64::from(word)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        (args.iter().fold(mix((op as u64) << 12, ty), |hash, &word| mix(hash, word)) >> 32) as u32
+    }
+
+    /// The entry with this hash that passes `matches`, which can be overwritten.
+    #[inline]
+    pub fn find(&mut self, hash: u32, mut matches: impl FnMut(Inst) -> bool) -> Option<&mut Inst> {
+        let mask = self.entries.len().checked_sub(1)?;
+        let mut at = hash as usize & mask;
+        while self.entries[at].1 != Inst::NONE {
+            if self.entries[at].0 == hash && matches(self.entries[at].1) {
+                return Some(&mut self.entries[at].1);
+            }
+            at = (at + 1) & mask;
+        }
+        None
+    }
+
+    #[inline]
+    pub fn insert(&mut self, hash: u32, inst: Inst) {
+        if 2 * self.len >= self.entries.len() {
+            let old = std::mem::take(&mut self.entries);
+            self.reset(old.len());
+            old.into_iter().filter(|entry| entry.1 != Inst::NONE).for_each(|(hash, inst)| self.place(hash, inst));
+        }
+        self.place(hash, inst);
+    }
+
+    #[inline]
+    fn place(&mut self, hash: u32, inst: Inst) {
+        let mask = self.entries.len() - 1;
+        let mut at = hash as usize & mask;
+        while self.entries[at].1 != Inst::NONE {
+            at = (at + 1) & mask;
+        }
+        self.entries[at] = (hash, inst);
+        self.len += 1;
+    }
+}
+
+impl Ir {
+    #[inline]
+    pub fn has_content(&self, inst: Inst, op: Op, ty: Id, args: &[u32]) -> bool {
+        let stored = self.args(inst);
+        self[inst].op == op && self[inst].ty == ty && stored.len() == args.len() && stored.iter().eq(args)
+    }
+
+    /// The first type, constant or `OpUndef` with this content and no decoration, if the module has one.
+    pub fn find_interned(&mut self, op: Op, ty: Id, args: &[u32]) -> Option<Id> {
+        let mut set = self.interned.take().unwrap_or_else(|| self.index_globals());
+        let found = self.lookup(&mut set, InstSet::hash(op, ty, args), op, ty, args);
+        self.interned = Some(set);
+        found
+    }
+
+    /// As [`Ir::find_interned`], and makes it if it is missing. Use [`Ir::add`] for what must have its own identity:
+    /// a struct or an array that will be decorated, or a specialization constant.
+    pub fn intern(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
+        self.find_interned(op, ty, args).unwrap_or_else(|| {
+            let inst = self.add(Section::Globals, op, ty, args);
+            self.reintern(inst);
+            self[inst].result
+        })
+    }
+
+    #[inline]
+    fn lookup(&self, set: &mut InstSet, hash: u32, op: Op, ty: Id, args: &[u32]) -> Option<Id> {
+        let matches = |inst: Inst| self.has_content(inst, op, ty, args) && self.marks(self[inst].result).is_empty();
+        set.find(hash, matches).map(|inst| self[*inst].result)
+    }
+
+    fn index_globals(&self) -> InstSet {
+        let mut set = InstSet::default();
+        set.reset(self.ids.len().min(self.insts.len()).min(512) / 2);
+        self.section(Section::Globals).for_each(|inst| self.index_global(&mut set, inst));
+        set
+    }
+
+    #[inline]
+    fn index_global(&self, set: &mut InstSet, inst: Inst) {
+        let (op, ty, args) = (self[inst].op, self[inst].ty, self.args(inst));
+        let is_shared = op.is_type() || op == Op::Undef || (op.is_constant() && !op.is_spec_constant());
+        if is_shared && self.marks(self[inst].result).is_empty() {
+            let hash = InstSet::hash(op, ty, args);
+            if self.lookup(set, hash, op, ty, args).is_none() {
+                set.insert(hash, inst);
+            }
+        }
+    }
+
+    pub(super) fn reintern(&mut self, inst: Inst) {
+        if let Some(mut set) = self.interned.take() {
+            self.index_global(&mut set, inst);
+            self.interned = Some(set);
+        }
+    }
+
+    /// Replaces each constant and `OpUndef` by the first that is the same, so that equal values have equal ids.
+    pub fn unify_constants(&mut self) {
+        let mut cursor = self.section_cursor(Section::Globals);
+        let mut set = InstSet::default();
+        set.reset(self.ids.len().min(self.insts.len()).min(512) / 2);
+        while let Some(inst) = cursor.next(self) {
+            self.resolve_args(inst);
+            let (op, ty, id, args) = (self[inst].op, self[inst].ty, self[inst].result, self.args(inst));
+            let is_shared = op.is_type() || op == Op::Undef || (op.is_constant() && !op.is_spec_constant());
+            if is_shared && self.marks(id).is_empty() {
+                let hash = InstSet::hash(op, ty, args);
+                match self.lookup(&mut set, hash, op, ty, args) {
+                    None => set.insert(hash, inst),
+                    Some(first) if !op.is_type() && !self.is_continued(inst) => self.replace(id, first),
+                    Some(_) => {}
+                }
+            }
+        }
+        self.interned = Some(set);
+    }
+
+    /// Whether more of the instruction's operands follow in `Op…ContinuedINTEL`.
+    pub fn is_continued(&self, inst: Inst) -> bool {
+        use Op::*;
+        matches!(
+            self[self.next(inst)].op,
+            TypeStructContinuedINTEL
+                | ConstantCompositeContinuedINTEL
+                | SpecConstantCompositeContinuedINTEL
+                | CompositeConstructContinuedINTEL
+        )
+    }
+}

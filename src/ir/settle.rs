@@ -1,0 +1,182 @@
+//! What every pass would otherwise have to do for itself: it runs after each, and does only what edits have left.
+
+use super::{Id, Inst, Ir, Pending, Section};
+use crate::error::Result;
+use crate::grammar::{Op, ShaderDebugInfo};
+
+impl Ir {
+    /// Writes replacements into all operands, mends what mentions a removed id without computing with it, and puts
+    /// globals and blocks in a valid order. Fails if an edit could not be encoded.
+    pub fn settle(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.pending.aliases) {
+            self.resolve_everywhere();
+        }
+        if self.pending.removals {
+            self.mend_preamble();
+            self.mend_non_semantic();
+        }
+        if self.pending.global_order {
+            self.order_globals();
+        }
+        self.pending = Pending::default();
+        for func in (0..self.functions.len() as u32).map(super::Func) {
+            if self.functions[func.index()].disordered && self.blocks(func).nth(2).is_some() {
+                self.cfg(func);
+            }
+        }
+        self.fault.take().map_or(Ok(()), Err)
+    }
+
+    fn resolve_everywhere(&mut self) {
+        for inst in (0..self.insts.len() as u32).map(Inst) {
+            if self.is_in(inst, Section::Globals) {
+                if self
+                    .args(inst)
+                    .iter()
+                    .zip(self.arg_kinds(inst))
+                    .any(|(&id, k)| k.is_id() && self.slot(id).alias != 0)
+                {
+                    self.resolve_args(inst);
+                    self.reintern(inst);
+                    self.pending.global_order = true;
+                }
+            } else {
+                self.resolve_args(inst);
+            }
+            let ty = self[inst].ty;
+            if self.slot(ty).alias != 0 {
+                self.set_type(inst, self.resolve(ty));
+            }
+        }
+    }
+
+    fn mend_preamble(&mut self) {
+        let mut entries = self.section_cursor(Section::EntryPoints);
+        while let Some(inst) = entries.next(self) {
+            if self.arg_ids(inst).any(|id| !self.exists(id)) {
+                self.drop_missing_operands(inst, 1);
+            }
+        }
+        let mut cursor = self.section_cursor(Section::Annotations);
+        while let Some(inst) = cursor.next(self) {
+            match self[inst].op {
+                Op::GroupDecorate => self.drop_missing_operands(inst, 1),
+                Op::GroupMemberDecorate => self.drop_missing_operands(inst, 2),
+                Op::DecorateId | Op::MemberDecorateIdEXT if self.arg_ids(inst).any(|id| !self.exists(id)) => {
+                    self.remove(inst);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Drops each removed id, with the `width - 1` words after it.
+    fn drop_missing_operands(&mut self, inst: Inst, width: usize) {
+        let (mut kept, mut at) = (Vec::new(), 0);
+        while let Some(&word) = self.args(inst).get(at) {
+            let is_missing = self.arg_kinds(inst)[at].is_id() && !self.exists(word);
+            kept.extend((!is_missing).then_some(word));
+            at += if is_missing { width } else { 1 };
+        }
+        if kept.len() <= 1 {
+            self.remove(inst);
+        } else if kept.len() < self.arg_count(inst) {
+            self.rewrite(inst, self[inst].op, &kept);
+        }
+    }
+
+    /// A non-semantic instruction goes when something that it uses has gone, and so on through its own users.
+    /// Descriptions of the source stay, and say that the thing is missing.
+    fn mend_non_semantic(&mut self) {
+        let mut none = 0;
+        let mut again = self.imports.iter().any(|&(_, set)| set.is_non_semantic() || set.is_debug_info());
+        while std::mem::take(&mut again) {
+            for inst in (0..self.insts.len() as u32).map(Inst) {
+                let is_candidate = self[inst].op.is_ext_inst() && self.is_placed(inst);
+                if !is_candidate || self.arg_ids(inst).all(|id| self.exists(id)) {
+                    continue;
+                }
+                let (value, is_global) = (self.arg(inst, 3), self.is_in(inst, Section::Globals));
+                match self.debug_op(inst) {
+                    Some(ShaderDebugInfo::DebugValue)
+                        if self.arg_ids(inst).all(|id| id == value || self.exists(id))
+                            && self.can_be_undefined(self.type_of(value)) =>
+                    {
+                        let undef = self.undef(self.type_of(value));
+                        self.set_arg(inst, 3, undef);
+                    }
+                    Some(_) if is_global => {
+                        if none == 0 {
+                            none = self.shared_debug(self.arg(inst, 0), ShaderDebugInfo::DebugInfoNone, &[]);
+                        }
+                        for at in 2..self.arg_count(inst) {
+                            if self.arg_kinds(inst)[at].is_id() && !self.exists(self.arg(inst, at)) {
+                                self.set_arg(inst, at, none);
+                            }
+                        }
+                    }
+                    _ if self.is_debug(inst) || self.is_non_semantic(inst) => {
+                        again |= !self.is_debug(inst);
+                        self.remove(inst);
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn can_be_undefined(&self, ty: Id) -> bool {
+        self.scalar(ty).is_some() || self.part_count(ty).is_some()
+    }
+
+    /// Moves each global up to just before the first that needs it, and leaves the rest in order.
+    fn order_globals(&mut self) {
+        let original: Vec<Inst> = self.section(Section::Globals).collect();
+        let mut entered = vec![false; self.insts.len()];
+        let mut stack: Vec<(Inst, usize)> = Vec::new();
+        let mut declared_forward = rustc_hash::FxHashSet::default();
+        for root in original {
+            if self[root].op == Op::TypeForwardPointer {
+                declared_forward.insert(self.arg(root, 0));
+            }
+            if !std::mem::replace(&mut entered[root.0 as usize], true) {
+                stack.push((root, 0));
+            }
+            // Step 0 is the type, and step `n + 1` is operand `n`.
+            while let Some(&mut (inst, ref mut step)) = stack.last_mut() {
+                let at = std::mem::replace(step, *step + 1);
+                let needed = match at.checked_sub(1) {
+                    None => self[inst].ty,
+                    Some(at) if at >= self.arg_count(inst) || self[inst].op == Op::TypeForwardPointer => {
+                        stack.pop();
+                        self.move_before(inst, Section::Globals.head());
+                        continue;
+                    }
+                    Some(at) if self.arg_kinds(inst)[at].is_id() => self.arg(inst, at),
+                    Some(_) => continue,
+                };
+                let def = self.def(needed);
+                if self.is_global(needed) && !entered[def.0 as usize] && !self.may_precede(inst, def) {
+                    if self[inst].op.is_type() && declared_forward.contains(&needed) {
+                        continue;
+                    }
+                    entered[def.0 as usize] = true;
+                    stack.push((def, 0));
+                }
+            }
+        }
+    }
+
+    /// Whether the input already had this forward reference between descriptions, which may be part of a cycle.
+    fn may_precede(&self, user: Inst, def: Inst) -> bool {
+        self[def].op.is_ext_inst()
+            && self.debug_op(def) != Some(ShaderDebugInfo::DebugInfoNone)
+            && (self[user].op == Op::ExtInstWithForwardRefsKHR
+                || self.debug_op(user) == Some(ShaderDebugInfo::DebugTypeComposite) && self.is_member(def))
+    }
+
+    fn is_member(&self, inst: Inst) -> bool {
+        use ShaderDebugInfo::*;
+        matches!(self.debug_op(inst), Some(DebugTypeMember | DebugFunction | DebugTypeInheritance))
+    }
+}

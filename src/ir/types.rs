@@ -1,0 +1,134 @@
+//! Questions about types, and the common ones made on demand.
+
+use super::{Id, Ir};
+use crate::grammar::Op;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScalarKind {
+    Bool,
+    Unsigned,
+    Signed,
+    /// IEEE 754. A float with another encoding is not a [`Scalar`].
+    Float,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Scalar {
+    pub kind: ScalarKind,
+    /// From 1, for `Bool`, to 64.
+    pub width: u32,
+}
+
+impl Scalar {
+    #[inline]
+    pub fn is_integer(self) -> bool {
+        matches!(self.kind, ScalarKind::Unsigned | ScalarKind::Signed)
+    }
+
+    /// The low `width` bits.
+    #[inline]
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.width)
+    }
+
+    #[inline]
+    pub fn sign_extend(self, bits: u64) -> i64 {
+        (bits << (64 - self.width)) as i64 >> (64 - self.width)
+    }
+}
+
+impl Ir {
+    #[inline]
+    pub fn scalar(&self, ty: Id) -> Option<Scalar> {
+        let def = self.def(ty);
+        let (kind, width) = match (self[def].op, self.args(def)) {
+            (Op::TypeBool, _) => (ScalarKind::Bool, 1),
+            (Op::TypeInt, &[width @ 1..=64, 0]) => (ScalarKind::Unsigned, width),
+            (Op::TypeInt, &[width @ 1..=64, _]) => (ScalarKind::Signed, width),
+            (Op::TypeFloat, &[width @ (16 | 32 | 64)]) => (ScalarKind::Float, width),
+            _ => return None,
+        };
+        Some(Scalar { kind, width })
+    }
+
+    /// A vector's component type and count; any other type, and 1.
+    #[inline]
+    pub fn lanes(&self, ty: Id) -> (Id, u32) {
+        let def = self.def(ty);
+        if self[def].op == Op::TypeVector { (self.arg(def, 0), self.arg(def, 1)) } else { (ty, 1) }
+    }
+
+    /// What a pointer type points to; 0 for an untyped pointer and any other type.
+    #[inline]
+    pub fn pointee(&self, ty: Id) -> Id {
+        let def = self.def(ty);
+        if self[def].op == Op::TypePointer { self.arg(def, 1) } else { 0 }
+    }
+
+    /// The storage class of a pointer type, typed or not.
+    #[inline]
+    pub fn storage_class(&self, ty: Id) -> Option<u32> {
+        let def = self.def(ty);
+        matches!(self[def].op, Op::TypePointer | Op::TypeUntypedPointerKHR).then(|| self.arg(def, 0))
+    }
+
+    /// How many parts a vector, matrix, struct or array has, unless that is only known at run time or by specialization.
+    #[inline]
+    pub fn part_count(&self, ty: Id) -> Option<u32> {
+        let def = self.def(ty);
+        match self[def].op {
+            Op::TypeVector | Op::TypeMatrix => Some(self.arg(def, 1)),
+            Op::TypeStruct if !self.is_continued(def) => Some(self.arg_count(def) as u32),
+            Op::TypeArray => self.const_u32(self.arg(def, 1)),
+            _ => None,
+        }
+    }
+
+    /// The type of a composite's part; 0 if there is none. Only a struct looks at `index`.
+    #[inline]
+    pub fn part_type(&self, ty: Id, index: u32) -> Id {
+        use Op::*;
+        let def = self.def(ty);
+        match self[def].op {
+            TypeStruct => self.arg(def, index as usize),
+            TypeVector
+            | TypeMatrix
+            | TypeArray
+            | TypeRuntimeArray
+            | TypeVectorIdEXT
+            | TypeNodePayloadArrayAMDX
+            | TypeCooperativeMatrixKHR
+            | TypeCooperativeMatrixNV => self.arg(def, 0),
+            _ => 0,
+        }
+    }
+
+    /// The type that is left when every level of array is taken off.
+    pub fn without_arrays(&self, mut ty: Id) -> Id {
+        while matches!(self.op_of(ty), Op::TypeArray | Op::TypeRuntimeArray) {
+            ty = self.arg_of(ty, 0);
+        }
+        ty
+    }
+
+    pub fn void_type(&mut self) -> Id {
+        self.intern(Op::TypeVoid, 0, &[])
+    }
+
+    pub fn bool_type(&mut self) -> Id {
+        self.intern(Op::TypeBool, 0, &[])
+    }
+
+    pub fn int_type(&mut self, width: u32, signed: bool) -> Id {
+        self.intern(Op::TypeInt, 0, &[width, signed.into()])
+    }
+
+    /// The component itself for a `count` of 1.
+    pub fn vector_type(&mut self, component: Id, count: u32) -> Id {
+        if count == 1 { component } else { self.intern(Op::TypeVector, 0, &[component, count]) }
+    }
+
+    pub fn pointer_type(&mut self, storage_class: u32, pointee: Id) -> Id {
+        self.intern(Op::TypePointer, 0, &[storage_class, pointee])
+    }
+}

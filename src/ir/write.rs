@@ -1,0 +1,146 @@
+//! The IR back to words, with the line and scope markers that its instructions need.
+
+use super::{Data, Id, Inst, Ir, Location, Section};
+use crate::grammar::{MAGIC, Op, ShaderDebugInfo};
+
+/// What the writer does with `OpNop`. Its line is written either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nops {
+    Keep,
+    Skip,
+}
+
+struct Writer<'a> {
+    ir: &'a Ir,
+    nops: Nops,
+    out: Vec<u32>,
+    /// A marker that is written twice needs a second id.
+    bound: Id,
+    written: Vec<bool>,
+    in_force: Location,
+    follows_merge: bool,
+}
+
+impl Ir {
+    /// The module in native byte order. It must be settled.
+    pub fn write(&self, nops: Nops) -> Vec<u32> {
+        let mut out = Vec::with_capacity(self.pool.len());
+        out.extend([MAGIC, self.header.version, self.header.generator, 0, self.header.schema]);
+        let written = vec![false; if self.has_locations() { self.insts.len() } else { 0 }];
+        let in_force = Location::default();
+        let mut writer = Writer { ir: self, nops, out, bound: self.bound(), written, in_force, follows_merge: false };
+        for head in 1..=Section::Globals as u32 {
+            writer.members(Inst(head));
+        }
+        for func in self.functions() {
+            let function = &self.functions[func.index()];
+            let labels = self.blocks(func).map(|block| self.def(block));
+            for head in std::iter::once(function.def).chain(labels).chain([function.end]) {
+                writer.inst(head);
+                writer.members(head);
+            }
+        }
+        writer.members(Section::Graphs.head());
+        if let Some((_, run)) = self.locations.entries.last().filter(|(_, run)| run.before == Inst::NONE) {
+            run.markers.clone().filter(|_| self.edits == 0).for_each(|marker| writer.marker(Inst(marker)));
+        }
+        writer.out[3] = writer.bound;
+        writer.out
+    }
+}
+
+impl Writer<'_> {
+    fn members(&mut self, head: Inst) {
+        self.ir.members(head).for_each(|inst| self.inst(inst));
+    }
+
+    #[inline]
+    fn inst(&mut self, inst: Inst) {
+        let data = &self.ir[inst];
+        if !self.written.is_empty() && !self.ir.is_attachment(inst) {
+            self.locate(inst);
+        }
+        if data.op != Op::Nop || self.nops == Nops::Keep {
+            self.words(data.op, data.ty, data.result, self.ir.args(inst));
+        }
+    }
+
+    #[inline]
+    fn words(&mut self, op: Op, ty: Id, result: Id, args: &[u32]) {
+        let len = 1 + u32::from(ty != 0) + u32::from(result != 0) + args.len() as u32;
+        self.out.push(len << 16 | op.code());
+        if ty != 0 {
+            self.out.push(ty);
+        }
+        if result != 0 {
+            self.out.push(result);
+        }
+        self.out.extend(args.iter().copied());
+    }
+
+    fn locate(&mut self, inst: Inst) {
+        let ir = self.ir;
+        let Data { op, loc, .. } = ir[inst];
+        // Nothing may part a merge from its branch, and only `OpLine` may precede phis and variables.
+        let allows_line = !self.follows_merge && op != Op::FunctionEnd;
+        let leads = matches!(op, Op::Label | Op::Phi | Op::Variable | Op::UntypedVariableKHR);
+        let allows_extended = allows_line && !leads && ir.block_of(inst) != 0;
+        let allows = |marker: Inst| if ir[marker].op == Op::ExtInst { allows_extended } else { allows_line };
+
+        if let Some((_, run)) = ir.locations.entries.get(loc.0.wrapping_sub(1) as usize)
+            && run.before == inst
+            && !ir.locations.minimal
+        {
+            let markers = run.markers.clone().map(Inst);
+            markers.filter(|&marker| ir.edits == 0 || allows(marker)).for_each(|marker| self.marker(marker));
+        }
+        let wanted = ir.location(inst);
+        if ir.edits != 0 && wanted != self.in_force {
+            for (new, old) in wanted.markers().into_iter().zip(self.in_force.markers()) {
+                if ir.is_placed(new) {
+                    if allows(new) && !ir.has_content(old, ir[new].op, ir[new].ty, ir.args(new)) {
+                        self.marker(new);
+                    }
+                } else if old != Inst::NONE && allows(old) && op != Op::Label {
+                    self.end_marker(old);
+                }
+            }
+        }
+        self.follows_merge = matches!(op, Op::SelectionMerge | Op::LoopMerge);
+        if op.is_terminator() || op == Op::FunctionEnd {
+            self.in_force = Location::default();
+        }
+    }
+
+    fn fresh_id(&mut self) -> Id {
+        self.bound += 1;
+        self.bound - 1
+    }
+
+    fn marker(&mut self, marker: Inst) {
+        if self.ir.is_placed(marker) {
+            let Data { op, ty, mut result, .. } = self.ir[marker];
+            if std::mem::replace(&mut self.written[marker.0 as usize], true) && result != 0 {
+                result = self.fresh_id();
+            }
+            self.words(op, ty, result, self.ir.args(marker));
+            self.in_force.apply(self.ir, marker);
+        }
+    }
+
+    /// Writes the opposite of a marker that is in force.
+    fn end_marker(&mut self, marker: Inst) {
+        if marker == self.in_force.line {
+            self.in_force.line = Inst::NONE;
+            return self.words(Op::NoLine, 0, 0, &[]);
+        }
+        let (field, number) = if marker == self.in_force.scope {
+            (&mut self.in_force.scope, ShaderDebugInfo::DebugNoScope)
+        } else {
+            (&mut self.in_force.debug_line, ShaderDebugInfo::DebugNoLine)
+        };
+        *field = Inst::NONE;
+        let result = self.fresh_id();
+        self.words(Op::ExtInst, self.ir[marker].ty, result, &[self.ir.arg(marker, 0), number]);
+    }
+}
