@@ -49,6 +49,11 @@ impl Inst {
         self.first_arg as usize - 1 - usize::from(self.ty != 0) - usize::from(self.result != 0)
     }
 
+    /// The instruction `op` that an `OpSpecConstantOp` stands for.
+    pub fn inner_operation(&self, op: Op) -> Inst {
+        Inst { op, arg_count: self.arg_count - 1, first_arg: self.first_arg + 1, ..*self }
+    }
+
     /// Where its operands lie in the module's words.
     #[inline]
     pub fn arg_range(&self) -> std::ops::Range<usize> {

@@ -52,6 +52,15 @@ impl Op {
         GROUPS[self as usize] & SPEC_CONSTANT != 0
     }
 
+    /// The instructions of a module's annotation section.
+    #[inline]
+    #[rustfmt::skip]
+    pub fn is_annotation(self) -> bool {
+        matches!(self,
+            Decorate | DecorateId | DecorateString | MemberDecorate | MemberDecorateIdEXT | MemberDecorateString
+            | DecorationGroup | GroupDecorate | GroupMemberDecorate)
+    }
+
     #[inline]
     pub fn is_branch(self) -> bool {
         matches!(self, Branch | BranchConditional | Switch)
@@ -100,6 +109,8 @@ impl Op {
             | IEqual | INotEqual | ULessThan | SLessThan | UGreaterThan | SGreaterThan
             | ULessThanEqual | SLessThanEqual | UGreaterThanEqual | SGreaterThanEqual
             | AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain
+            | UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR
+            | UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR
             | CooperativeMatrixLengthNV | CooperativeMatrixLengthKHR)
     }
 }

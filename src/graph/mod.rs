@@ -66,6 +66,10 @@ impl Graph {
         self.ends.len()
     }
 
+    pub fn edge_count(&self) -> usize {
+        self.targets.len()
+    }
+
     #[inline]
     pub fn edges(&self, node: u32) -> &[u32] {
         let start = if node == 0 { 0 } else { self.ends[node as usize - 1] };

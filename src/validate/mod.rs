@@ -2,6 +2,8 @@
 //!
 //! The order of the phases decides which error a module with several faults gets, so clients can see it.
 
+mod control_flow;
+mod declarations;
 mod decorations;
 mod instructions;
 mod interface;
@@ -9,6 +11,7 @@ mod memory;
 mod options;
 mod report;
 mod state;
+mod structure;
 
 pub use options::{DescriptorLayout, Limits, ValidatorOptions};
 
@@ -19,6 +22,7 @@ use state::{EntryPoint, Validator};
 /// What every file of rules needs.
 mod prelude {
     pub(super) use super::report::{fail, limit, require};
+    pub(super) use super::state::STORAGE_16_BIT;
     pub(super) use super::state::{Decorated, EntryPoint, Function, Holds, Scalar, Type, Validator};
     pub(super) use crate::Result;
     pub(super) use crate::binary::{Id, Inst};
@@ -36,7 +40,7 @@ pub fn validate(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -> Re
 
 /// As [`validate`], but reports every independent error. A valid module gives none.
 pub fn validate_all(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -> Vec<Error> {
-    let module = match Module::read(words) {
+    let module = match read(words, env, options) {
         Ok(module) => module,
         Err(error) => return vec![error],
     };
@@ -47,18 +51,33 @@ pub fn validate_all(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -
 
 /// Validates and hands on the index, so that the optimizer does not parse again.
 pub(crate) fn read_valid<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Result<Module<'a>> {
-    let module = Module::read(words)?;
+    let module = read(words, env, options)?;
     run_phases(&Validator::new(&module, env, options, false))?;
     Ok(module)
 }
 
+fn read<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Result<Module<'a>> {
+    let mut module = Module::read_header(words)?;
+    structure::check_header(&module.header, env, options)?;
+    module.read_instructions()?;
+    Ok(module)
+}
+
 fn run_phases(v: &Validator) -> Result<()> {
+    let uses = structure::check(v)?;
+    let mut cfg = control_flow::Cfg::new(v);
+    let mut declarations = declarations::Declarations::new(&uses);
     for inst in v.insts {
-        v.report(check_instruction(v, inst))?;
+        let outcome = declarations.check(v, inst).and_then(|()| cfg.check(v, inst));
+        v.report(outcome.and_then(|()| check_instruction(v, inst)))?;
     }
+    control_flow::check_adjacency(v)?;
+    v.report(declarations::check_entry_points(v))?;
+    v.report(cfg.check_functions(v, &uses))?;
     v.report(decorations::check_module(v))?;
     v.report(interface::check_module(v))?;
     v.reports.take_deferred().into_iter().try_for_each(|error| v.report(Err(error)))?;
+    declarations::check_small_type_uses(v)?;
     v.report(instructions::check_module(v))?;
     v.report(memory::check_module(v))
 }

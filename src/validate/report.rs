@@ -5,10 +5,13 @@
 //! failure, and shown only under Vulkan; an empty one is no tag.
 
 use std::cell::{OnceCell, RefCell};
-use std::fmt::{Arguments, Write};
+use std::fmt::Arguments;
 
 use super::Validator;
-use crate::binary::Inst;
+use crate::binary::{Inst, decode_string};
+use crate::grammar::ShaderDebugInfo::{DebugLine, DebugNoLine};
+use crate::grammar::{ExtSet, Kind, Op};
+use crate::text::{Names, instruction_text};
 use crate::{Error, ErrorKind, Result};
 
 /// Returns an error: `fail!(v, inst, InvalidId, "%{id} is no type")`, or with a VUID `InvalidId["None-04633"]`.
@@ -50,17 +53,21 @@ macro_rules! vuid {
 
 pub(super) use {fail, limit, require, vuid};
 
+#[derive(Default)]
 pub struct Reports {
     /// Whether to go on after an error.
     all: bool,
     errors: RefCell<Vec<Error>>,
     /// Breaches of `limit!`, in the order of their instructions.
     deferred: RefCell<Vec<Error>>,
+    names: OnceCell<Names>,
+    /// For each instruction, the place of the line instruction that covers it.
+    lines: OnceCell<Vec<Option<u32>>>,
 }
 
 impl Reports {
     pub fn new(all: bool) -> Reports {
-        Reports { all, errors: RefCell::default(), deferred: RefCell::default() }
+        Reports { all, ..Reports::default() }
     }
 
     pub fn into_errors(self) -> Vec<Error> {
@@ -89,13 +96,24 @@ impl Validator<'_> {
     #[cold]
     #[inline(never)]
     pub fn error(&self, kind: ErrorKind, inst: Option<&Inst>, vuid: &str, message: Arguments) -> Error {
+        let names = self
+            .reports
+            .names
+            .get_or_init(|| if self.options.raw_ids { Names::numeric() } else { Names::new(self.module) });
         let mut text = String::new();
         if self.is_vulkan && !vuid.is_empty() {
             let prefix = if vuid.matches('-').count() == 1 { "StandaloneSpirv-" } else { "" };
             text = format!("[VUID-{prefix}{vuid}] ");
         }
-        text += &message.to_string();
-        Error::new(kind, text).at_index(inst.map_or(0, |inst| inst.index as usize + 1))
+        text += &with_names(&message.to_string(), names);
+        // `inst` may be the operation inside an `OpSpecConstantOp`, and the module's own is the one to show.
+        let Some(inst) = inst.map(|inst| &self.insts[inst.index as usize]) else { return Error::new(kind, text) };
+        text += "\n  ";
+        text += &instruction_text(self.module, inst, names);
+        if let Some((file, line)) = self.source_line(inst) {
+            text += &format!("\n  at {file}:{line}");
+        }
+        Error::new(kind, text).at_index(inst.index as usize + 1)
     }
 
     #[cold]
@@ -103,11 +121,50 @@ impl Validator<'_> {
     pub fn defer(&self, inst: &Inst, entry: &super::EntryPoint, vuid: &str, message: Arguments) {
         let mut deferred = self.reports.deferred.borrow_mut();
         if let Some(function) = self.function_of(inst).filter(|_| self.reports.all || deferred.is_empty()) {
-            let (name, model) = (entry.name(), crate::grammar::Kind::ExecutionModel.name_of(entry.model));
+            let (name, model) = (entry.name(), Kind::ExecutionModel.name_of(entry.model));
             let message =
                 format_args!("{message}, but the {model} entry point '{name}' reaches it in %{}", function.id);
             deferred
                 .push(self.error(ErrorKind::InvalidId, Some(inst), vuid, message).at_index(function.insts.start + 1));
         }
     }
+
+    /// The file and the line that the module gives for `inst`. A block takes those of its first line instruction.
+    fn source_line(&self, inst: &Inst) -> Option<(String, u64)> {
+        let lines = self.reports.lines.get_or_init(|| {
+            let mut current = None;
+            let step = |inst: &Inst| {
+                match (inst.op, self.ext_inst(inst)) {
+                    (Op::Line, _) | (_, Some((ExtSet::ShaderDebugInfo, DebugLine))) => current = Some(inst.index),
+                    (Op::NoLine, _) | (_, Some((ExtSet::ShaderDebugInfo, DebugNoLine))) => current = None,
+                    (op, _) if op.is_terminator() => return current.take(),
+                    _ => {}
+                }
+                current
+            };
+            self.insts.iter().map(step).collect()
+        });
+        let block = self.blocks.get(self.block_of(inst) as usize).filter(|_| inst.op == Op::Label);
+        let range = block.map_or(inst.index as usize..inst.index as usize + 1, |block| block.insts.clone());
+        let marker = &self.insts[lines[range].iter().find_map(|&line| line)? as usize];
+        let (file, line) = match (marker.op, self.operands::<4>(marker)) {
+            (Op::Line, [file, line, ..]) => (file, line.into()),
+            (_, [_, _, source, line]) => (*self.def_args(source).get(2)?, self.const_u64(line)?),
+        };
+        (self.op_of(file) == Op::String).then(|| (decode_string(self.def_args(file)), line))
+    }
+}
+
+/// Replaces each `%12` with that id's name.
+fn with_names(message: &str, names: &Names) -> String {
+    let mut pieces = message.split('%');
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
+        match piece[..piece.len() - rest.len()].parse() {
+            Ok(id) => text.extend([&names.display(id), rest]),
+            Err(_) => text.extend(["%", piece]),
+        }
+    }
+    text
 }

@@ -2,7 +2,7 @@
 
 use super::Validator;
 use crate::binary::{Id, Inst};
-use crate::grammar::Op;
+use crate::grammar::{BuiltIn, Decoration, Op};
 
 /// One decoration on one id or member.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +57,9 @@ impl<'a> Validator<'a> {
         }
         for (at, decoration) in self.decorations.iter().enumerate().rev() {
             self.ids.get_mut(decoration.target).decorations = at as u32 + 1;
+            if decoration.kind == Decoration::BuiltIn && decoration.value() == BuiltIn::WorkgroupSize {
+                self.workgroup_size = self.def(decoration.target);
+            }
         }
     }
 

@@ -4,7 +4,15 @@ use rustc_hash::FxHashSet;
 
 use super::Validator;
 use crate::binary::decode_string;
-use crate::grammar::{KINDS, Kind};
+use crate::grammar::{Capability, KINDS, Kind};
+
+/// The capabilities that allow 16-bit values in some storage class.
+pub const STORAGE_16_BIT: &[u32] = &[
+    Capability::StorageBuffer16BitAccess,
+    Capability::UniformAndStorageBuffer16BitAccess,
+    Capability::StoragePushConstant16,
+    Capability::StorageInputOutput16,
+];
 
 const CAPABILITY_WORDS: usize = KINDS[Kind::Capability as usize].enumerants.last().unwrap().value as usize / 64 + 1;
 
@@ -43,6 +51,10 @@ impl Validator<'_> {
     #[inline]
     pub fn has_any(&self, capabilities: &[u32]) -> bool {
         capabilities.iter().any(|&capability| self.has(capability))
+    }
+
+    pub fn has_any_extension(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.has_extension(name))
     }
 
     pub fn has_extension(&self, name: &str) -> bool {

@@ -146,6 +146,16 @@ impl<'a> Validator<'a> {
         entries.iter().map(|&entry| &self.entry_points[entry as usize])
     }
 
+    /// The entry points that start at `function`.
+    pub fn entry_points_of(&self, function: Id) -> impl Iterator<Item = &EntryPoint<'a>> + Clone {
+        let reaching = self.def(function).into_iter().flat_map(|start| self.entry_points_reaching(start));
+        reaching.filter(move |entry| entry.function == function)
+    }
+
+    pub fn all_modes(&self) -> &[&'a Inst] {
+        &self.modes
+    }
+
     /// The `OpExecutionMode` and `OpExecutionModeId` instructions of an entry point's function.
     pub fn modes(&self, function: Id) -> &[&'a Inst] {
         let rest = &self.modes[self.modes.partition_point(|mode| self.arg(mode, 0) < function)..];

@@ -5,11 +5,13 @@
 mod decorations;
 mod features;
 mod functions;
+mod matching;
 mod types;
 
 use std::cell::OnceCell;
 
 pub use decorations::Decorated;
+pub use features::STORAGE_16_BIT;
 pub use functions::{Block, EntryPoint, Function};
 pub use types::{Holds, Scalar, Type};
 
@@ -42,6 +44,8 @@ pub struct Validator<'a> {
     pub functions: Vec<Function>,
     pub blocks: Vec<Block>,
     pub entry_points: Vec<EntryPoint<'a>>,
+    /// What is decorated as the `WorkgroupSize` built-in.
+    pub workgroup_size: Option<&'a Inst>,
     pub(super) reports: Reports,
     words: &'a [u32],
     features: features::Features,
@@ -53,7 +57,7 @@ pub struct Validator<'a> {
     /// By instruction.
     places: Vec<functions::Place>,
     /// From each function to those that it calls.
-    calls: Graph,
+    pub(super) calls: Graph,
     /// From each function to the entry points that reach it.
     reached_by: Graph,
     /// From each instruction to those that use its result.
@@ -74,6 +78,7 @@ impl<'a> Validator<'a> {
             functions: Vec::new(),
             blocks: Vec::new(),
             entry_points: Vec::new(),
+            workgroup_size: None,
             reports: Reports::new(all),
             words: &module.words,
             features: features::Features::default(),
@@ -102,6 +107,9 @@ impl<'a> Validator<'a> {
             self.place(inst, &mut place);
             match inst.op {
                 Op::Capability => self.features.declare(self.arg(inst, 0)),
+                Op::ConditionalCapabilityINTEL => self.features.declare(self.arg(inst, 1)),
+                Op::ConditionalExtensionINTEL => self.features.extend(&self.args(inst)[1..]),
+                Op::ConditionalEntryPointINTEL => self.entry_points.push(EntryPoint::new(inst, &self.args(inst)[1..])),
                 Op::Extension => self.features.extend(self.args(inst)),
                 Op::MemoryModel => (self.addressing_model, self.memory_model) = (self.arg(inst, 0), self.arg(inst, 1)),
                 Op::EntryPoint => self.entry_points.push(EntryPoint::new(inst, self.args(inst))),
@@ -187,6 +195,11 @@ impl<'a> Validator<'a> {
         });
         let insts = self.insts;
         self.def(id).map_or(&[][..], |def| users.edges(def.index)).iter().map(move |&at| &insts[at as usize])
+    }
+
+    /// Legalization removes the pointers that the option to relax them allows.
+    pub fn relaxes_logical_pointers(&self) -> bool {
+        self.options.relax_logical_pointer || self.options.before_hlsl_legalization
     }
 
     /// The value of an integer `OpConstant` or `OpConstantNull`, zero-extended. A specialization constant has none.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Validator;
 use crate::binary::{Id, Inst};
-use crate::grammar::{FPEncoding, Op};
+use crate::grammar::{FPEncoding, Op, StorageClass};
 use crate::graph::NONE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,10 @@ pub enum Scalar {
 pub struct Holds;
 
 impl Holds {
+    /// An opaque type of kernels, such as an event or a pipe.
+    pub const OTHER_OPAQUE: u32 = 1 << 31;
+    /// A type that `OpConstantNull` cannot have.
+    pub const NO_NULL: u32 = 1 << 30;
     pub const BOOL: u32 = 1;
     pub const INT8: u32 = 1 << 1;
     pub const INT16: u32 = 1 << 2;
@@ -62,6 +66,8 @@ pub struct Type {
     pub element: Id,
     /// A pointer's `StorageClass`, or `NONE`.
     pub storage: u32,
+    /// How many structs are directly inside each other, itself included.
+    pub struct_depth: u32,
     holds: u32,
     reaches: u32,
 }
@@ -78,6 +84,7 @@ impl Type {
         count: 0,
         element: 0,
         storage: NONE,
+        struct_depth: 0,
         holds: 0,
         reaches: 0,
     };
@@ -190,6 +197,24 @@ fn own_bits(ty: &Type) -> u32 {
     }
 }
 
+fn opacity_bits(ty: &Type, args: &[u32]) -> u32 {
+    match ty.op {
+        Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue => Holds::OTHER_OPAQUE,
+        Op::TypeOpaque | Op::TypePipe | Op::TypePipeStorage | Op::TypeNamedBarrier => {
+            Holds::OTHER_OPAQUE | Holds::NO_NULL
+        }
+        Op::TypeArray | Op::TypeStruct => 0,
+        Op::TypeTensorARM if args.len() == 3 => 0,
+        _ if ty.scalar != Scalar::None
+            || ty.is_vector()
+            || (ty.is_pointer() && ty.storage != StorageClass::PhysicalStorageBuffer) =>
+        {
+            0
+        }
+        _ => Holds::NO_NULL,
+    }
+}
+
 impl<'a> Validator<'a> {
     /// Only a pointer can close a cycle of types: any other `element` that is declared later must be a pointer.
     pub(super) fn add_type(&mut self, inst: &Inst) {
@@ -211,7 +236,10 @@ impl<'a> Validator<'a> {
             Op::TypeVectorIdEXT => of_components(length()),
             Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV => of_components(0),
             Op::TypeArray => Type { element, count: length(), ..plain },
-            Op::TypeStruct => Type { count: args.len() as u32, ..plain },
+            Op::TypeStruct => {
+                let struct_depth = 1 + args.iter().map(|&member| self.ty(member).struct_depth).max().unwrap_or(0);
+                Type { count: args.len() as u32, struct_depth, ..plain }
+            }
             Op::TypePointer => Type { storage: first, element: second, ..plain },
             Op::TypeUntypedPointerKHR => Type { storage: first, ..plain },
             Op::TypeRuntimeArray
@@ -222,10 +250,14 @@ impl<'a> Validator<'a> {
             | Op::TypeFunction => Type { element, ..plain },
             _ => plain,
         };
-        (ty.holds, ty.reaches) = (own_bits(&ty), own_bits(&ty));
+        ty.holds = own_bits(&ty) | opacity_bits(&ty, args);
+        ty.reaches = ty.holds;
         for &part in self.parts(&ty) {
             let (holds, reaches) = match self.ty(part) {
                 part if part.exists() => (part.holds, part.reaches),
+                _ if self.def_args(part).first() == Some(&StorageClass::PhysicalStorageBuffer) => {
+                    (Holds::POINTER | Holds::NO_NULL, Holds::POINTER)
+                }
                 _ => (Holds::POINTER, Holds::POINTER),
             };
             ty.reaches |= reaches;

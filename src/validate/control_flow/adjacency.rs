@@ -1,0 +1,40 @@
+//! Instructions that have a fixed place in their block: variables, phis and merges.
+
+use crate::validate::prelude::*;
+
+pub fn check_adjacency(v: &Validator) -> Result<()> {
+    for function in &v.functions {
+        for at in function.blocks.clone() {
+            v.report(check_block(v, &v.insts[v.blocks[at].insts.clone()], at == function.blocks.start))?;
+        }
+    }
+    Ok(())
+}
+
+fn check_block(v: &Validator, block: &[Inst], is_first: bool) -> Result<()> {
+    let leads = |inst: &Inst| match inst.op {
+        Op::Label | Op::Line | Op::NoLine => true,
+        Op::Variable | Op::UntypedVariableKHR => is_first,
+        Op::Phi => !is_first,
+        _ => matches!(v.ext_inst(inst), Some((ExtSet::DebugInfo | ExtSet::ClDebugInfo, _))),
+    };
+    let [_, body @ .., last] = block else { return Ok(()) };
+    for inst in body.iter().skip_while(|inst| leads(inst)) {
+        let (op, before_last) = (inst.op, inst.index + 1 == last.index);
+        match op {
+            Op::Phi if is_first => fail!(v, inst, InvalidData, "a function's first block cannot hold an OpPhi"),
+            Op::Phi => fail!(v, inst, InvalidData, "only other phis and lines may come before an OpPhi in its block"),
+            Op::Variable | Op::UntypedVariableKHR => {
+                fail!(v, inst, InvalidData, "a function's variables must all be at the start of its first block")
+            }
+            Op::LoopMerge if !(before_last && matches!(last.op, Op::Branch | Op::BranchConditional)) => {
+                fail!(v, inst, InvalidData, "{op} must be followed at once by OpBranch or OpBranchConditional")
+            }
+            Op::SelectionMerge if !(before_last && matches!(last.op, Op::BranchConditional | Op::Switch)) => {
+                fail!(v, inst, InvalidData, "{op} must be followed at once by OpBranchConditional or OpSwitch")
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! Entry points: their functions, the modes that each model must choose, and their call trees.
+
+use crate::grammar::ExecutionMode::*;
+use crate::grammar::ExecutionModel::*;
+use crate::graph::Search;
+use crate::validate::prelude::*;
+
+/// Modes that exclude each other under these models, and whether one of them must be there.
+struct Choice(&'static [u32], bool, &'static [u32]);
+
+const TESSELLATION: &[u32] = &[TessellationControl, TessellationEvaluation];
+
+#[rustfmt::skip]
+const CHOICES: &[Choice] = &[
+    Choice(&[Fragment], true, &[OriginUpperLeft, OriginLowerLeft]),
+    Choice(&[Fragment], false, &[DepthGreater, DepthLess, DepthUnchanged]),
+    Choice(&[Fragment], false, &[PixelInterlockOrderedEXT, PixelInterlockUnorderedEXT, SampleInterlockOrderedEXT,
+        SampleInterlockUnorderedEXT, ShadingRateInterlockOrderedEXT, ShadingRateInterlockUnorderedEXT]),
+    Choice(&[Fragment], false, &[StencilRefUnchangedFrontAMD, StencilRefLessFrontAMD, StencilRefGreaterFrontAMD]),
+    Choice(&[Fragment], false, &[StencilRefUnchangedBackAMD, StencilRefLessBackAMD, StencilRefGreaterBackAMD]),
+    Choice(TESSELLATION, false, &[SpacingEqual, SpacingFractionalEven, SpacingFractionalOdd]),
+    Choice(TESSELLATION, false, &[Triangles, Quads, Isolines]),
+    Choice(TESSELLATION, false, &[VertexOrderCw, VertexOrderCcw]),
+    Choice(&[Geometry], true, &[InputPoints, InputLines, InputLinesAdjacency, Triangles, InputTrianglesAdjacency]),
+    Choice(&[Geometry], true, &[OutputPoints, OutputLineStrip, OutputTriangleStrip]),
+    Choice(&[MeshEXT], true, &[OutputPoints, OutputLinesEXT, OutputTrianglesEXT]),
+    Choice(&[MeshEXT], true, &[OutputPrimitivesEXT]),
+    Choice(&[MeshEXT], true, &[OutputVertices]),
+];
+
+pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
+    let entry = &v.entry_points[v.entry_points.partition_point(|entry| entry.inst.index < inst.index)];
+    let (id, model) = (entry.function, Kind::ExecutionModel.name_of(entry.model));
+    let Some(function) = v.def(id).filter(|def| def.op == Op::Function) else {
+        fail!(v, inst, InvalidId, "the entry point %{id} is not a function")
+    };
+    let takes_nothing = v.def_args(v.arg(function, 1)).len() == 1;
+    require!(
+        v,
+        inst,
+        takes_nothing || entry.model == Kernel,
+        InvalidId["None-04633"],
+        "the {model} entry point %{id} must take no parameters"
+    );
+    require!(
+        v,
+        inst,
+        v.ty(function.ty).is_void(),
+        InvalidId["None-04633"],
+        "the entry point %{id} must return void, not %{}",
+        function.ty
+    );
+    for Choice(_, required, modes) in
+        CHOICES.iter().filter(|choice| choice.0.contains(&entry.model) && v.has(Capability::Shader))
+    {
+        let count = modes.iter().filter(|&&mode| v.has_mode(id, mode)).count();
+        if count > 1 || (count == 0 && *required) {
+            let names: Vec<_> = modes.iter().map(|&mode| Kind::ExecutionMode.name_of(mode)).collect();
+            let how_many = if *required { "exactly" } else { "at most" };
+            fail!(
+                v,
+                inst,
+                InvalidData,
+                "a {model} entry point takes {how_many} one of the modes {}, but this has {count}",
+                names.join(", ")
+            );
+        }
+    }
+    if v.is_vulkan {
+        check_for_vulkan(v, entry)?;
+    }
+    super::modes::check_workgroup_size(v, entry)
+}
+
+fn check_for_vulkan(v: &Validator, entry: &EntryPoint) -> Result<()> {
+    let (inst, model) = (entry.inst, Kind::ExecutionModel.name_of(entry.model));
+    let has = |mode| v.has_mode(entry.function, mode);
+    let has_size = has(LocalSize) || has(LocalSizeId);
+    if matches!(entry.model, GLCompute | MeshEXT | MeshNV | TaskEXT | TaskNV) {
+        let is_sized = has_size || has(TileShadingRateQCOM) || v.workgroup_size.is_some();
+        require!(
+            v,
+            inst,
+            is_sized,
+            InvalidData["None-10685"],
+            "a {model} entry point needs a workgroup size: LocalSize, LocalSizeId or a WorkgroupSize built-in"
+        );
+    }
+    if v.has(Capability::TileShadingQCOM) {
+        let (has_rate, reads_tiles) = (has(TileShadingRateQCOM), has(NonCoherentTileAttachmentReadQCOM));
+        require!(
+            v,
+            inst,
+            !has_rate || entry.model == GLCompute,
+            InvalidData["Execution-10688"],
+            "TileShadingRateQCOM is for GLCompute, not {model}"
+        );
+        require!(
+            v,
+            inst,
+            !(has_rate && has_size),
+            InvalidData["TileShadingRateQCOM-10692"],
+            "TileShadingRateQCOM sets the workgroup size, so it excludes LocalSize and LocalSizeId"
+        );
+        require!(
+            v,
+            inst,
+            !reads_tiles || entry.model == Fragment,
+            InvalidData["Execution-10687"],
+            "NonCoherentTileAttachmentReadQCOM is for Fragment, not {model}"
+        );
+        require!(
+            v,
+            inst,
+            matches!(entry.model, GLCompute | Fragment),
+            InvalidCapability["TileShadingQCOM-10686"],
+            "the capability TileShadingQCOM is for GLCompute and Fragment, not {model}"
+        );
+    }
+    Ok(())
+}
+
+pub fn check_entry_points(v: &Validator) -> Result<()> {
+    if !v.has(Capability::Linkage) {
+        if v.has(Capability::GraphARM) {
+            let has_graph = v.insts.iter().rev().any(|inst| inst.op == Op::GraphEntryPointARM);
+            require!(
+                v,
+                None,
+                has_graph,
+                InvalidBinary,
+                "a module with the capability GraphARM needs an OpGraphEntryPointARM, or the capability Linkage"
+            );
+        } else {
+            require!(
+                v,
+                None,
+                !v.entry_points.is_empty(),
+                InvalidBinary,
+                "a module needs an OpEntryPoint, or the capability Linkage"
+            );
+        }
+    }
+    if v.calls.edge_count() > 0 {
+        v.report(check_calls(v))?;
+    }
+    v.report(super::modes::check_fast_math_default(v))?;
+    super::modes::check_repeats(v)
+}
+
+fn check_calls(v: &Validator) -> Result<()> {
+    let roots = || v.entry_points.iter().filter_map(|entry| v.function(entry.function));
+    let mut is_called = vec![false; v.functions.len()];
+    v.functions.iter().flat_map(|caller| v.callees(caller)).for_each(|callee| is_called[callee.index as usize] = true);
+    if let Some(root) = roots().find(|root| is_called[root.index as usize]) {
+        fail!(
+            v,
+            &v.insts[root.insts.start],
+            InvalidBinary,
+            "%{} is an entry point, so no function may call it",
+            root.id
+        );
+    }
+    if v.is_vulkan {
+        let mut search = Search::default();
+        search.run(&v.calls, roots().map(|root| root.index));
+        let mut finished = vec![false; v.functions.len()];
+        for caller in search.postorder.iter().map(|&at| &v.functions[at as usize]) {
+            if let Some(callee) = v.callees(caller).find(|callee| !finished[callee.index as usize]) {
+                let root =
+                    v.entry_points_reaching(&v.insts[caller.insts.start]).find_map(|entry| v.def(entry.function));
+                fail!(
+                    v,
+                    root,
+                    InvalidBinary["None-04634"],
+                    "Vulkan allows no recursion, but the call from %{} to %{} closes a cycle",
+                    caller.id,
+                    callee.id
+                );
+            }
+            finished[caller.index as usize] = true;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,260 @@
+//! Every id operand is defined, before its use unless it may refer forward, and is the sort of thing that its user takes.
+
+use std::ops::Range;
+
+use crate::grammar::{ClDebugInfo, Class};
+use crate::validate::prelude::*;
+
+/// The uses that a later phase judges, as places in `Validator::insts`: the definition, then the user.
+#[derive(Default)]
+pub struct Uses {
+    /// Those of a function's ids that are not plainly dominated by their definition. Phis are left out.
+    pub distant: Vec<(u32, u32)>,
+    /// Those of a function or a function type by an instruction that cannot take one.
+    pub misplaced: Vec<(u32, u32)>,
+}
+
+#[derive(Default)]
+pub struct Ids {
+    uses: Uses,
+    undefined: Vec<Id>,
+    forward_pointers: rustc_hash::FxHashSet<Id>,
+    /// Where the current function's parameters and first block are. They dominate all the rest of it.
+    entry: Range<u32>,
+    /// Where the current block starts.
+    block_start: u32,
+    /// Where the first function starts, once it has.
+    functions_start: u32,
+}
+
+impl Ids {
+    /// Returns whether any operand is not an id.
+    #[inline]
+    pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<bool> {
+        match inst.op {
+            Op::Function | Op::Label => self.start(v, inst),
+            Op::TypeForwardPointer => drop(self.forward_pointers.insert(v.arg(inst, 0))),
+            Op::FunctionCall if v.function_of(inst).is_none() => {
+                fail!(v, inst, InvalidLayout, "OpFunctionCall must be inside a function")
+            }
+            Op::ExtInstWithForwardRefsKHR => check_forward_extended(v, inst)?,
+            _ => {}
+        }
+        if inst.ty != 0 {
+            match v.def(inst.ty).filter(|def| def.index < inst.index) {
+                Some(def) if def.op == Op::TypeFunction => self.uses.misplaced.push((def.index, inst.index)),
+                Some(def) if def.op.is_type() => {}
+                Some(_) => fail!(v, inst, InvalidId, "the result type %{} is not a type", inst.ty),
+                None => fail!(v, inst, InvalidId, "the result type %{} is not defined before its use", inst.ty),
+            }
+        }
+        let mut has_literals = false;
+        for (at, (&id, kind)) in v.args(inst).iter().zip(v.module.arg_kinds(inst)).enumerate() {
+            if !kind.is_id() {
+                has_literals = true;
+                continue;
+            }
+            match v.def(id) {
+                Some(def) if def.index < inst.index => {
+                    if def.ty == 0 || matches!(def.op, Op::Function | Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
+                        self.check_special(v, inst, def)?;
+                    }
+                    if def.index < self.block_start
+                        && def.index > self.functions_start
+                        && !self.entry.contains(&def.index)
+                    {
+                        self.note_distant(inst, def);
+                    }
+                }
+                def => self.check_forward(v, inst, at, id, def)?,
+            }
+        }
+        Ok(has_literals)
+    }
+
+    fn start(&mut self, v: &Validator, inst: &Inst) {
+        self.block_start = inst.index;
+        if let Some(function) = v.function_of(inst).filter(|_| inst.op == Op::Function) {
+            let first_block = v.blocks[function.blocks.clone()].first();
+            self.entry = inst.index..first_block.map_or(function.insts.end, |block| block.insts.end) as u32;
+            self.functions_start = v.functions[0].insts.start as u32;
+        }
+    }
+
+    fn note_distant(&mut self, inst: &Inst, def: &Inst) {
+        let is_edge = def.op == Op::Label && takes_labels(inst.op);
+        if inst.op != Op::Phi && def.op != Op::Function && !is_edge {
+            self.uses.distant.push((def.index, inst.index));
+        }
+    }
+
+    /// An earlier definition that is not a plain value.
+    fn check_special(&mut self, v: &Validator, inst: &Inst, def: &Inst) -> Result<()> {
+        let (op, id) = (inst.op, def.result);
+        if def.ty == 0 {
+            if def.op.is_type() {
+                require!(v, inst, takes_types(v, inst), InvalidId, "%{id} is a type, but {op} needs a value here");
+            } else {
+                let is_alias =
+                    matches!(def.op, Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL);
+                let allowed = takes_labels(op)
+                    || op.is_ext_inst()
+                    || op == Op::GraphEntryPointARM
+                    || is_alias
+                    || takes_types(v, inst);
+                require!(v, inst, allowed, InvalidId, "%{id} is an {}, but {op} needs a value here", def.op);
+            }
+        } else if is_non_semantic(v, def) {
+            require!(
+                v,
+                inst,
+                is_non_semantic(v, inst),
+                InvalidId,
+                "%{id} is non-semantic, so only non-semantic instructions may use it"
+            );
+        }
+        self.note_misplaced(v, inst, def);
+        Ok(())
+    }
+
+    fn note_misplaced(&mut self, v: &Validator, inst: &Inst, def: &Inst) {
+        let allowed = match def.op {
+            Op::Function => takes_functions(inst.op),
+            Op::TypeFunction => {
+                matches!(inst.op, Op::Function | Op::AsmINTEL)
+                    || (inst.op == Op::TypePointer && v.has(Capability::FunctionPointersINTEL))
+            }
+            _ => true,
+        };
+        if !allowed && !describes(v, inst) {
+            self.uses.misplaced.push((def.index, inst.index));
+        }
+    }
+
+    /// Operand `at` is `id`, which is defined by `inst` itself, later, or never.
+    fn check_forward(&mut self, v: &Validator, inst: &Inst, at: usize, id: Id, def: Option<&Inst>) -> Result<()> {
+        let allowed =
+            if inst.op.is_type() { self.forward_pointers.contains(&id) } else { may_refer_forward(v, inst, at) };
+        match def {
+            Some(_) if !allowed => fail!(v, inst, InvalidId, "%{id} is used before its definition"),
+            None if !allowed => fail!(v, inst, InvalidId, "%{id} is used, but never defined"),
+            Some(def) => {
+                self.note_misplaced(v, inst, def);
+                if self.block_start != 0 {
+                    self.note_distant(inst, def);
+                }
+            }
+            None => self.undefined.push(id),
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, v: &Validator) -> Result<Uses> {
+        if !self.undefined.is_empty() {
+            self.undefined.sort_unstable();
+            self.undefined.dedup();
+            let ids: Vec<_> = self.undefined.iter().take(20).map(|id| format!("%{id}")).collect();
+            let more = if self.undefined.len() > ids.len() { " and more" } else { "" };
+            fail!(v, None, InvalidId, "these ids are used, but never defined: {}{more}", ids.join(", "));
+        }
+        self.uses.misplaced.sort_unstable();
+        Ok(self.uses)
+    }
+}
+
+fn check_forward_extended(v: &Validator, inst: &Inst) -> Result<()> {
+    require!(v, inst, is_non_semantic(v, inst), InvalidData, "only a non-semantic instruction can be an {}", inst.op);
+    let refers_forward = v.module.arg_ids(inst).any(|id| v.def(id).is_none_or(|def| def.index >= inst.index));
+    require!(v, inst, refers_forward, InvalidId, "{} has no forward reference, so it must be an OpExtInst", inst.op);
+    Ok(())
+}
+
+fn is_non_semantic(v: &Validator, inst: &Inst) -> bool {
+    v.ext_inst(inst).is_some_and(|(set, _)| set.is_non_semantic())
+}
+
+/// Whether the instruction only says something about its operands, which can therefore be anything.
+fn describes(v: &Validator, inst: &Inst) -> bool {
+    matches!(inst.op.info().class, Class::Debug | Class::Annotation) || v.is_non_semantic_or_debug(inst)
+}
+
+fn takes_labels(op: Op) -> bool {
+    op.is_branch() || matches!(op, Op::Phi | Op::SelectionMerge | Op::LoopMerge)
+}
+
+fn takes_types(v: &Validator, inst: &Inst) -> bool {
+    let op = if inst.op == Op::SpecConstantOp { Op::from_code(v.arg(inst, 0)).unwrap_or(Op::Nop) } else { inst.op };
+    op.is_type()
+        || matches!(
+            op,
+            Op::Function
+                | Op::TypeStructContinuedINTEL
+                | Op::CooperativeMatrixLengthNV
+                | Op::CooperativeMatrixLengthKHR
+                | Op::UntypedVariableKHR
+                | Op::UntypedAccessChainKHR
+                | Op::UntypedInBoundsAccessChainKHR
+                | Op::UntypedPtrAccessChainKHR
+                | Op::UntypedInBoundsPtrAccessChainKHR
+                | Op::UntypedArrayLengthKHR
+                | Op::UntypedImageTexelPointerEXT
+                | Op::ConstantSizeOfEXT
+                | Op::SizeOf
+                | Op::AbortKHR
+                | Op::AsmINTEL
+                | Op::NodePayloadArrayLengthAMDX
+                | Op::IsNodePayloadValidAMDX
+        )
+        || describes(v, inst)
+}
+
+/// The operand that names a function, for the instructions that call one or ask about one.
+fn callee_operand(op: Op) -> Option<usize> {
+    match op {
+        Op::FunctionCall
+        | Op::ConstantFunctionPointerINTEL
+        | Op::TaskSequenceCreateALTERA
+        | Op::GetKernelWorkGroupSize
+        | Op::GetKernelPreferredWorkGroupSizeMultiple
+        | Op::GetKernelMaxNumSubgroups => Some(0),
+        Op::GetKernelNDrangeSubGroupCount
+        | Op::GetKernelNDrangeMaxSubGroupSize
+        | Op::GetKernelLocalSizeForSubgroupCount
+        | Op::CooperativeMatrixPerElementOpEXT => Some(1),
+        Op::CooperativeMatrixReduceEXT => Some(2),
+        Op::EnqueueKernel => Some(6),
+        _ => None,
+    }
+}
+
+fn takes_functions(op: Op) -> bool {
+    callee_operand(op).is_some()
+        || op.info().class == Class::ModeSetting
+        || matches!(op, Op::CooperativeMatrixLoadTensorNV | Op::ConditionalEntryPointINTEL)
+}
+
+fn may_refer_forward(v: &Validator, inst: &Inst, at: usize) -> bool {
+    match inst.op {
+        Op::GroupDecorate | Op::GroupMemberDecorate | Op::BranchConditional | Op::Switch => at > 0,
+        Op::Name
+        | Op::MemberName
+        | Op::EntryPoint
+        | Op::ExecutionMode
+        | Op::ExecutionModeId
+        | Op::GraphEntryPointARM
+        | Op::ConditionalEntryPointINTEL
+        | Op::ConditionalCapabilityINTEL
+        | Op::ConditionalExtensionINTEL
+        | Op::TypeForwardPointer
+        | Op::ExtInstWithForwardRefsKHR => true,
+        // The decode functions follow memory operands of any length.
+        Op::CooperativeMatrixLoadTensorNV => at > 4,
+        Op::ExtInst => match v.ext_inst(inst) {
+            Some((ExtSet::DebugInfo | ExtSet::ClDebugInfo, ClDebugInfo::DebugFunction)) => at == 11,
+            Some((ExtSet::DebugInfo, ClDebugInfo::DebugTypeComposite)) => at >= 10,
+            Some((ExtSet::ClDebugInfo, ClDebugInfo::DebugTypeComposite)) => at >= 11,
+            _ => false,
+        },
+        op => op.is_annotation() || takes_labels(op) || callee_operand(op) == Some(at),
+    }
+}

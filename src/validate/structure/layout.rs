@@ -1,0 +1,251 @@
+//! The logical layout: the order of a module's sections, and the nesting of functions, blocks and graphs.
+
+use crate::grammar::{ClDebugInfo, ShaderDebugInfo};
+use crate::validate::prelude::*;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Section {
+    #[default]
+    Capabilities,
+    Extensions,
+    Imports,
+    MemoryModel,
+    SamplerAddressing,
+    EntryPoints,
+    Modes,
+    Sources,
+    Names,
+    Processes,
+    Annotations,
+    Declarations,
+    Functions,
+    Graphs,
+}
+
+impl Section {
+    fn name(self) -> &'static str {
+        match self {
+            Section::Capabilities => "capabilities",
+            Section::Extensions => "extensions",
+            Section::Imports => "instruction set imports",
+            Section::MemoryModel => "memory model",
+            Section::SamplerAddressing => "sampler addressing mode",
+            Section::EntryPoints => "entry points",
+            Section::Modes => "execution modes",
+            Section::Sources => "strings and sources",
+            Section::Names => "names",
+            Section::Processes => "OpModuleProcessed instructions",
+            Section::Annotations => "annotations",
+            Section::Declarations => "types, constants and global variables",
+            Section::Functions => "functions",
+            Section::Graphs => "graphs",
+        }
+    }
+}
+
+/// Where an instruction may stand.
+#[derive(Clone, Copy)]
+enum Place {
+    Section(Section),
+    /// Among the declarations, or in a block.
+    DeclarationOrBlock,
+    /// From the declarations on, but inside a function only in a block.
+    NonSemantic,
+    /// Among the annotations or the declarations.
+    Alias,
+    /// Anywhere from the declarations on.
+    Line,
+    /// In a function, whether in a block or not.
+    Function,
+    Block,
+}
+
+#[inline]
+fn place_of(v: &Validator, inst: &Inst) -> Place {
+    Place::Section(match inst.op {
+        Op::Capability | Op::ConditionalCapabilityINTEL => Section::Capabilities,
+        Op::Extension | Op::ConditionalExtensionINTEL => Section::Extensions,
+        Op::ExtInstImport => Section::Imports,
+        Op::MemoryModel => Section::MemoryModel,
+        Op::SamplerImageAddressingModeNV => Section::SamplerAddressing,
+        Op::EntryPoint | Op::ConditionalEntryPointINTEL => Section::EntryPoints,
+        Op::ExecutionMode | Op::ExecutionModeId => Section::Modes,
+        Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension => Section::Sources,
+        Op::Name | Op::MemberName => Section::Names,
+        Op::ModuleProcessed => Section::Processes,
+        op if op.is_annotation() => Section::Annotations,
+        Op::TypeForwardPointer
+        | Op::TypeStructContinuedINTEL
+        | Op::ConstantCompositeContinuedINTEL
+        | Op::SpecConstantCompositeContinuedINTEL
+        | Op::GraphConstantARM
+        | Op::AsmTargetINTEL
+        | Op::AsmINTEL => Section::Declarations,
+        Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::Label => Section::Functions,
+        Op::GraphEntryPointARM | Op::GraphARM | Op::GraphInputARM | Op::GraphSetOutputARM | Op::GraphEndARM => {
+            Section::Graphs
+        }
+        Op::Variable | Op::UntypedVariableKHR | Op::Undef | Op::PoisonKHR => return Place::DeclarationOrBlock,
+        Op::ConstantPipeStorage => return Place::DeclarationOrBlock,
+        Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => return Place::Alias,
+        Op::Line | Op::NoLine => return Place::Line,
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return place_of_extended(v, inst),
+        op if op.is_type() || op.is_constant() => Section::Declarations,
+        _ => return Place::Block,
+    })
+}
+
+fn place_of_extended(v: &Validator, inst: &Inst) -> Place {
+    use ClDebugInfo::{DebugDeclare, DebugNoScope, DebugScope, DebugValue};
+    use ShaderDebugInfo::{DebugFunctionDefinition, DebugLine, DebugNoLine};
+    match v.ext_inst(inst) {
+        // The three sets number these four alike.
+        Some((set, DebugScope | DebugNoScope | DebugDeclare | DebugValue)) if set.is_debug_info() => Place::Function,
+        Some((ExtSet::ShaderDebugInfo, DebugLine | DebugNoLine | DebugFunctionDefinition)) => Place::Function,
+        Some((set, _)) if set.is_debug_info() => Place::Section(Section::Declarations),
+        Some((set, _)) if set.is_non_semantic() => Place::NonSemantic,
+        _ => Place::Block,
+    }
+}
+
+/// What the last instruction left open.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Open {
+    #[default]
+    Nothing,
+    Parameters,
+    Block,
+    BetweenBlocks,
+    GraphInputs,
+    GraphBody,
+    GraphOutputs,
+}
+
+#[derive(Default)]
+pub struct Layout {
+    section: Section,
+    open: Open,
+    has_definitions: bool,
+    has_sampler_addressing: bool,
+}
+
+impl Layout {
+    #[inline]
+    pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+        match place_of(v, inst) {
+            Place::Section(section) => self.enter(v, inst, section),
+            Place::Alias => self.enter(v, inst, self.section.clamp(Section::Annotations, Section::Declarations)),
+            _ if self.open == Open::Block => {
+                if inst.op.is_terminator() {
+                    self.open = Open::BetweenBlocks;
+                }
+                Ok(())
+            }
+            place => self.outside_block(v, inst, place),
+        }
+    }
+
+    fn in_function(&self) -> bool {
+        matches!(self.open, Open::Parameters | Open::Block | Open::BetweenBlocks)
+    }
+
+    fn outside_block(&mut self, v: &Validator, inst: &Inst, place: Place) -> Result<()> {
+        let op = inst.op;
+        match place {
+            _ if self.section == Section::Graphs => self.in_graphs(v, inst),
+            Place::DeclarationOrBlock | Place::NonSemantic | Place::Line if self.section <= Section::Declarations => {
+                self.enter(v, inst, Section::Declarations)
+            }
+            Place::Line => Ok(()),
+            Place::NonSemantic if !self.in_function() => Ok(()),
+            Place::Function if self.in_function() => Ok(()),
+            Place::Function => fail!(v, inst, InvalidLayout, "this debug instruction must be inside a function"),
+            _ => fail!(v, inst, InvalidLayout, "{op} must be inside a block, between its label and its terminator"),
+        }
+    }
+
+    fn enter(&mut self, v: &Validator, inst: &Inst, section: Section) -> Result<()> {
+        let (op, current) = (inst.op, self.section);
+        if section != current {
+            let (name, current_name) = (section.name(), current.name());
+            require!(
+                v,
+                inst,
+                section > current,
+                InvalidLayout,
+                "{op} belongs with the {name}, before the {current_name}"
+            );
+            let skips_model = current < Section::MemoryModel && section > Section::MemoryModel;
+            require!(v, inst, !skips_model, InvalidLayout, "{op} must come after OpMemoryModel");
+            require!(v, inst, !self.in_function(), InvalidLayout, "{op} cannot be inside a function");
+            self.section = section;
+        }
+        match section {
+            Section::MemoryModel | Section::SamplerAddressing => {
+                require!(v, inst, section != current, InvalidLayout, "a module has only one {op}");
+                self.has_sampler_addressing = section == Section::SamplerAddressing;
+                Ok(())
+            }
+            Section::Functions => self.in_functions(v, inst),
+            Section::Graphs => self.in_graphs(v, inst),
+            _ => Ok(()),
+        }
+    }
+
+    fn in_functions(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+        let op = inst.op;
+        self.open = match (op, self.open) {
+            (Op::Function, Open::Nothing) | (Op::FunctionParameter, Open::Parameters) => Open::Parameters,
+            (Op::Function, _) => fail!(v, inst, InvalidLayout, "a function starts before the last one's OpFunctionEnd"),
+            (_, Open::Nothing) => fail!(v, inst, InvalidLayout, "{op} must be inside a function"),
+            (Op::FunctionParameter, _) => {
+                fail!(v, inst, InvalidLayout, "parameters must come before a function's first block")
+            }
+            (_, Open::Block) => fail!(v, inst, InvalidLayout, "the block before this {op} has no terminator"),
+            (Op::Label, _) => {
+                self.has_definitions = true;
+                Open::Block
+            }
+            (_, Open::Parameters) if self.has_definitions => {
+                fail!(v, inst, InvalidLayout, "a function with no body must come before every function that has one")
+            }
+            _ => Open::Nothing,
+        };
+        Ok(())
+    }
+
+    fn in_graphs(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+        let op = inst.op;
+        self.open = match (op, self.open) {
+            (Op::GraphEntryPointARM, Open::Nothing) | (Op::GraphEndARM, Open::GraphOutputs) => Open::Nothing,
+            (Op::GraphARM, Open::Nothing) | (Op::GraphInputARM, Open::GraphInputs) => Open::GraphInputs,
+            (Op::GraphEntryPointARM | Op::GraphARM, _) => {
+                fail!(v, inst, InvalidLayout, "{op} cannot be inside a graph")
+            }
+            (_, open) if v.ext_inst(inst).is_some_and(|(set, _)| set.is_non_semantic()) => open,
+            (_, Open::Nothing) => fail!(v, inst, InvalidLayout, "{op} cannot stand between or after graphs"),
+            (Op::GraphInputARM, _) => fail!(v, inst, InvalidLayout, "a graph's inputs must be its first instructions"),
+            (Op::GraphEndARM, _) => fail!(v, inst, InvalidLayout, "a graph must set an output before it ends"),
+            (Op::GraphSetOutputARM, _) => Open::GraphOutputs,
+            (_, Open::GraphOutputs) => fail!(v, inst, InvalidLayout, "a graph's outputs must be its last instructions"),
+            (Op::ExtInst | Op::CompositeExtract, _) => Open::GraphBody,
+            _ => fail!(v, inst, InvalidLayout, "{op} cannot be inside a graph"),
+        };
+        Ok(())
+    }
+
+    pub fn finish(&self, v: &Validator) -> Result<()> {
+        require!(v, None, self.section >= Section::MemoryModel, InvalidLayout, "the module has no OpMemoryModel");
+        require!(v, None, !self.in_function(), InvalidLayout, "the last function has no OpFunctionEnd");
+        require!(v, None, self.open == Open::Nothing, InvalidLayout, "the last graph has no OpGraphEndARM");
+        let addressed = self.has_sampler_addressing || !v.has(Capability::BindlessTextureNV);
+        require!(
+            v,
+            None,
+            addressed,
+            InvalidLayout,
+            "the capability BindlessTextureNV needs an OpSamplerImageAddressingModeNV"
+        );
+        Ok(())
+    }
+}

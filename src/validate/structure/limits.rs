@@ -1,0 +1,47 @@
+//! The universal limits that can be counted as the instructions go by.
+
+use crate::validate::prelude::*;
+
+#[derive(Default)]
+pub struct Counts {
+    global_variables: u32,
+    local_variables: u32,
+}
+
+impl Counts {
+    #[inline]
+    pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+        let (limits, id, bound) = (&v.options.limits, inst.result, v.module.header.bound);
+        require!(
+            v,
+            inst,
+            id < bound || id == 0,
+            InvalidBinary,
+            "the result id {id} is not under the header's bound of {bound}"
+        );
+        let (at, count, limit, what) = match inst.op {
+            Op::Function => {
+                self.local_variables = 0;
+                return Ok(());
+            }
+            Op::Variable | Op::UntypedVariableKHR if v.arg(inst, 0) == StorageClass::Function => {
+                self.local_variables += 1;
+                (None, self.local_variables, limits.local_variables, "variables in one function")
+            }
+            Op::Variable | Op::UntypedVariableKHR => {
+                self.global_variables += 1;
+                (None, self.global_variables, limits.global_variables, "global variables")
+            }
+            Op::TypeStruct if v.ty(id).count > limits.struct_members => {
+                (Some(inst), v.ty(id).count, limits.struct_members, "members in one struct")
+            }
+            Op::TypeStruct => (Some(inst), v.ty(id).struct_depth, limits.struct_depth, "levels of nested structs"),
+            Op::Switch => {
+                (Some(inst), v.module.arg_ids(inst).count() as u32 - 2, limits.switch_branches, "cases in one switch")
+            }
+            _ => return Ok(()),
+        };
+        require!(v, at, count <= limit, InvalidBinary, "there are {count} {what}, but the limit is {limit}");
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! The capabilities, extensions and versions that the grammar asks for each opcode and enumerant.
+
+use super::Version;
+use crate::grammar::{Category, GroupOperation, NEVER, Needs, OPS};
+use crate::validate::prelude::*;
+
+pub struct Requirements {
+    /// The opcodes that were looked at already.
+    seen: [bool; OPS.len()],
+}
+
+impl Default for Requirements {
+    fn default() -> Requirements {
+        Requirements { seen: [false; OPS.len()] }
+    }
+}
+
+impl Requirements {
+    #[inline]
+    pub fn check(&mut self, v: &Validator, inst: &Inst, has_literals: bool) -> Result<()> {
+        if !std::mem::replace(&mut self.seen[inst.op as usize], true) {
+            check_opcode_capability(v, inst)?;
+            check_operands(v, inst)?;
+            check_opcode_version(v, inst)
+        } else if has_literals {
+            check_operands(v, inst)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn capability_names(capabilities: &[u32]) -> String {
+    capabilities.iter().map(|&capability| Kind::Capability.name_of(capability)).collect::<Vec<_>>().join(" or ")
+}
+
+fn check_opcode_capability(v: &Validator, inst: &Inst) -> Result<()> {
+    let (op, needs) = (inst.op, &inst.op.info().needs);
+    let is_reserved = matches!(
+        op,
+        Op::ImageSparseSampleProjImplicitLod
+            | Op::ImageSparseSampleProjExplicitLod
+            | Op::ImageSparseSampleProjDrefImplicitLod
+            | Op::ImageSparseSampleProjDrefExplicitLod
+    );
+    require!(v, inst, !is_reserved, InvalidBinary, "{op} is reserved, and no module may use it");
+    let from_amd_ballot = || needs.extensions == [AMD_BALLOT] && v.has_extension(AMD_BALLOT);
+    let enabled = needs.capabilities.is_empty() || v.has_any(needs.capabilities) || from_amd_ballot();
+    require!(v, inst, enabled, InvalidCapability, "{op} needs the capability {}", capability_names(needs.capabilities));
+    Ok(())
+}
+
+/// This extension enables its group instructions and their operations without a capability.
+const AMD_BALLOT: &str = "SPV_AMD_shader_ballot";
+
+fn check_opcode_version(v: &Validator, inst: &Inst) -> Result<()> {
+    let (op, needs) = (inst.op, &inst.op.info().needs);
+    // A capability has a version of its own, and it was checked. OpTerminateInvocation is newer than its capability.
+    let by_capability = !needs.capabilities.is_empty() && op != Op::TerminateInvocation;
+    if v.version <= needs.last_version
+        && (by_capability || v.version >= needs.version || v.has_any_extension(needs.extensions))
+    {
+        return Ok(());
+    }
+    if needs.version == NEVER && !needs.extensions.is_empty() {
+        fail!(v, inst, MissingExtension, "{op} {}", shortfall(v, needs));
+    }
+    fail!(v, inst, WrongVersion, "{op} {}", shortfall(v, needs))
+}
+
+/// What the module would have to declare.
+fn shortfall(v: &Validator, needs: &Needs) -> String {
+    let (found, first, extensions) = (Version(v.version), Version(needs.version), needs.extensions.join(" or "));
+    match (needs.version, needs.extensions) {
+        _ if v.version > needs.last_version => {
+            format!("was removed after SPIR-V {}, and this module is SPIR-V {found}", Version(needs.last_version))
+        }
+        (NEVER, []) => "is reserved".into(),
+        (NEVER, _) => format!("needs OpExtension {extensions}"),
+        (_, []) => format!("needs SPIR-V {first}, but this module is SPIR-V {found}"),
+        _ => format!("needs SPIR-V {first} or OpExtension {extensions}, but this module is SPIR-V {found}"),
+    }
+}
+
+fn check_operands(v: &Validator, inst: &Inst) -> Result<()> {
+    for (&word, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
+        match kind.info().category {
+            Category::Enum => check_enumerant(v, inst, kind, word)?,
+            Category::Mask => {
+                let mut bits = word;
+                while bits != 0 {
+                    check_enumerant(v, inst, kind, 1 << bits.trailing_zeros())?;
+                    bits &= bits - 1;
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn check_enumerant(v: &Validator, inst: &Inst, kind: Kind, value: u32) -> Result<()> {
+    let Some(known) = kind.enumerant(value) else { return Ok(()) };
+    let (needs, name) = (&known.needs, known.name);
+    let capabilities = match (kind, value) {
+        // These are members of gl_PerVertex whether or not a shader uses them.
+        (Kind::BuiltIn, BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance) => return Ok(()),
+        (Kind::GroupOperation, ..=GroupOperation::ExclusiveScan) if v.has_extension(AMD_BALLOT) => return Ok(()),
+        (Kind::Decoration, Decoration::FPRoundingMode) if v.is_vulkan => STORAGE_16_BIT,
+        (Kind::Capability, _) => &[],
+        _ => needs.capabilities,
+    };
+    if !capabilities.is_empty() && !v.has_any(capabilities) {
+        fail!(
+            v,
+            inst,
+            InvalidCapability,
+            "{} {name} needs the capability {}",
+            kind.info().name,
+            capability_names(capabilities)
+        );
+    }
+    if (needs.version..=needs.last_version).contains(&v.version) {
+        return Ok(());
+    }
+    if v.version > needs.last_version || (needs.version != NEVER && needs.extensions.is_empty()) {
+        fail!(v, inst, WrongVersion, "{} {name} {}", kind.info().name, shortfall(v, needs));
+    }
+    let enabled = needs.extensions.is_empty() || v.has_any_extension(needs.extensions);
+    require!(v, inst, enabled, MissingExtension, "{} {name} {}", kind.info().name, shortfall(v, needs));
+    Ok(())
+}
