@@ -180,6 +180,11 @@ impl Ir {
         self.attached(id).find(|&inst| self[inst].op == Op::Name).map(|inst| decode_string(self.args_from(inst, 1)))
     }
 
+    /// The id for a message: `%7`, or `'lights' (%7)`.
+    pub fn describe(&self, id: Id) -> String {
+        self.name(id).map_or_else(|| format!("%{id}"), |name| format!("'{name}' (%{id})"))
+    }
+
     pub fn add_name(&mut self, id: Id, name: &str) {
         let mut args = vec![id];
         encode_string(name.as_bytes(), &mut args);

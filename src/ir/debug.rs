@@ -41,6 +41,14 @@ impl Ir {
         self.ext(inst).is_some_and(|(set, _)| set.is_non_semantic())
     }
 
+    /// Whether the instruction mentions ids without computing with them, so that they may change or go.
+    pub fn only_describes(&self, inst: Inst) -> bool {
+        self.is_in(inst, Section::EntryPoints)
+            || self.is_in(inst, Section::Annotations)
+            || self.is_debug(inst)
+            || self.is_non_semantic(inst)
+    }
+
     /// Whether the module imports a set for which [`Ir::is_debug`] holds.
     pub fn has_debug_info(&self) -> bool {
         self.imports.iter().any(|&(_, set)| matches!(set, ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo))

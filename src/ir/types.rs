@@ -103,9 +103,30 @@ impl Ir {
         }
     }
 
+    /// As [`Ir::part_type`], for an index of an access chain.
+    #[inline]
+    pub fn indexed_type(&self, ty: Id, index: Id) -> Id {
+        self.part_type(ty, if self.op_of(ty) == Op::TypeStruct { self.const_u32(index).unwrap_or(u32::MAX) } else { 0 })
+    }
+
+    /// Whether the type is an array, sized or not.
+    #[inline]
+    pub fn is_array(&self, ty: Id) -> bool {
+        matches!(self.op_of(ty), Op::TypeArray | Op::TypeRuntimeArray)
+    }
+
+    /// Whether a value of the type stands for a resource, such as an image.
+    pub fn is_handle(&self, ty: Id) -> bool {
+        use Op::*;
+        matches!(
+            self.op_of(ty),
+            TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR | TypeTensorARM
+        )
+    }
+
     /// The type that is left when every level of array is taken off.
     pub fn without_arrays(&self, mut ty: Id) -> Id {
-        while matches!(self.op_of(ty), Op::TypeArray | Op::TypeRuntimeArray) {
+        while self.is_array(ty) {
             ty = self.arg_of(ty, 0);
         }
         ty

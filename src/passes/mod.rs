@@ -1,5 +1,6 @@
 //! The table of named passes, the recipes, and the passes that are not optimizations.
 
+mod resources;
 mod table;
 
 use std::sync::Arc;

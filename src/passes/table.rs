@@ -25,6 +25,14 @@ pub static PASSES: &[PassInfo] = &[
     // Loops.
 
     // Descriptors and resources.
+    pass("fix-storage-class", super::resources::fix_storage_class,
+        "Gives pointers, and the values loaded through them, the storage classes and types of their variables."),
+    pass("interpolate-fixup", super::resources::fix_interpolants,
+        "Where an InterpolateAt instruction takes a loaded input, gives it the input's pointer."),
+    pass("legalize-multidim-array", super::resources::flatten_arrays,
+        "Turns each array of arrays of resources into one array. Run --combine-access-chains first."),
+    pass("fix-func-call-param", super::resources::call_arguments::fix,
+        "Passes a new variable in place of each access chain that is an argument, copying in and out."),
 
     // Stage interfaces.
 

@@ -1,3 +1,7 @@
 //! The engines that the recipes and the named passes share. Each keeps its scratch space between functions.
 
+pub mod copy_value;
 pub mod fold;
+pub mod interpolants;
+pub mod multidim_arrays;
+pub mod storage_class;
