@@ -15,7 +15,8 @@ impl Definitions for Ir {
 
     fn number_type(&self, ty: Id) -> Option<(Op, u32)> {
         let op = self.op_of(ty);
-        matches!(op, Op::TypeInt | Op::TypeFloat).then(|| (op, self.arg_of(ty, 0)))
+        // Read from the pool alone: `store_args` has taken the kinds when it asks.
+        Some((op, *self.args(self.def(ty)).first()?)).filter(|_| matches!(op, Op::TypeInt | Op::TypeFloat))
     }
 
     fn ext_set(&self, import: Id) -> Option<ExtSet> {
