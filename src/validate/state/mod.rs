@@ -47,6 +47,7 @@ pub struct Validator<'a> {
     /// What is decorated as the `WorkgroupSize` built-in.
     pub workgroup_size: Option<&'a Inst>,
     pub(super) reports: Reports,
+    pub(super) instruction_facts: super::instructions::Facts,
     words: &'a [u32],
     features: features::Features,
     ids: IdMap<IdFacts>,
@@ -80,6 +81,7 @@ impl<'a> Validator<'a> {
             entry_points: Vec::new(),
             workgroup_size: None,
             reports: Reports::new(all),
+            instruction_facts: Default::default(),
             words: &module.words,
             features: features::Features::default(),
             ids: module.id_map(),

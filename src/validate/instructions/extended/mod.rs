@@ -1,0 +1,60 @@
+//! Instructions of the extended sets.
+
+mod clspv;
+mod debug_info;
+mod glsl;
+mod graph_debug;
+mod opencl;
+mod source_lines;
+
+pub use source_lines::SourceLines;
+
+use super::prelude::*;
+use crate::binary::decode_string;
+
+pub fn check(s: &Site) -> Result<()> {
+    let Some((set, number)) = s.v.ext_inst(s.inst) else { return Ok(()) };
+    let holds = s.op == Op::ExtInst || set.is_non_semantic();
+    rule!(s, holds, "{} is for non-semantic sets only, and {} is not one", s.op, set.info().import);
+    match set {
+        ExtSet::Glsl => glsl::check(s, number),
+        ExtSet::OpenClStd => opencl::check(s, number),
+        ExtSet::ClDebugInfo | ExtSet::ShaderDebugInfo => debug_info::check(s, set, number),
+        ExtSet::ClspvReflection => clspv::check(&s.failing(ErrorKind::InvalidId), number),
+        ExtSet::GraphDebugInfo => graph_debug::check(s, number),
+        _ => Ok(()),
+    }
+}
+
+/// The import that the instruction is from.
+fn import(s: &Site) -> Id {
+    s.v.arg(s.inst, 0)
+}
+
+/// The number at the end of the import's name, or 0.
+fn import_version(s: &Site) -> u32 {
+    decode_string(s.v.def_args(import(s))).rsplit('.').next().and_then(|version| version.parse().ok()).unwrap_or(0)
+}
+
+/// The number of the instruction that defines `id`, if that is of `set`.
+#[inline]
+fn number_in(v: &Validator, set: ExtSet, id: Id) -> Option<u32> {
+    v.ext_inst(v.def(id)?).filter(|&(found, _)| found == set).map(|(_, number)| number)
+}
+
+/// How non-semantic sets give a number, as they have no literals.
+#[inline]
+fn is_u32_constant(v: &Validator, id: Id) -> bool {
+    v.op_of(id) == Op::Constant && U32.contains(v.type_of(id))
+}
+
+const U32_CONSTANT: &str = "an OpConstant of a 32-bit unsigned integer";
+
+/// Fails unless `holds`, which says whether operand `n` is `what`.
+#[inline]
+fn operand_is(s: &Site, n: usize, holds: bool, what: &str) -> Result<()> {
+    let id = s.arg(n);
+    let found = || s.v.def(id).map_or("", |def| Site::new(s.v, def).grammar().0);
+    rule!(s, holds, "{} must be {what}, but is the {} %{id}", s.operand_name(n), found());
+    Ok(())
+}
