@@ -33,6 +33,8 @@ pub enum ErrorKind {
     WrongVersion = -16,
     /// A rule of `SPV_INTEL_function_variants` is broken.
     FunctionVariants = -17,
+    /// The module is well formed, but an instruction in it has undefined behavior whenever it runs.
+    UndefinedBehavior = 3,
 }
 
 /// Where a fault is.

@@ -55,6 +55,7 @@ impl From<ErrorKind> for spv_result_t {
             ErrorKind::MissingExtension => SPV_ERROR_MISSING_EXTENSION,
             ErrorKind::WrongVersion => SPV_ERROR_WRONG_VERSION,
             ErrorKind::FunctionVariants => SPV_ERROR_FNVAR,
+            ErrorKind::UndefinedBehavior => SPV_WARNING,
         }
     }
 }

@@ -10,7 +10,7 @@ mod tensors;
 mod types;
 
 pub use entry_points::check_entry_points;
-pub use small_types::check_small_type_uses;
+pub use small_types::{check_small_type_uses, is_storage_only};
 
 use super::prelude::*;
 use super::structure::Uses;

@@ -1,6 +1,7 @@
 //! Instructions that build, take apart and copy composites.
 
 use super::prelude::*;
+use crate::validate::declarations::is_storage_only;
 
 /// The specification's universal limit.
 const MAX_INDEXES: usize = 255;
@@ -45,7 +46,7 @@ pub fn check(s: &Site) -> Result<()> {
     }
     rule!(
         s,
-        !v.is_storage_only(result),
+        !is_storage_only(v, result),
         "the capabilities allow the 8-bit or 16-bit parts of %{} only in storage",
         result.id
     );

@@ -2,6 +2,7 @@
 
 use super::cooperative;
 use super::prelude::*;
+use crate::validate::declarations::is_storage_only;
 
 const TO_FLOAT: Want = ANY_FLOAT.or_vector().or_cooperative();
 const TO_INT: Want = INTS.or_cooperative();
@@ -79,7 +80,12 @@ fn check_numeric(s: &Site, signature: &Signature) -> Result<()> {
 
 fn check_not_storage_only(s: &Site) -> Result<()> {
     for ty in [s.result, s.ty(0)] {
-        rule!(s, !s.v.is_storage_only(ty), "the capabilities allow %{} only in storage and in changes of width", ty.id);
+        rule!(
+            s,
+            !is_storage_only(s.v, ty),
+            "the capabilities allow %{} only in storage and in changes of width",
+            ty.id
+        );
     }
     Ok(())
 }

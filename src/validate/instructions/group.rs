@@ -75,7 +75,7 @@ pub fn check(s: &Site) -> Result<()> {
             Ok(())
         }
         GroupNonUniformRotateKHR => {
-            let size = s.v.const_u64(s.arg(3)).unwrap_or(1);
+            let (s, size) = (s.failing(ErrorKind::UndefinedBehavior), s.v.const_u64(s.arg(3)).unwrap_or(1));
             rule!(s, size.is_power_of_two(), "'ClusterSize' must be a power of two, but is {size}");
             Ok(())
         }

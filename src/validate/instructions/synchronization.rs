@@ -209,8 +209,7 @@ fn check_unequal(s: &Site, unequal: u32, equal: Option<u32>) -> Result<()> {
     );
     let Some(equal) = equal else { return Ok(()) };
     let (added, at_least) = (unequal & !equal, |weak, strong| unequal & weak == 0 || equal & strong != 0);
-    let is_no_stronger = at_least(Acquire, ORDERS)
-        && at_least(SequentiallyConsistent, SequentiallyConsistent);
+    let is_no_stronger = at_least(Acquire, ORDERS) && at_least(SequentiallyConsistent, SequentiallyConsistent);
     rule!(s, is_no_stronger, ["UnequalMemorySemantics-10876"], "'Unequal' has a stronger memory order than 'Equal'");
     if s.v.is_vulkan {
         let holds = added & VULKAN_STORAGE == 0;

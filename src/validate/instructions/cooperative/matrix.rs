@@ -55,7 +55,7 @@ pub fn check_conversion(s: &Site) -> Result<()> {
     rule!(s, holds, "%{from_id} and %{to_id} must have the same scope, rows and columns{how}");
 
     let may_differ = v.def_args(from_id).get(4) != v.def_args(to_id).get(4);
-let leaves_accumulator = may_differ && from.may_be_accumulator() && to.may_be_factor();
+    let leaves_accumulator = may_differ && from.may_be_accumulator() && to.may_be_factor();
     let enters_accumulator = may_differ && from.may_be_factor() && to.may_be_accumulator();
     let converts_both_ways = v.has(Capability::CooperativeMatrixConversionsEXT);
     let changes_use = (leaves_accumulator && (converts_both_ways || v.has(Capability::CooperativeMatrixConversionsNV)))

@@ -82,7 +82,7 @@ impl Access<'_> {
 
 pub fn check(s: &Site) -> Result<()> {
     let Some((action, traits)) = classify(s.op) else { return Ok(()) };
-    
+
     let data = match action {
         Action::Write => s.ty(2),
         _ if traits & SPARSE != 0 => sparse_texel(s)?,

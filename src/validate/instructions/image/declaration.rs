@@ -22,7 +22,7 @@ pub fn converted_type(format: u32) -> Option<(Scalar, u32, bool)> {
 pub fn check_image(s: &Site) -> Result<()> {
     let (v, image) = (s.v, ImageType::of(s.v, s.v.ty(s.inst.result)));
     let (texel, texel_id) = (image.texel, s.arg(0));
-    
+
     if v.is_vulkan {
         let holds = texel.is_float_of(32) || texel.is_int_of(32) || texel.is_int_of(64);
         rule!(

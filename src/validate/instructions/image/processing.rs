@@ -51,7 +51,7 @@ fn check_decorations(s: &Site) -> Result<()> {
             for (id, decoration) in texture_and_sampler(v, s.arg(n)).into_iter().zip(decorations) {
                 let (holds, name) = (is_loaded_with(v, id, decoration), Kind::Decoration.name_of(decoration));
                 let blamed = v.def(if on_sampler.is_some() { s.arg(n) } else { id });
-require!(v, blamed, holds, InvalidData, "{} needs %{id} to be loaded from a {name} variable", s.op);
+                require!(v, blamed, holds, InvalidData, "{} needs %{id} to be loaded from a {name} variable", s.op);
             }
         }
     } else if s.op.info().class == Class::Image && s.op != Op::SampledImage {
