@@ -1,0 +1,74 @@
+//! The command-line tools. One program is all of them: a subcommand picks one, or a file name such as `spirv-opt` does.
+
+mod batch;
+mod flags;
+mod input;
+mod message;
+mod output;
+mod stats;
+mod summary;
+mod tools;
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use flags::{Request, Settings};
+use message::{Message, Result};
+use tools::{TOOLS, Tool};
+
+const VERSION: &str = concat!("spirv-hone ", env!("CARGO_PKG_VERSION"), ", with the flags of SPIRV-Tools 2026.4\n");
+
+fn main() -> ExitCode {
+    match run(std::env::args_os().collect()) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(message) => {
+            message.print(None);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Says whether every input succeeded.
+fn run(mut args: VecDeque<OsString>) -> Result<bool> {
+    let program = args.pop_front().unwrap_or_default();
+    let program = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
+    // Toolchains add a prefix or a version to a program's name.
+    if let Some(tool) = TOOLS.iter().find(|tool| program.contains(&format!("spirv-{}", tool.name))) {
+        return run_tool(tool, args, false);
+    }
+    let command = args.pop_front().unwrap_or_default();
+    match &*command.to_string_lossy() {
+        "" => Err(Message::error(format!("no command given\n\n{}", overview().trim_end()))),
+        "-h" | "--help" | "help" => output::print(&overview()).map(|()| true),
+        "--version" => output::print(VERSION).map(|()| true),
+        name if let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) => run_tool(tool, args, true),
+        name => Err(flags::unknown("command", name, TOOLS.iter().map(|tool| tool.name.to_string()))),
+    }
+}
+
+fn run_tool(tool: &Tool, args: VecDeque<OsString>, as_subcommand: bool) -> Result<bool> {
+    let settings = Settings::parse(tool, args)?;
+    match settings.request {
+        Request::Help => output::print(&flags::help(tool, as_subcommand))?,
+        Request::Version if tool.takes_passes && !as_subcommand => output::log(VERSION),
+        Request::Version => output::print(VERSION)?,
+        // A build script that gives these tools a second input has made a mistake, such as leaving out `-o`.
+        Request::Run if settings.inputs.len() > 1 && !as_subcommand && !tool.joins_inputs => {
+            let name = tool.name;
+            return Err(Message::error(format!("spirv-{name} takes one input; 'spirv-hone {name}' takes several")));
+        }
+        Request::Run => return (tool.run)(&settings),
+    }
+    Ok(true)
+}
+
+fn overview() -> String {
+    let commands: String = TOOLS.iter().map(|tool| format!("  {:<12}{}\n", tool.name, tool.about)).collect();
+    format!(
+        "Usage: spirv-hone <command> [options] [<input>...]\n\nCommands:\n{commands}\n\
+         'spirv-hone <command> --help' lists a command's options.\n"
+    )
+}

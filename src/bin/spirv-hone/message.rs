@@ -1,0 +1,187 @@
+//! Errors and warnings, and how they show where the fault is.
+
+use std::cell::OnceCell;
+use std::io::IsTerminal;
+use std::path::Path;
+
+use spirv_hone::{DisassembleOptions, Error};
+
+use crate::{input, output};
+
+/// Lines shown on each side of a fault.
+const NEIGHBOURS: usize = 3;
+/// A line that is shown is cut to this many characters.
+const SHOWN_WIDTH: usize = 400;
+
+pub type Result<T> = std::result::Result<T, Message>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Severity {
+    Error,
+    Warning,
+    Note,
+}
+
+/// Numbers count from 1.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Whole,
+    Text { line: usize, column: usize },
+    Instruction(usize),
+}
+
+pub struct Message {
+    pub severity: Severity,
+    pub text: String,
+    pub place: Place,
+    /// The faulty line or instruction among its neighbours, each with its number.
+    excerpt: Vec<(usize, String)>,
+}
+
+/// Whether a stream is a terminal whose user wants colour.
+pub fn wants_color(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Error => "error",
+            Severity::Warning => "warning",
+            Severity::Note => "note",
+        }
+    }
+}
+
+impl Message {
+    pub fn new(severity: Severity, text: impl Into<String>) -> Message {
+        Message { severity, text: text.into(), place: Place::Whole, excerpt: Vec::new() }
+    }
+
+    pub fn error(text: impl Into<String>) -> Message {
+        Message::new(Severity::Error, text)
+    }
+
+    /// An error of the assembler in `text`.
+    pub fn in_text(error: &Error, text: &[u8]) -> Message {
+        let (line, column) = (error.position().line + 1, error.position().column + 1);
+        let excerpt = excerpt(text.split(|&byte| byte == b'\n'), line);
+        Message { place: Place::Text { line, column }, excerpt, ..Message::error(error.message()) }
+    }
+
+    pub fn about(self, subject: impl std::fmt::Display) -> Message {
+        Message { text: format!("{subject}: {}", self.text), ..self }
+    }
+
+    /// Writes to standard error. `file` names the input where there are several.
+    pub fn print(&self, file: Option<&Path>) {
+        let stream = std::io::stderr();
+        output::log(&self.render(file, stream.is_terminal(), wants_color(&stream)));
+    }
+
+    /// The first line has the form that scripts and editors know from SPIRV-Tools.
+    fn render(&self, file: Option<&Path>, with_neighbours: bool, color: bool) -> String {
+        let paint = |style: &str, text: &str| if color { format!("\x1b[{style}m{text}\x1b[0m") } else { text.into() };
+        let style = if self.severity == Severity::Error { "1;31" } else { "1;33" };
+        let (place, focus) = match (self.place, file.map(Path::display)) {
+            (Place::Whole, None) => (String::new(), 0),
+            (Place::Whole, Some(file)) => (format!("{file}: "), 0),
+            (Place::Text { line, column }, None) => (format!("{line}: {column}: "), line),
+            (Place::Text { line, column }, Some(file)) => (format!("{file}:{line}:{column}: "), line),
+            (Place::Instruction(number), None) => (format!("line {number}: "), number),
+            (Place::Instruction(number), Some(file)) => (format!("{file}:{number}: "), number),
+        };
+        let mut out = format!("{}: {place}{}\n", paint(style, self.severity.name()), self.text);
+        let width = (focus + NEIGHBOURS).to_string().len();
+        for (number, line) in &self.excerpt {
+            match (*number == focus, with_neighbours) {
+                (true, false) if !line.trim().is_empty() => out += &format!("  {}\n", line.trim()),
+                (_, false) => {}
+                (false, true) => out += &format!("{} {line}\n", paint("2", &format!("  {number:>width$} |"))),
+                (true, true) => {
+                    out += &format!("{} {}\n", paint(style, &format!("> {number:>width$} |")), paint("1", line));
+                    if let Place::Text { column, .. } = self.place
+                        && let Some(before) = line.get(..column - 1)
+                    {
+                        let gap = " ".repeat(before.chars().count());
+                        out += &format!("  {:width$} {} {gap}{}\n", "", paint("2", "|"), paint(style, "^"));
+                    }
+                }
+            }
+        }
+        out
+    }
+}
+
+fn excerpt<'a>(lines: impl Iterator<Item = &'a [u8]>, focus: usize) -> Vec<(usize, String)> {
+    let first = focus.saturating_sub(NEIGHBOURS).max(1);
+    let printable = |c: char| if c.is_control() { ' ' } else { c };
+    let shown = |line| String::from_utf8_lossy(line).trim_end().chars().take(SHOWN_WIDTH).map(printable).collect();
+    (first..=focus + NEIGHBOURS).zip(lines.skip(first - 1).map(shown)).collect()
+}
+
+/// Turns errors about one module into messages that show their instructions. It disassembles once, on the first.
+pub struct Listing<'a> {
+    words: &'a [u32],
+    instructions: OnceCell<Vec<Vec<u8>>>,
+}
+
+impl Listing<'_> {
+    pub fn new(words: &[u32]) -> Listing<'_> {
+        Listing { words, instructions: OnceCell::new() }
+    }
+
+    pub fn explain(&self, error: &Error) -> Message {
+        let (message, number) = (Message::error(error.message()), error.position().index);
+        if number == 0 {
+            return message;
+        }
+        let lines = self.instructions.get_or_init(|| self.disassemble()).iter().map(Vec::as_slice);
+        Message { place: Place::Instruction(number), excerpt: excerpt(lines, number), ..message }
+    }
+
+    /// The text of each instruction, up to the first that is malformed.
+    fn disassemble(&self) -> Vec<Vec<u8>> {
+        let mut options = DisassembleOptions::default();
+        (options.no_header, options.friendly_names, options.indent) = (true, true, true);
+        let text = spirv_hone::disassemble_bytes(self.words, &options).or_else(|error| {
+            let faulty = input::instruction_offsets(self.words).nth(error.position().index.saturating_sub(1));
+            spirv_hone::disassemble_bytes(&self.words[..faulty.unwrap_or(0)], &options)
+        });
+        let (mut quoted, mut escaped) = (false, false);
+        let ends_instruction = |&byte: &u8| {
+            quoted ^= byte == b'"' && !escaped;
+            escaped = byte == b'\\' && !escaped;
+            byte == b'\n' && !quoted
+        };
+        text.unwrap_or_default().split(ends_instruction).filter(|line| !line.is_empty()).map(Vec::from).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use spirv_hone::{AssembleOptions, TargetEnv, assemble};
+
+    use super::*;
+
+    #[test]
+    fn a_terminal_sees_the_neighbours_and_the_column() {
+        let text = "OpNop\nOpCapability Shadr\nOpNop";
+        let error = assemble(text, TargetEnv::Universal1_6, &AssembleOptions::default()).unwrap_err();
+        let message = Message::in_text(&error, text.as_bytes());
+        let first = "error: 2: 14: 'Shadr' is no known Capability\n";
+        let around = "  1 | OpNop\n> 2 | OpCapability Shadr\n    |              ^\n  3 | OpNop\n";
+        assert_eq!(message.render(None, true, false), format!("{first}{around}"));
+        assert_eq!(message.render(None, false, false), format!("{first}  OpCapability Shadr\n"));
+        assert!(message.render(None, true, true).starts_with("\x1b[1;31merror\x1b[0m: 2: 14:"));
+    }
+
+    #[test]
+    fn a_string_of_several_lines_is_one_instruction() {
+        let text = "OpSourceExtension \"a\\\"\nb\" OpNop !0";
+        let words = assemble(text, TargetEnv::Universal1_6, &AssembleOptions::default()).unwrap();
+        assert_eq!(Listing::new(&words).disassemble().len(), 2);
+    }
+}

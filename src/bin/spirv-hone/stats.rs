@@ -1,0 +1,72 @@
+//! What optimization saved, and where its time went.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::input::instruction_offsets;
+
+#[derive(Default)]
+pub struct Stats {
+    /// Before and after.
+    bytes: [usize; 2],
+    instructions: [usize; 2],
+    /// Each pass's name, how often it ran and for how long, in the order of their first runs.
+    passes: Vec<(String, usize, Duration)>,
+}
+
+impl Stats {
+    pub fn set_modules(&mut self, before: &[u32], after: &[u32]) {
+        self.bytes = [before, after].map(size_of_val);
+        self.instructions = [before, after].map(|words| instruction_offsets(words).count().saturating_sub(1));
+    }
+
+    pub fn add_pass(&mut self, name: &str, runs: usize, time: Duration) {
+        match self.passes.iter_mut().find(|pass| pass.0 == name) {
+            Some(pass) => (pass.1, pass.2) = (pass.1 + runs, pass.2 + time),
+            None => self.passes.push((name.into(), runs, time)),
+        }
+    }
+
+    pub fn add(&mut self, other: &Stats) {
+        for side in 0..2 {
+            self.bytes[side] += other.bytes[side];
+            self.instructions[side] += other.instructions[side];
+        }
+        other.passes.iter().for_each(|(name, runs, time)| self.add_pass(name, *runs, *time));
+    }
+
+    /// Such as `5120 to 2048 bytes (-60.0%)`.
+    pub fn saving(&self) -> String {
+        format!("{} to {} bytes ({})", self.bytes[0], self.bytes[1], change(self.bytes))
+    }
+
+    pub fn table(&self) -> String {
+        let width = self.passes.iter().map(|pass| pass.0.len()).fold("instructions".len(), usize::max);
+        let mut out = format!("{:width$} {:>10} {:>10} {:>8}\n", "", "before", "after", "change");
+        for (name, counts @ [before, after]) in [("bytes", self.bytes), ("instructions", self.instructions)] {
+            out += &format!("{name:width$} {before:>10} {after:>10} {:>8}\n", change(counts));
+        }
+        if !self.passes.is_empty() {
+            out += &format!("\n{:width$} {:>10} {:>10}\n", "pass", "runs", "ms");
+        }
+        for (name, runs, time) in &self.passes {
+            out += &format!("{name:width$} {runs:>10} {:>10.3}\n", time.as_secs_f64() * 1e3);
+        }
+        out
+    }
+
+    pub fn json(&self, with_passes: bool) -> Value {
+        let pair = |[before, after]: [usize; 2]| json!({ "before": before, "after": after });
+        let mut value = json!({ "bytes": pair(self.bytes), "instructions": pair(self.instructions) });
+        if with_passes {
+            let pass = |(name, runs, time): &(_, _, Duration)| json!({ "name": name, "runs": runs, "seconds": time.as_secs_f64() });
+            value["passes"] = self.passes.iter().map(pass).collect();
+        }
+        value
+    }
+}
+
+fn change([before, after]: [usize; 2]) -> String {
+    format!("{:+.1}%", (after as f64 - before as f64) * 100.0 / before.max(1) as f64)
+}

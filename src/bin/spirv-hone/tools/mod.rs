@@ -1,0 +1,26 @@
+//! The table of tools.
+
+mod assemble;
+mod disassemble;
+mod link;
+mod optimize;
+mod validate;
+
+use crate::flags::{Flag, Settings};
+use crate::message::Result;
+
+pub struct Tool {
+    /// The subcommand, and what follows `spirv-` in the tool's own name.
+    pub name: &'static str,
+    pub about: &'static str,
+    pub usage: &'static str,
+    pub details: &'static str,
+    pub flags: &'static [&'static [Flag]],
+    pub takes_passes: bool,
+    /// Whether several inputs make one output.
+    pub joins_inputs: bool,
+    /// Says whether every input succeeded.
+    pub run: fn(&Settings) -> Result<bool>,
+}
+
+pub const TOOLS: &[Tool] = &[optimize::TOOL, validate::TOOL, assemble::TOOL, disassemble::TOOL, link::TOOL];

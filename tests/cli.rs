@@ -1,0 +1,241 @@
+//! The command-line tools, run as a build script runs them.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const SHADER: &str = "; SPIR-V
+; Version: 1.3
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main \"main\"
+OpExecutionMode %main LocalSize 1 1 1
+OpSourceExtension \"two
+lines é\"
+%void = OpTypeVoid
+%signature = OpTypeFunction %void
+%main = OpFunction %void None %signature
+%entry = OpLabel
+OpReturn
+OpFunctionEnd
+";
+
+struct Folder(TempDir);
+
+impl Folder {
+    /// Holds `a.spvasm` and `a.spv`.
+    fn new() -> Folder {
+        let folder = Folder(TempDir::new().unwrap());
+        folder.write("a.spvasm", SHADER);
+        folder.succeed("as a.spvasm -o a.spv");
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    fn run_program(&self, program: &Path, line: &str, input: &[u8]) -> Output {
+        let mut command = Command::new(program);
+        command.args(line.split(' ')).current_dir(self.0.path());
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input).unwrap();
+        child.wait_with_output().unwrap()
+    }
+
+    fn run(&self, line: &str, input: &[u8]) -> Output {
+        self.run_program(env!("CARGO_BIN_EXE_spirv-hone").as_ref(), line, input)
+    }
+
+    /// Standard output.
+    fn succeed(&self, line: &str) -> String {
+        let done = self.run(line, b"");
+        assert!(done.status.success(), "{line}: {}", String::from_utf8_lossy(&done.stderr));
+        String::from_utf8_lossy(&done.stdout).into()
+    }
+
+    /// Standard error.
+    fn fail(&self, line: &str) -> String {
+        let done = self.run(line, b"");
+        assert_eq!(done.status.code(), Some(1), "{line}");
+        String::from_utf8(done.stderr).unwrap()
+    }
+}
+
+fn listed<T>(items: impl IntoIterator<Item = T>, show: impl Fn(T) -> String) -> String {
+    items.into_iter().map(show).collect()
+}
+
+#[test]
+fn every_form_of_input_gives_the_same_module() {
+    let folder = Folder::new();
+    let module = folder.read("a.spv");
+    let words: Vec<u32> = module.as_chunks().0.iter().map(|&bytes| u32::from_ne_bytes(bytes)).collect();
+    let (crlf, hex) = (SHADER.replace('\n', "\r\n"), listed(&words, |word| format!("{word:#010x},\n")));
+    let forms: Vec<Vec<u8>> = vec![
+        words.iter().flat_map(|word| word.swap_bytes().to_ne_bytes()).collect(),
+        crlf.clone().into(),
+        SHADER.replace('\n', "\r").into(),
+        format!("\u{FEFF}{}", SHADER.trim_end()).into(),
+        format!("\u{FEFF}{crlf}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        SHADER.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        format!("\t// 11.2\n{hex}").into(),
+        format!("#pragma once\n/* {{ */ const uint32_t code[{}] = {{\n{hex}}};\n", words.len()).into(),
+        format!("{{{}}}", listed(&words, |word| format!("{word}u, "))).into(),
+        listed(&words, |word| format!("{word:08X} ")).into(),
+        format!("unsigned char a[] = {{{}}}; int len = 9;", listed(&module, |byte| format!("{byte:#04x}, "))).into(),
+        listed(&module, |byte| format!("{byte:02x}")).into(),
+    ];
+    for (at, form) in forms.iter().enumerate() {
+        assert_eq!(folder.run("as - -o -", form).stdout, module, "form {at}");
+        assert!(folder.run("val", form).status.success(), "form {at}");
+    }
+}
+
+#[test]
+fn a_carriage_return_in_a_string_stays_where_lines_end_without_one() {
+    let text = Folder::new().run("dis --no-indent --no-header", b"OpSourceExtension \"a\r\nb\"\nOpNop\r\n").stdout;
+    assert_eq!(text, b"OpSourceExtension \"a\r\nb\"\nOpNop\n");
+}
+
+#[test]
+fn other_input_is_named_and_the_old_output_kept() {
+    let folder = Folder::new();
+    let module = folder.read("a.spv");
+    let padded = [&module[..], &[0; 8]].concat();
+    let cases: &[(&[u8], &str)] = &[
+        (b"", "empty"),
+        (b"#version 450\nvoid main() {}\n", "GLSL"),
+        (b"float4 main() : SV_Target { return 0; }", "HLSL"),
+        (b"DXBC\x01\x00", "DXIL"),
+        (b";\ntarget triple = \"dxil-ms-dx\"\n", "DXIL"),
+        (&module[..module.len() - 6], "cut short"),
+        (&module[..module.len() - 12], "cut short"),
+        (&module[..8], "cut short"),
+        (b"{0x07230203, 0x10000, 0, 1, 0", "cut short"),
+        (&padded, "8 bytes of trailing padding"),
+        (b"\x89PNG\0\0\x01", "neither text nor"),
+        (b"OpSource GLSL 450 %1 \"#version 450\"\nOpCapability Shadr", "error: 2: 14: 'Shadr'"),
+    ];
+    folder.write("old", "old");
+    for (input, message) in cases {
+        folder.write("in", input);
+        let printed = folder.fail("opt in -o old");
+        assert!(printed.contains(message), "{printed}");
+        assert_eq!(folder.read("old"), b"old");
+    }
+}
+
+#[test]
+fn the_version_comes_from_the_flag_or_else_the_header() {
+    let folder = Folder::new();
+    assert!(folder.succeed("dis a.spv").contains("; Version: 1.3\n"));
+    folder.succeed("as a.spvasm --target-env=vulkan1.0");
+    assert!(folder.succeed("dis out.spv").contains("; Version: 1.0\n"));
+}
+
+#[test]
+fn mistakes_in_flags_are_explained() {
+    let folder = Folder::new();
+    let cases = [
+        ("dis --rawid a.spv", "did you mean '--raw-id'?"),
+        ("opt --preserve-binding a.spv", "did you mean '--preserve-bindings'?"),
+        ("val --target-env vulcan1.2 a.spv", "did you mean 'vulkan1.2'?"),
+        ("dissasemble", "did you mean 'dis'?"),
+        ("val a.spv --max-struct-depth", "needs a value"),
+        ("val a.spv --image-descriptor-layout 0:4", "above 0"),
+        ("opt a.spv -o b --max-id-bound=5", "0x3FFFFF"),
+        ("opt a.spv", "no output"),
+        ("opt . -o a.spv", "a folder to write to"),
+        ("val missing.spv", "cannot read missing.spv"),
+    ];
+    for (line, message) in cases {
+        assert!(folder.fail(line).contains(message), "{line}");
+    }
+}
+
+#[test]
+fn a_file_of_flags_stands_for_them() {
+    let folder = Folder::new();
+    folder.write("flags", "# --bad\r\n-o \"b c.spv\" --print-all # to the log\r\n");
+    let done = folder.run("opt -Oconfig=flags a.spv", b"");
+    assert!(String::from_utf8_lossy(&done.stderr).contains("; IR after last pass"));
+    assert_eq!(folder.read("b c.spv")[20..], folder.read("a.spv")[20..]);
+    folder.write("flags", "-Oconfig=flags");
+    assert!(folder.fail("opt -Oconfig=flags a.spv -o b").contains("cannot name another"));
+}
+
+#[test]
+fn one_bad_file_does_not_stop_a_folder() {
+    let folder = Folder::new();
+    let module = folder.read("a.spv");
+    folder.write("in/bad.spv", "OpNop !0");
+    folder.write("in/deep/good.frag.spv", &module);
+    folder.write("in/notes.txt", "");
+    for _ in 0..2 {
+        let done = folder.run("opt in -o in/out --json -j 2", b"");
+        let log = String::from_utf8(done.stderr).unwrap();
+        assert_eq!(done.status.code(), Some(1));
+        assert!(log.contains("bad.spv:2: ") && log.contains("1 ok, 1 failed"), "{log}");
+        let report: Value = serde_json::from_slice(&done.stdout).unwrap();
+        assert_eq!(report["summary"]["files"], 2);
+        assert_eq!(report["files"][0]["messages"][0]["instruction"], 2);
+        assert_eq!(report["files"][1]["stats"]["instructions"]["before"], 11);
+    }
+    assert_eq!(folder.read("in/out/deep/good.frag.spv")[20..], module[20..]);
+    assert!(!folder.path("in/out/bad.spv").exists());
+    folder.succeed("dis in/deep -o text");
+    assert!(folder.read("text/good.frag.spvasm").starts_with(b"; SPIR-V"));
+    assert!(folder.fail("as a.spv a.spvasm -o both").contains("two inputs"));
+}
+
+#[test]
+fn stats_stay_out_of_a_pipe() {
+    let folder = Folder::new();
+    assert!(folder.succeed("opt a.spv -o b.spv --stats").contains("instructions"));
+    let piped = folder.run("opt - -o - --stats", &folder.read("a.spv"));
+    assert_eq!(piped.stdout, folder.read("b.spv"));
+    assert!(String::from_utf8_lossy(&piped.stderr).contains("instructions"));
+}
+
+#[cfg(unix)]
+#[test]
+fn links_modes_and_devices_survive_a_write() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = Folder::new();
+    symlink("target.spv", folder.path("link.spv")).unwrap();
+    folder.succeed("as a.spvasm -o link.spv");
+    fs::set_permissions(folder.path("target.spv"), fs::Permissions::from_mode(0o640)).unwrap();
+    folder.succeed("as link.spv -o link.spv");
+    assert!(folder.path("link.spv").is_symlink());
+    assert_eq!(folder.read("target.spv"), folder.read("a.spv"));
+    assert_eq!(folder.path("target.spv").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(folder.run("as a.spvasm -o /dev/stdout", b"").stdout, folder.read("a.spv"));
+    if cfg!(target_os = "linux") {
+        assert!(folder.fail("as a.spvasm -o /dev/full").contains("cannot write /dev/full"));
+    }
+    assert_eq!(fs::read_dir(folder.0.path()).unwrap().count(), 4);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_name_picks_the_tool() {
+    let folder = Folder::new();
+    let program = folder.path("spirv-dis-2026");
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_spirv-hone"), &program).unwrap();
+    assert_eq!(folder.run_program(&program, "a.spv", b"").stdout, folder.succeed("dis a.spv").as_bytes());
+    assert!(!folder.run_program(&program, "a.spv a.spvasm -o b", b"").status.success());
+}
