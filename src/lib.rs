@@ -16,6 +16,8 @@ mod number;
 mod optimizer;
 mod passes;
 mod report;
+#[cfg(feature = "rspirv")]
+pub mod rspirv;
 mod text;
 mod transform;
 mod validate;

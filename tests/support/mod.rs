@@ -1,23 +1,10 @@
-//! What several test programs share.
+//! What the two runners of fixtures share.
 
-use std::path::{Path, PathBuf};
+mod files;
 
-/// Every file under `folder` of the checkout whose name ends in `.extension`, sorted.
-pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let mut found = Vec::new();
-    let mut folders = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)];
-    while let Some(folder) = folders.pop() {
-        for entry in folder.read_dir().unwrap() {
-            match entry.unwrap().path() {
-                path if path.is_dir() => folders.push(path),
-                path if path.extension().is_some_and(|found| found == extension) => found.push(path),
-                _ => {}
-            }
-        }
-    }
-    found.sort();
-    found
-}
+use std::path::PathBuf;
+
+pub use files::files;
 
 /// The fixtures whose path below `tests/fixtures` contains `$FIXTURE`.
 pub fn fixtures() -> Vec<PathBuf> {

@@ -1,0 +1,21 @@
+# The command-line tools: one program, which looks at the name that it was started under.
+
+set(hone_programs "${hone_program}")
+foreach(name IN LISTS hone_tool_names)
+  set(path "${PROJECT_BINARY_DIR}/tools/${name}${CMAKE_EXECUTABLE_SUFFIX}")
+  if(WIN32 OR CMAKE_HOST_WIN32)
+    set(make copy "${hone_program}")
+  else()
+    set(make create_symlink spirv-hone)
+  endif()
+  add_custom_command(OUTPUT "${path}" COMMAND "${CMAKE_COMMAND}" -E ${make} "${path}" DEPENDS "${hone_program}" VERBATIM)
+  list(APPEND hone_programs "${path}")
+endforeach()
+add_custom_target(spirv-hone-tools ALL DEPENDS ${hone_programs})
+add_dependencies(spirv-hone-tools spirv-hone-cargo)
+
+foreach(name IN ITEMS spirv-hone ${hone_tool_names})
+  add_executable(${name} IMPORTED GLOBAL)
+  set_target_properties(${name} PROPERTIES IMPORTED_LOCATION "${PROJECT_BINARY_DIR}/tools/${name}${CMAKE_EXECUTABLE_SUFFIX}")
+  add_dependencies(${name} spirv-hone-tools)
+endforeach()
