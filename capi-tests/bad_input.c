@@ -82,7 +82,7 @@ static void unknown_names(spv_context context, spv_binary good) {
   EXPECT(spvOptimizerRun(optimizer, good->code, good->wordCount, &binary, NULL) < 0 && says("late-news"));
   spvOptimizerDestroy(optimizer);
 
-  EXPECT(spvTextToBinary(context, "\n  OpBogus", 10, &binary, &diagnostic) == SPV_ERROR_INVALID_TEXT);
+  EXPECT(spvTextToBinary(context, "\n  OpBogus", 10, &binary, &diagnostic) == SPV_ERROR_INVALID_LOOKUP);
   EXPECT(diagnostic->isTextSource && diagnostic->position.line == 1 && says("OpBogus"));
 
   const uint32_t unknown[] = {good->code[0], good->code[1], 0, 1, 0, 1 << 16 | 65000};

@@ -92,7 +92,7 @@ add_custom_command(
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   COMMENT "Building spirv-hone with Cargo"
   USES_TERMINAL VERBATIM)
-add_custom_target(spirv-hone-cargo DEPENDS ${outputs})
+add_custom_target(spirv-hone-cargo DEPENDS "${hone_archive}")
 
 # What Rust's standard library needs.
 if(WIN32)

@@ -24,7 +24,7 @@ hone_install_libraries(SPIRV-Tools "" ${hone_core_targets})
 hone_install_libraries(SPIRV-Tools-opt SPIRV-Tools SPIRV-Tools-opt)
 hone_install_libraries(SPIRV-Tools-link SPIRV-Tools-opt SPIRV-Tools-link)
 if(NOT SPIRV_SKIP_EXECUTABLES)
-  install(PROGRAMS ${hone_programs} DESTINATION "${CMAKE_INSTALL_BINDIR}")
+  install(PROGRAMS "${hone_program}" ${hone_aliases} DESTINATION "${CMAKE_INSTALL_BINDIR}")
   hone_install_config(SPIRV-Tools-tools ToolsConfig.cmake.in "${PROJECT_SOURCE_DIR}/cmake/SpirvHoneShaders.cmake")
 endif()
 

@@ -1,17 +1,24 @@
 # The command-line tools: one program, which looks at the name that it was started under.
 
-set(hone_programs "${hone_program}")
+if(WIN32 OR CMAKE_HOST_WIN32)
+  set(make copy "${hone_program}")
+else()
+  set(make create_symlink spirv-hone)
+endif()
+set(hone_aliases "")
+set(commands "")
 foreach(name IN LISTS hone_tool_names)
   set(path "${PROJECT_BINARY_DIR}/tools/${name}${CMAKE_EXECUTABLE_SUFFIX}")
-  if(WIN32 OR CMAKE_HOST_WIN32)
-    set(make copy "${hone_program}")
-  else()
-    set(make create_symlink spirv-hone)
-  endif()
-  add_custom_command(OUTPUT "${path}" COMMAND "${CMAKE_COMMAND}" -E ${make} "${path}" DEPENDS "${hone_program}" VERBATIM)
-  list(APPEND hone_programs "${path}")
+  list(APPEND hone_aliases "${path}")
+  list(APPEND commands COMMAND "${CMAKE_COMMAND}" -E ${make} "${path}")
 endforeach()
-add_custom_target(spirv-hone-tools ALL DEPENDS ${hone_programs})
+
+# CMake reads a dependency on one of these paths as one on the imported target, which would be a cycle.
+# So the step has a stamp, and follows the archive that Cargo makes together with the program.
+set(stamp "${PROJECT_BINARY_DIR}/tools.stamp")
+add_custom_command(OUTPUT "${stamp}" ${commands} COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
+                   BYPRODUCTS ${hone_aliases} DEPENDS "${hone_archive}" COMMENT "Naming spirv-hone's tools" VERBATIM)
+add_custom_target(spirv-hone-tools ALL DEPENDS "${stamp}")
 add_dependencies(spirv-hone-tools spirv-hone-cargo)
 
 foreach(name IN ITEMS spirv-hone ${hone_tool_names})

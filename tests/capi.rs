@@ -4,7 +4,6 @@
 mod c;
 mod support;
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -14,14 +13,9 @@ fn compile(name: &str) -> PathBuf {
     c::compile(&format!("capi-tests/{name}.c"), library.as_ref())
 }
 
-/// `CAPI_RUNNER`, such as `valgrind --error-exitcode=1`, goes in front of the program.
 fn run(program: &Path, arguments: &[PathBuf]) {
-    let runner = std::env::var("CAPI_RUNNER").unwrap_or_default();
-    let mut words = runner.split_whitespace().map(OsStr::new).chain([program.as_os_str()]);
-    let mut command = Command::new(words.next().unwrap());
-    command.args(words).args(arguments);
     let folder = c::shared_library().with_file_name("");
-    c::output(command.env("LD_LIBRARY_PATH", &folder).env("DYLD_LIBRARY_PATH", &folder));
+    c::output(Command::new(program).args(arguments).env("LD_LIBRARY_PATH", &folder).env("DYLD_LIBRARY_PATH", &folder));
 }
 
 #[test]
