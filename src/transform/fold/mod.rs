@@ -1,26 +1,151 @@
 //! Folds one instruction at a time: constants, and algebra over its operands' definitions.
+//!
+//! - `value`, `lanes`, `linear` and `glsl` compute with constants; `evaluate` is their door.
+//! - `arithmetic`, `logic`, `extended`, `vectors`, `aggregates` and `memory` hold the rules, in the words of `site`.
+//! - `float_mode` says what a rule may assume of floats.
+//!
+//! A rule turns one instruction into at most one, unless it has a reason to expect that others will die.
 
-use crate::ir::{Id, Inst, Ir};
+mod aggregates;
+mod arithmetic;
+mod evaluate;
+mod extended;
+mod float_mode;
+mod glsl;
+mod lanes;
+mod linear;
+mod logic;
+mod memory;
+mod site;
+mod value;
+mod vectors;
+
+use crate::analysis::pointers::MemoryKinds;
+use crate::grammar::Op;
+use crate::ir::{Func, Id, Inst, Ir, SideTable};
+use float_mode::FloatModes;
+use site::{Site, Step, is_understood};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Folded {
+    /// The operands of a commutative instruction may still have been swapped into their canonical order.
     Unchanged,
     /// The instruction now computes the same value more simply. Folding it again may go further.
     Rewritten,
     /// The instruction's value is this id, of the same type. The caller replaces it.
     Value(Id),
+    /// The instruction had no result and no effect, as a store of `OpUndef` has, and is gone.
+    Removed,
 }
 
 /// What the module allows, and scratch space.
-pub struct Folder {}
+pub struct Folder {
+    floats: FloatModes,
+    /// Whether it runs as `--simplify-instructions`, which leaves access chains to their own pass, and picks a value
+    /// for what the specification leaves undefined.
+    standalone: bool,
+    /// How often each id was used at the last [`Folder::count_uses`], up to 2.
+    uses: SideTable<u8>,
+    /// Steps that long walks along chains of inserts may still take, in all.
+    fuel: usize,
+    memory: MemoryKinds,
+    words: Vec<u32>,
+}
 
 impl Folder {
-    pub fn new(_ir: &Ir) -> Folder {
-        Folder {}
+    pub fn new(ir: &Ir) -> Folder {
+        Folder {
+            floats: FloatModes::new(ir),
+            standalone: false,
+            uses: SideTable::default(),
+            fuel: 32 * ir.inst_limit(),
+            memory: MemoryKinds::default(),
+            words: Vec::new(),
+        }
+    }
+
+    /// The folder of `--simplify-instructions`.
+    pub fn standalone(ir: &Ir) -> Folder {
+        Folder { standalone: true, ..Folder::new(ir) }
+    }
+
+    /// Enables the rules that only pay when an operand has no other use, such as `a*x + a*y` to `a*(x + y)`.
+    /// The counts are hints: stale ones can cost an instruction, and never change a result.
+    pub fn count_uses(&mut self, ir: &Ir, func: Func) {
+        self.uses.clear();
+        for inst in ir.code(func).filter(|&inst| !ir.is_debug(inst)) {
+            ir.arg_ids(inst).for_each(|id| self.uses.set(id, (self.uses.get(id) + 1).min(2)));
+        }
     }
 
     /// The operands must be resolved. New instructions go right before `inst`.
-    pub fn fold(&mut self, _ir: &mut Ir, _inst: Inst) -> Folded {
-        Folded::Unchanged
+    #[inline]
+    pub fn fold(&mut self, ir: &mut Ir, inst: Inst) -> Folded {
+        let data = ir[inst];
+        let Some(rules) = rules_for(data.op).filter(|_| is_understood(ir, data.result)) else {
+            return Folded::Unchanged;
+        };
+        rules(&mut Site { ir, folder: self, inst, op: data.op, ty: data.ty }).unwrap_or(Folded::Unchanged)
     }
+
+    /// Folds while that rewrites, and no more than a few times, as unreachable code can be circular.
+    #[inline]
+    pub fn fold_fully(&mut self, ir: &mut Ir, inst: Inst) -> Folded {
+        let mut outcome = Folded::Unchanged;
+        for _ in 0..16 {
+            match self.fold(ir, inst) {
+                Folded::Unchanged => break,
+                Folded::Rewritten => outcome = Folded::Rewritten,
+                last => return last,
+            }
+        }
+        outcome
+    }
+}
+
+#[rustfmt::skip]
+#[inline]
+fn rules_for(op: Op) -> Option<fn(&mut Site) -> Step> {
+    use Op::*;
+    Some(match op {
+        IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem | SMod | BitwiseAnd | BitwiseOr | BitwiseXor | ShiftLeftLogical
+        | ShiftRightLogical | ShiftRightArithmetic => arithmetic::integer,
+        FAdd | FSub | FMul | FDiv | FMod | FRem => arithmetic::float,
+        VectorTimesScalar | MatrixTimesScalar | Dot | VectorTimesMatrix | MatrixTimesVector | MatrixTimesMatrix
+            => arithmetic::product,
+        SNegate | FNegate => arithmetic::negation,
+        Not | BitReverse | BitCount | Transpose | Bitcast | UConvert | SConvert | FConvert | ConvertFToU | ConvertFToS
+        | ConvertSToF | ConvertUToF | QuantizeToF16 | IsNan | IsInf | IsFinite | IsNormal | SignBitSet
+            => arithmetic::unary,
+        BitFieldInsert | BitFieldSExtract | BitFieldUExtract | OuterProduct | IAddCarry | ISubBorrow | UMulExtended
+        | SMulExtended | SDot | UDot | SUDot | Ordered | Unordered | LessOrGreater => |site| site.evaluated(),
+
+        IEqual | INotEqual | ULessThan | ULessThanEqual | UGreaterThan | UGreaterThanEqual | SLessThan | SLessThanEqual
+        | SGreaterThan | SGreaterThanEqual | FOrdEqual | FOrdNotEqual | FOrdLessThan | FOrdLessThanEqual
+        | FOrdGreaterThan | FOrdGreaterThanEqual | FUnordEqual | FUnordNotEqual | FUnordLessThan | FUnordLessThanEqual
+        | FUnordGreaterThan | FUnordGreaterThanEqual => logic::comparison,
+        LogicalAnd | LogicalOr | LogicalEqual | LogicalNotEqual => logic::connective,
+        LogicalNot | Any | All => logic::unary,
+        Select => logic::select,
+        Phi => logic::phi,
+        ExtInst => extended::glsl,
+
+        VectorShuffle => vectors::shuffle,
+        VectorExtractDynamic | VectorInsertDynamic => vectors::dynamic,
+        CompositeConstruct => aggregates::construct,
+        CompositeExtract => aggregates::extract,
+        CompositeInsert => aggregates::insert,
+        CopyObject | CopyLogical => aggregates::copy,
+
+        AccessChain | InBoundsAccessChain => memory::chain,
+        Store => memory::store,
+        Image => memory::image,
+        ImageSampleImplicitLod | ImageSampleExplicitLod | ImageSampleDrefImplicitLod | ImageSampleDrefExplicitLod
+        | ImageSampleProjImplicitLod | ImageSampleProjExplicitLod | ImageSampleProjDrefImplicitLod
+        | ImageSampleProjDrefExplicitLod | ImageFetch | ImageGather | ImageDrefGather | ImageRead | ImageWrite
+        | ImageSparseSampleImplicitLod | ImageSparseSampleExplicitLod | ImageSparseSampleDrefImplicitLod
+        | ImageSparseSampleDrefExplicitLod | ImageSparseFetch | ImageSparseGather | ImageSparseDrefGather
+        | ImageSparseRead => memory::texel_offset,
+        _ => return None,
+    })
 }

@@ -1,0 +1,129 @@
+//! Rules for `GLSL.std.450`.
+
+#![allow(non_upper_case_globals)]
+
+use super::float_mode::{FINITE, KEEP_DENORMALS, NEAREST, NOT_NAN, REASSOCIATE, UNSIGNED_ZERO};
+use super::glsl::exact_lane;
+use super::site::{Site, Step, Term};
+use super::value::Number;
+use crate::grammar::Glsl::*;
+use crate::grammar::Op;
+
+/// The minimum, maximum and clamp of each kind of number.
+const ORDERS: [[u32; 3]; 4] = [[FMin, FMax, FClamp], [NMin, NMax, NClamp], [UMin, UMax, UClamp], [SMin, SMax, SClamp]];
+
+pub fn glsl(s: &mut Site) -> Step {
+    let number = s.ir.glsl(s.inst)?;
+    let [x] = s.operands(2)?;
+    if x.is_const()
+        && let done @ Some(_) = s.evaluated()
+    {
+        return done;
+    }
+    match number {
+        FMin | FMax | NMin | NMax | UMin | UMax | SMin | SMax => extreme(s, number),
+        FClamp | NClamp | UClamp | SClamp => clamp(s, number),
+        FMix | Fma => blend(s, number),
+        _ => function(s, number, x),
+    }
+}
+
+fn call(s: &mut Site, number: u32, operands: &[Term]) -> Step {
+    let mut args = [s.ir.arg(s.inst, 0), number, 0, 0, 0];
+    args[2..].iter_mut().zip(operands).for_each(|(arg, operand)| *arg = operand.id);
+    s.rewrite(Op::ExtInst, &args[..2 + operands.len()])
+}
+
+#[inline]
+fn is(s: &Site, term: Term, value: f64) -> bool {
+    s.splat(term).is_some_and(|k| k.float() == value)
+}
+
+#[rustfmt::skip]
+fn function(s: &mut Site, number: u32, x: Term) -> Step {
+    match (number, s.ir.glsl(x.def).unwrap_or(0)) {
+        (Floor | Ceil | Trunc | Round | RoundEven, Floor | Ceil | Trunc | Round | RoundEven) => s.copy(x),
+        (FAbs | SAbs | FSign | SSign, inner) if inner == number => s.copy(x),
+        (Normalize, Normalize) if s.allows(FINITE | REASSOCIATE) => s.copy(x),
+        (FAbs, _) if let Some([z]) = s.of(x, Op::FNegate) => call(s, FAbs, &[z]),
+        (Length, _) if let Some([a, b]) = s.of(x, Op::FSub) && s.allows(REASSOCIATE) && !s.would_relax(x)
+            => call(s, Distance, &[a, b]),
+        (Pow, _) if let Some([y]) = s.operands(3) && is(s, y, 1.0) && s.allows(KEEP_DENORMALS | FINITE) => s.copy(x),
+        _ => None,
+    }
+}
+
+/// Whether both are constants, and in each lane `function` of them gives the first.
+fn prefers(s: &Site, function: u32, a: Term, b: Term) -> bool {
+    let is_number = |k: Number| k.scalar.is_integer() || !k.float().is_nan();
+    s.all_pairs(a, b, |a, b| is_number(a) && is_number(b) && exact_lane(function, [a, b, b]) == Some(a.bits))
+}
+
+#[rustfmt::skip]
+fn extreme(s: &mut Site, number: u32) -> Step {
+    let [x, y] = s.ordered(2, matches!(number, UMin | UMax | SMin | SMax))?;
+    let [x, y] = if x.is_const() { [y, x] } else { [x, y] };
+    if x.id != y.id && (x.op != Op::ExtInst || !y.is_const()) || !s.allows(KEEP_DENORMALS) {
+        return None;
+    }
+    let [min, max, clamp] = ORDERS.into_iter().find(|order| order.contains(&number))?;
+    let inner = |function: u32| s.of_glsl(x, function).map(|[a, b]| if a.is_const() { [b, a] } else { [a, b] });
+    match () {
+        _ if x.id == y.id => s.copy(x),
+        _ if !s.allows(NOT_NAN | UNSIGNED_ZERO) || s.would_relax(x) || s.type_of(x) != s.ty => None,
+        _ if let Some([_, k]) = inner(number) && prefers(s, number, k, y) => s.copy(x),
+        _ if let Some([z, k]) = inner(number) && prefers(s, number, y, k) => call(s, number, &[z, y]),
+        _ if number == min && let Some([z, k]) = inner(max) && prefers(s, min, k, y) => call(s, clamp, &[z, k, y]),
+        _ if number == max && let Some([z, k]) = inner(min) && prefers(s, min, y, k) => call(s, clamp, &[z, y, k]),
+        _ if let Some([_, least, most]) = s.of_glsl(x, clamp)
+            && prefers(s, number, if number == min { most } else { least }, y) => s.copy(x),
+        _ => None,
+    }
+}
+
+#[rustfmt::skip]
+fn clamp(s: &mut Site, number: u32) -> Step {
+    let [x, least, most] = s.operands(2)?;
+    if !x.is_const() && x.op != Op::ExtInst || !s.allows(NOT_NAN | UNSIGNED_ZERO | KEEP_DENORMALS) {
+        return None;
+    }
+    let [min, max, _] = ORDERS.into_iter().find(|order| order[2] == number)?;
+    match () {
+        _ if prefers(s, min, most, x) => s.copy(most),
+        // Bounds in the wrong order give an undefined result.
+        _ if s.folder.standalone && prefers(s, max, least, x) => s.copy(least),
+        _ if let Some([_, a, b]) = s.of_glsl(x, number) && prefers(s, max, a, least) && prefers(s, min, b, most) => s.copy(x),
+        _ => None,
+    }
+}
+
+#[rustfmt::skip]
+fn blend(s: &mut Site, number: u32) -> Step {
+    let [x, y, z] = s.operands(2)?;
+    let allows = || s.allows(FINITE | UNSIGNED_ZERO | KEEP_DENORMALS | NEAREST);
+    match number {
+        FMix if is(s, z, 0.0) && allows() => s.copy(x),
+        FMix if is(s, z, 1.0) && allows() => s.copy(y),
+        FMix if x.id == y.id && allows() && s.allows(REASSOCIATE) => s.copy(x),
+        FMix if is(s, x, 0.0) && allows() => s.to(Op::FMul, [y, z]),
+        Fma if (is(s, x, 0.0) || is(s, y, 0.0)) && allows() => s.copy(z),
+        Fma if is(s, z, 0.0) && allows() => s.to(Op::FMul, [x, y]),
+        Fma if is(s, y, 1.0) && allows() => s.to(Op::FAdd, [x, z]),
+        Fma if is(s, x, 1.0) && allows() => s.to(Op::FAdd, [y, z]),
+        _ => None,
+    }
+}
+
+/// The operand from which a mix takes one lane whole.
+pub fn mixed_lane(s: &Site, mix: Term, lane: u32) -> Option<Term> {
+    let [x, y, weights] = s.of_glsl(mix, FMix)?;
+    let weight = match weights.op {
+        Op::CompositeConstruct if s.ir.part_count(s.type_of(weights))? as usize == s.ir.arg_count(weights.def) => {
+            s.splat(s.term(s.ir.arg(weights.def, lane as usize)))?
+        }
+        _ => s.constant(weights)?.lane(lane as usize),
+    };
+    let needs = FINITE | UNSIGNED_ZERO | KEEP_DENORMALS;
+    let allows = s.folder.floats.of(s.ir, mix.id, weight.scalar.width) & needs == needs;
+    [(0.0, x), (1.0, y)].into_iter().find(|&(whole, _)| allows && weight.float() == whole).map(|(_, operand)| operand)
+}

@@ -1,0 +1,197 @@
+//! `GLSL.std.450` over constants.
+//!
+//! Transcendental functions exist for 16 and 32 bits only. They are computed in 64, so that the host's library
+//! does not show in the rounded result.
+
+#![allow(non_upper_case_globals)]
+
+use super::linear::{bitcast, dot};
+use super::value::{Number, Shape, Value, float_bits, round, sign_bit};
+use crate::grammar::Glsl::*;
+use crate::ir::{Scalar, ScalarKind};
+use crate::number::FloatFormat;
+
+/// `None` where the result is undefined. Only a choice among the operands gives an infinity or a NaN.
+pub fn compute(number: u32, out: Shape, args: &[Value; 4]) -> Option<Value> {
+    let [x, y, z, _] = args;
+    let r = |value: f64| round(out.scalar, value);
+    let len = x.shape.len();
+    let inner = |a: &Value, b: &Value| dot(out.scalar, len, |k| (a.float(k), b.float(k)));
+    let packed = |kind: ScalarKind, rows: usize| Shape {
+        scalar: Scalar { kind, width: (32 / rows as u32).max(1) },
+        rows,
+        columns: 1,
+    };
+    let value = match number {
+        Length => Value::from_floats(out, |_| inner(x, x).sqrt()),
+        Distance => {
+            let gap = Value::from_floats(x.shape, |at| x.float(at) - y.float(at))?;
+            Value::from_floats(out, |_| inner(&gap, &gap).sqrt())
+        }
+        Normalize if inner(x, x).is_finite() => Value::from_floats(out, |at| x.float(at) / r(inner(x, x).sqrt())),
+        Cross => Value::from_floats(out, |at| {
+            let (p, q) = ((at + 1) % 3, (at + 2) % 3);
+            r(x.float(p) * y.float(q)) - r(y.float(p) * x.float(q))
+        }),
+        FaceForward => Value::from_floats(out, |at| if inner(z, y) < 0.0 { x.float(at) } else { -x.float(at) }),
+        Reflect => Value::from_floats(out, |at| x.float(at) - r(2.0 * inner(y, x) * y.float(at))),
+        Refract => {
+            let (cosine, eta) = (inner(y, x), z.float(0));
+            let k = r(1.0 - r(r(eta * eta) * r(1.0 - r(cosine * cosine))));
+            let along = r(r(eta * cosine) + r(k.sqrt()));
+            Value::from_floats(out, |at| if k < 0.0 { 0.0 } else { r(eta * x.float(at)) - r(along * y.float(at)) })
+        }
+        Determinant | MatrixInverse if x.shape.rows == x.shape.columns && x.shape.rows > 1 => {
+            let size = x.shape.rows;
+            let cofactor = |row: usize, column: usize| {
+                let all = (1u32 << size) - 1;
+                let minor = determinant(x, all & !(1 << row), all & !(1 << column));
+                if (row + column) % 2 == 0 { minor } else { -minor }
+            };
+            let whole: f64 = (0..size).map(|row| x.float(row) * cofactor(row, 0)).sum();
+            let inverse = |at: usize| cofactor(at / size % size, at % size) / whole;
+            Value::from_floats(out, |at| if number == Determinant { whole } else { inverse(at) })
+        }
+        PackDouble2x32 | UnpackDouble2x32 => bitcast(x, out),
+        PackHalf2x16 => {
+            let halves = Value::from_floats(packed(ScalarKind::Float, 2), |at| x.float(at))?;
+            // Devices differ in how they round here.
+            let is_exact = (0..2).all(|at| halves.float(at) == x.float(at) && !halves.lane(at).is_denormal());
+            bitcast(&halves, out).filter(|_| is_exact)
+        }
+        UnpackHalf2x16 => {
+            let halves = bitcast(x, packed(ScalarKind::Float, 2))?;
+            Value::from_floats(out, |at| halves.float(at))
+        }
+        PackSnorm4x8 | PackSnorm2x16 | PackUnorm4x8 | PackUnorm2x16 => {
+            let (shape, is_signed) = (packed(ScalarKind::Signed, len), matches!(number, PackSnorm4x8 | PackSnorm2x16));
+            let (least, most) = (if is_signed { -1.0 } else { 0.0 }, shape.scalar.mask() >> u32::from(is_signed));
+            let scaled = |at: usize| round(x.shape.scalar, x.float(at).clamp(least, 1.0) * most as f64);
+            let lane = |at: usize| (!x.float(at).is_nan()).then(|| scaled(at).round_ties_even() as i64 as u64);
+            bitcast(&Value::from_fn(shape, lane)?, out)
+        }
+        UnpackSnorm4x8 | UnpackSnorm2x16 | UnpackUnorm4x8 | UnpackUnorm2x16 => {
+            let parts = bitcast(x, packed(ScalarKind::Signed, out.len()))?;
+            let most = parts.shape.scalar.mask();
+            Value::from_floats(out, |at| match number {
+                UnpackUnorm4x8 | UnpackUnorm2x16 => parts.lane(at).bits as f64 / most as f64,
+                _ => (parts.lane(at).signed() as f64 / (most >> 1) as f64).max(-1.0),
+            })
+        }
+        _ => {
+            let lanes = |at: usize| [x.lane(at), y.lane(at), z.lane(at)];
+            if let Some(exact) = Value::from_fn(out, |at| exact_lane(number, lanes(at))) {
+                return Some(exact);
+            }
+            Value::from_floats(out, |at| rounded_lane(number, out.scalar, lanes(at)))
+        }
+    }?;
+    value.lanes().all(|lane| !out.is_float() || lane.float().is_finite()).then_some(value)
+}
+
+/// Of the rows and columns in these masks, of which there are at most three.
+fn determinant(matrix: &Value, mut rows: u32, columns: u32) -> f64 {
+    if columns == 0 {
+        return 1.0;
+    }
+    let (all_rows, column, mut sum, mut sign) = (rows, columns.trailing_zeros() as usize, 0.0, 1.0);
+    while rows != 0 {
+        let row = rows.trailing_zeros() as usize;
+        let minor = determinant(matrix, all_rows & !(1 << row), columns & (columns - 1));
+        sum += sign * matrix.float(column * matrix.shape.rows + row) * minor;
+        (rows, sign) = (rows & (rows - 1), -sign);
+    }
+    sum
+}
+
+/// The functions that choose an operand, or work on bits.
+pub fn exact_lane(number: u32, [x, y, z]: [Number; 3]) -> Option<u64> {
+    let below = |a: Number, b: Number| match number {
+        UMin | UMax | UClamp => a.bits < b.bits,
+        SMin | SMax | SClamp => a.signed() < b.signed(),
+        _ => a.float().total_cmp(&b.float()).is_lt(),
+    };
+    let is_nan = |a: Number| a.scalar.kind == ScalarKind::Float && a.float().is_nan();
+    let min = |a: Number, b: Number| if is_nan(a) || !is_nan(b) && below(b, a) { b } else { a };
+    let max = |a: Number, b: Number| if is_nan(a) || !is_nan(b) && below(a, b) { b } else { a };
+    let highest = |bits: u64| bits.checked_ilog2().map_or(u64::MAX, u64::from);
+    Some(match number {
+        UMin | SMin | FMin | NMin => min(x, y).bits,
+        UMax | SMax | FMax | NMax => max(x, y).bits,
+        UClamp | SClamp | FClamp | NClamp => min(max(x, y), z).bits,
+        FAbs => x.bits & !sign_bit(x.scalar),
+        SAbs => x.signed().unsigned_abs(),
+        SSign => x.signed().signum() as u64,
+        FindILsb => highest(x.bits & x.bits.wrapping_neg()),
+        FindUMsb => highest(x.bits),
+        FindSMsb => highest((x.signed() ^ x.signed() >> 63) as u64),
+        _ => return None,
+    })
+}
+
+/// NaN where the result is undefined, and for any other function.
+fn rounded_lane(number: u32, out: Scalar, lanes: [Number; 3]) -> f64 {
+    let [x, y, z] = lanes.map(Number::float);
+    let r = |value: f64| round(out, value);
+    match number {
+        _ if x.is_nan() => x,
+        Round | RoundEven => x.round_ties_even(),
+        Trunc => x.trunc(),
+        Floor => x.floor(),
+        Ceil => x.ceil(),
+        Fract => x - x.floor(),
+        FSign if x == 0.0 => x,
+        FSign => x.signum(),
+        Radians => x.to_radians(),
+        Degrees => x.to_degrees(),
+        Sin => x.sin(),
+        Cos => x.cos(),
+        Tan => x.tan(),
+        Asin => x.asin(),
+        Acos => x.acos(),
+        Atan => x.atan(),
+        Sinh => x.sinh(),
+        Cosh => x.cosh(),
+        Tanh => x.tanh(),
+        Asinh => x.asinh(),
+        Acosh => x.acosh(),
+        Atanh => x.atanh(),
+        Atan2 if x != 0.0 || y != 0.0 => x.atan2(y),
+        Pow if x > 0.0 || x == 0.0 && y > 0.0 => x.powf(y),
+        Exp => x.exp(),
+        Log => x.ln(),
+        Exp2 => x.exp2(),
+        Log2 => x.log2(),
+        Sqrt => x.sqrt(),
+        InverseSqrt => 1.0 / x.sqrt(),
+        FMix => r(x * r(1.0 - z)) + r(y * z),
+        Step if !y.is_nan() => f64::from(y >= x),
+        SmoothStep if x < y => {
+            let t = r(r(z - x) / r(y - x)).clamp(0.0, 1.0);
+            r(t * t) * r(3.0 - 2.0 * t)
+        }
+        Fma if out.width == 32 => (x as f32).mul_add(y as f32, z as f32).into(),
+        Fma => x.mul_add(y, z),
+        Ldexp if lanes[1].signed().unsigned_abs() < 1023 => x * power_of_two(lanes[1].signed()),
+        _ => f64::NAN,
+    }
+}
+
+/// The exponent is that of a normal number.
+fn power_of_two(exponent: i64) -> f64 {
+    f64::from_bits(((exponent + 1023) as u64) << FloatFormat::F64.fraction_bits)
+}
+
+/// One lane of each member of the result of `ModfStruct` or `FrexpStruct`.
+pub fn compute_pair(number: u32, lane: Number) -> Option<[u64; 2]> {
+    let (x, bits) = (lane.float(), |value: f64| float_bits(lane.scalar, value));
+    match number {
+        ModfStruct if x.is_finite() => Some([bits(x.fract().copysign(x)), bits(x.trunc())]),
+        FrexpStruct if x == 0.0 => Some([lane.bits, 0]),
+        FrexpStruct if lane.is_normal() => {
+            let exponent = FloatFormat::F64.decode(x.to_bits()).magnitude();
+            Some([bits(x / power_of_two(exponent) / 2.0), (exponent + 1) as u64])
+        }
+        _ => None,
+    }
+}
