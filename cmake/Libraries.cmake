@@ -41,8 +41,9 @@ else()
   hone_list_functions("${symbols}" "" "")
   list(TRANSFORM c_functions PREPEND "--undefined=" OUTPUT_VARIABLE roots)
   # Without .group, a linker cannot swap our now local sections for another archive's of the same name.
+  # Stripping drops the references of collected code, which would turn another archive's weak ones strong.
   set(prelink COMMAND "${CMAKE_LINKER}" -r --gc-sections ${roots} "${hone_archive}" -o "${core}.whole"
-              COMMAND "${CMAKE_OBJCOPY}" "--keep-global-symbols=${symbols}" --strip-debug
+              COMMAND "${CMAKE_OBJCOPY}" "--keep-global-symbols=${symbols}" --strip-unneeded
                       -R .group -R .llvmbc -R .llvmcmd "${core}.whole" "${core}")
 endif()
 if(core)
