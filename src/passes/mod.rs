@@ -1,6 +1,8 @@
 //! The table of named passes, the recipes, and the passes that are not optimizations.
 
+mod precision;
 mod resources;
+mod robust_access;
 mod table;
 
 use std::sync::Arc;

@@ -1,6 +1,8 @@
 //! Every flag, with its help and what it runs. `--help` and `docs/passes.md` come from here.
 
+use super::resources::split_descriptors::{self, Split};
 use super::{Body, Parse, PassInfo, Plain};
+use super::{precision, resources, robust_access};
 
 const fn pass(flag: &'static str, run: Plain, help: &'static str) -> PassInfo {
     PassInfo { flag, body: Body::Plain(run), help }
@@ -25,18 +27,46 @@ pub static PASSES: &[PassInfo] = &[
     // Loops.
 
     // Descriptors and resources.
-    pass("fix-storage-class", super::resources::fix_storage_class,
+    pass("fix-storage-class", resources::fix_storage_class,
         "Gives pointers, and the values loaded through them, the storage classes and types of their variables."),
-    pass("interpolate-fixup", super::resources::fix_interpolants,
+    pass("interpolate-fixup", resources::fix_interpolants,
         "Where an InterpolateAt instruction takes a loaded input, gives it the input's pointer."),
-    pass("legalize-multidim-array", super::resources::flatten_arrays,
+    pass("legalize-multidim-array", resources::flatten_arrays,
         "Turns each array of arrays of resources into one array. Run --combine-access-chains first."),
-    pass("fix-func-call-param", super::resources::call_arguments::fix,
+    pass("fix-func-call-param", resources::call_arguments::fix,
         "Passes a new variable in place of each access chain that is an argument, copying in and out."),
+    pass("descriptor-scalar-replacement", |ir, run| split_descriptors::split(ir, run, Split::Both),
+        "Splits each array or struct of resources into one variable for each part, at consecutive bindings. \
+         Indexes must be constants."),
+    pass("descriptor-composite-scalar-replacement", |ir, run| split_descriptors::split(ir, run, Split::Structs),
+        "As --descriptor-scalar-replacement, for structs and arrays of structs only."),
+    pass("descriptor-array-scalar-replacement", |ir, run| split_descriptors::split(ir, run, Split::Arrays),
+        "As --descriptor-scalar-replacement, for arrays only."),
+    pass("replace-desc-array-access-using-var-index", resources::variable_index::replace,
+        "Turns each use of a descriptor array at a variable index into a switch over constant indexes."),
+    with_argument("convert-to-sampled-image", "=<set>:<binding> ...", resources::combine_samplers::parse,
+        "Turns the image at each listed binding, with the sampler there if any, into a sampled image."),
+    pass("split-combined-image-sampler", resources::split_samplers::split,
+        "Splits each variable and parameter that is a sampled image into an image and a sampler, at the same binding."),
+    pass("resolve-binding-conflicts", resources::bindings::resolve_conflicts,
+        "Raises binding numbers, a sampler's before an image's, until no entry point uses two variables at one binding."),
+    with_argument("switch-descriptorset", "=<from>:<to>", resources::bindings::parse_switch,
+        "Moves every variable of one descriptor set to another."),
+    with_argument("struct-packing", "=<name>:<rule>", resources::struct_packing::parse,
+        "Gives the named struct's members the lowest offsets that the rule allows: std140, std430, scalar, any of \
+         these with EnhancedLayout after it, hlslCbuffer or hlslCbufferPackOffset."),
+    pass("convert-to-untyped", resources::untyped::convert,
+        "Makes pointers into explicitly laid out memory untyped, as in SPV_KHR_untyped_pointers."),
 
     // Stage interfaces.
 
     // Precision and robustness.
+    pass("relax-float-ops", precision::relax, "Decorates 32-bit floating-point operations RelaxedPrecision."),
+    pass("convert-relaxed-to-half", precision::half::convert,
+        "Computes RelaxedPrecision arithmetic in 16 bits, with conversions around it. Variables and image \
+         operations keep their types. It does most after --ssa-rewrite."),
+    pass("graphics-robust-access", robust_access::clamp_indexes,
+        "Clamps the indexes of access chains into bounds, as Vulkan's robustBufferAccess would."),
 
     // Capabilities, extensions and the memory model.
 

@@ -1,0 +1,85 @@
+//! Passes that change descriptor sets and binding numbers, and nothing else.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::calls::CallGraph;
+use crate::error::Result;
+use crate::grammar::{Decoration, Op};
+use crate::ir::{Id, Inst, Ir, Section};
+use crate::passes::{Action, Run, action};
+
+/// A descriptor set and a binding.
+pub type Slot = (u32, u32);
+
+pub fn slot_of(ir: &Ir, variable: Id) -> Option<Slot> {
+    ir.decoration_value(variable, Decoration::DescriptorSet).zip(ir.decoration_value(variable, Decoration::Binding))
+}
+
+/// The typed variables that have a set and a binding, in order.
+pub fn descriptors(ir: &Ir) -> impl Iterator<Item = (Id, Slot)> {
+    let variables = ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::Variable);
+    variables.filter_map(|inst| Some((ir[inst].result, slot_of(ir, ir[inst].result)?)))
+}
+
+pub fn set_binding(ir: &mut Ir, variable: Id, binding: u32) {
+    ir.remove_decoration(variable, Decoration::Binding);
+    ir.decorate(variable, Decoration::Binding, &[binding]);
+}
+
+/// `--switch-descriptorset`.
+pub fn parse_switch(argument: Option<&str>) -> Result<Action, String> {
+    let sets = argument.and_then(|text| text.split_once(':'));
+    let (from, to): (u32, u32) =
+        sets.and_then(|(from, to)| from.parse().ok().zip(to.parse().ok())).ok_or("it must be two set numbers")?;
+    action(move |ir, _| {
+        let is_match =
+            |&inst: &Inst| ir[inst].op == Op::Decorate && ir.args_from(inst, 1) == [Decoration::DescriptorSet, from];
+        let all = ir.section(Section::Annotations).chain(ir.section(Section::FromGroups));
+        for inst in all.filter(is_match).collect::<Vec<_>>() {
+            ir.set_arg(inst, 2, to);
+        }
+        Ok(())
+    })
+}
+
+/// `--resolve-binding-conflicts`. Variables keep their order, by set, by binding and then samplers last, and each gets
+/// the lowest binding that is not under its own and is past the one before it in every entry point that uses it.
+pub fn resolve_conflicts(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let is_sampler = |id: Id| ir.op_of(ir.without_arrays(ir.pointee(ir.type_of(id)))) == Op::TypeSampler;
+    let mut variables: Vec<(Id, Slot)> = descriptors(ir).collect();
+    variables.sort_by_cached_key(|&(id, slot)| (slot, is_sampler(id), id));
+    let ranks: FxHashMap<Id, usize> = variables.iter().enumerate().map(|(rank, &(id, _))| (id, rank)).collect();
+
+    let mut mentioned = vec![Vec::new(); ir.function_limit()];
+    for func in ir.functions() {
+        let ids = ir.code(func).filter(|&inst| !ir.is_debug(inst)).flat_map(|inst| ir.arg_ids(inst));
+        mentioned[func.index()] = sorted(ids.filter_map(|id| ranks.get(&id).copied()));
+    }
+    let calls = CallGraph::new(ir);
+    let mut neighbours = Vec::new();
+    for entry in sorted(ir.entry_points().map(|entry| entry.func)) {
+        let used = sorted(calls.reached([entry]).iter().flat_map(|func| mentioned[func.index()].iter().copied()));
+        neighbours.extend(used.windows(2).map(|pair| (pair[0], pair[1])));
+    }
+    for (before, after) in sorted(neighbours.into_iter()) {
+        let ((_, (set, taken)), (id, slot)) = (variables[before], &mut variables[after]);
+        if slot.0 == set && slot.1 <= taken {
+            let no_room = || run.error(format!("there is no binding number left for {}", ir.describe(*id)));
+            slot.1 = taken.checked_add(1).ok_or_else(no_room)?;
+        }
+    }
+    for (id, slot) in variables {
+        if slot_of(ir, id) != Some(slot) {
+            set_binding(ir, id, slot.1);
+        }
+    }
+    Ok(())
+}
+
+/// Without repeats.
+fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut items: Vec<T> = items.collect();
+    items.sort_unstable();
+    items.dedup();
+    items
+}

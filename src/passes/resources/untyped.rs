@@ -1,0 +1,206 @@
+//! `--convert-to-untyped`: pointers into memory that has an explicit layout lose their pointee types.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::pointers::Path;
+use crate::error::Result;
+use crate::grammar::{Capability, Decoration, MemoryAccess, Op, StorageClass};
+use crate::ir::{Id, Inst, Ir, Section, SideTable};
+use crate::passes::Run;
+
+/// The pointee of each pointer type that is being converted.
+type Pointees = SideTable<Id>;
+
+pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    use StorageClass::*;
+    let has_workgroup_layout = ir.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR);
+    let is_converted = |&inst: &Inst| match (ir[inst].op, ir.arg(inst, 0)) {
+        (Op::TypePointer, StorageBuffer | Uniform | PushConstant | PhysicalStorageBuffer) => true,
+        (Op::TypePointer, Workgroup) => has_workgroup_layout,
+        _ => false,
+    };
+    let types: Vec<Inst> = ir.section(Section::Globals).filter(is_converted).collect();
+    if types.is_empty() {
+        return Ok(());
+    }
+    let mut pointees = Pointees::default();
+    types.iter().for_each(|&inst| pointees.set(ir[inst].result, ir.arg(inst, 1)));
+    let insts: Vec<Inst> = ir.module_insts().collect();
+    let takes_converted = |inst: Inst| ir.arg_ids(inst).any(|id| pointees.get(ir.type_of(id)) != 0);
+    if let Some(&inst) = insts.iter().find(|&&inst| needs_pointee(ir[inst].op) && takes_converted(inst)) {
+        run.warn(format!("the module is left alone, as {} needs a typed pointer", ir[inst].op));
+        return Ok(());
+    }
+    // Copies come first, as they look at the typed access chains that lead to their operands.
+    for &inst in &insts {
+        if ir[inst].op == Op::CopyMemory {
+            expand_copy(ir, inst, &pointees);
+        }
+    }
+    insts.iter().for_each(|&inst| convert_instruction(ir, inst, &pointees));
+    convert_types(ir, &types);
+    ir.add_capability(Capability::UntypedPointersKHR);
+    ir.add_extension("SPV_KHR_untyped_pointers");
+    Ok(())
+}
+
+fn needs_pointee(op: Op) -> bool {
+    let has_untyped_form = matches!(op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR);
+    op == Op::RawAccessChainNV || op.name().starts_with("OpCooperative") && !has_untyped_form
+}
+
+/// Gives the instruction, as an operand, what its pointer's type used to say.
+fn convert_instruction(ir: &mut Ir, inst: Inst, pointees: &Pointees) {
+    let pointee = pointees.get(ir.type_of(ir.arg(inst, 0)));
+    let untyped = match ir[inst].op {
+        Op::Variable if pointees.get(ir[inst].ty) != 0 => {
+            let args = [&[ir.arg(inst, 0), pointees.get(ir[inst].ty)], ir.args_from(inst, 1)].concat();
+            return ir.rewrite(inst, Op::UntypedVariableKHR, &args);
+        }
+        Op::TypeForwardPointer if pointees.get(ir.arg(inst, 0)) != 0 => return ir.remove(inst),
+        _ if pointee == 0 => return,
+        Op::CooperativeMatrixLoadKHR => return stride_in_bytes(ir, inst, 2, pointee),
+        Op::CooperativeMatrixStoreKHR => return stride_in_bytes(ir, inst, 3, pointee),
+        Op::AccessChain => Op::UntypedAccessChainKHR,
+        Op::InBoundsAccessChain => Op::UntypedInBoundsAccessChainKHR,
+        Op::PtrAccessChain => Op::UntypedPtrAccessChainKHR,
+        Op::InBoundsPtrAccessChain => Op::UntypedInBoundsPtrAccessChainKHR,
+        Op::ArrayLength => Op::UntypedArrayLengthKHR,
+        _ => return,
+    };
+    ir.rewrite(inst, untyped, &[&[pointee], ir.args(inst)].concat());
+}
+
+/// The size of a scalar or a vector.
+fn bytes_of(ir: &Ir, ty: Id) -> u32 {
+    let (component, lanes) = ir.lanes(ty);
+    (ir.arg_of(component, 0) / 8).saturating_mul(lanes)
+}
+
+fn stride_in_bytes(ir: &mut Ir, inst: Inst, at: usize, pointee: Id) {
+    let stride = ir.arg(inst, at);
+    if stride != 0 {
+        let size = ir.constant(ir.type_of(stride), bytes_of(ir, pointee).into());
+        let bytes = ir.insert_before(inst, Op::IMul, ir.type_of(stride), &[stride, size]);
+        ir.set_arg(inst, at, bytes);
+    }
+}
+
+/// Leaves one type for each storage class and set of decorations.
+fn convert_types(ir: &mut Ir, types: &[Inst]) {
+    let key = |ir: &Ir, inst: Inst| {
+        let mut decorations: Vec<_> =
+            ir.decorations(ir[inst].result).map(|d| (d.decoration, d.values.to_vec())).collect();
+        decorations.sort_unstable();
+        (ir.arg(inst, 0), decorations)
+    };
+    let existing = ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::TypeUntypedPointerKHR);
+    let mut kept: FxHashMap<_, Id> = existing.map(|inst| (key(ir, inst), ir[inst].result)).collect();
+    for &inst in types {
+        let id = ir[inst].result;
+        let first = *kept.entry(key(ir, inst)).or_insert(id);
+        if first == id {
+            ir.remove_attached(id, |ir, name| ir[name].op == Op::Name);
+            ir.rewrite(inst, Op::TypeUntypedPointerKHR, &[ir.arg(inst, 0)]);
+        } else {
+            ir.replace(id, first);
+        }
+    }
+    // Signatures that differed only in pointees are now one, and may be declared only once.
+    for inst in ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::TypeFunction).collect::<Vec<_>>() {
+        let args: Vec<Id> = ir.arg_ids(inst).collect();
+        super::rewrite_type(ir, inst, &args);
+    }
+}
+
+/// `OpCopyMemory` needs a type on one side, so between two untyped pointers it becomes loads and stores.
+fn expand_copy(ir: &mut Ir, copy: Inst, pointees: &Pointees) {
+    let (target, source) = (ir.arg(copy, 0), ir.arg(copy, 1));
+    let is_typed = |pointer: Id| ir.pointee(ir.type_of(pointer)) != 0 && pointees.get(ir.type_of(pointer)) == 0;
+    let ty = pointees.get(ir.type_of(target)).max(pointees.get(ir.type_of(source)));
+    if ty == 0 || is_typed(target) || is_typed(source) {
+        return;
+    }
+    let (mut write, mut read) = copy_operands(ir.args_from(copy, 2));
+    // The components of a matrix, or of a column of a row-major one, need not be next to each other.
+    let (part, count) = (ir.part_type(ty, 0), ir.part_count(ty).unwrap_or(0).min(16));
+    let (component, paths): (Id, Vec<Vec<u32>>) = match ir.op_of(ty) {
+        Op::TypeMatrix => {
+            let (component, rows) = ir.lanes(part);
+            (component, (0..count).flat_map(|column| (0..rows.min(16)).map(move |row| vec![column, row])).collect())
+        }
+        Op::TypeVector if is_row_major(ir, target) || is_row_major(ir, source) => {
+            (part, (0..count).map(|lane| vec![lane]).collect())
+        }
+        _ => (ty, vec![Vec::new()]),
+    };
+    if component != ty {
+        (write.alignment, read.alignment) = (Some(bytes_of(ir, component)), Some(bytes_of(ir, component)));
+    }
+    for path in paths {
+        let indexes: Vec<Id> = path.iter().map(|&index| ir.uint(index)).collect();
+        let part_of = |ir: &mut Ir, pointer: Id| {
+            if indexes.is_empty() {
+                return pointer;
+            }
+            let args = [&[ty, pointer], &indexes[..]].concat();
+            let part = ir.insert_before(copy, Op::UntypedAccessChainKHR, ir.type_of(pointer), &args);
+            ir.copy_decorations(pointer, part, |decoration| decoration == Decoration::NonUniform);
+            part
+        };
+        let from = part_of(ir, source);
+        let value =
+            ir.insert_before(copy, Op::Load, component, &read.after(&[from], MemoryAccess::MakePointerAvailable));
+        let to = part_of(ir, target);
+        ir.insert_before(copy, Op::Store, 0, &write.after(&[to, value], MemoryAccess::MakePointerVisible));
+    }
+    ir.remove(copy);
+}
+
+/// Whether the last struct member on the way to `pointer` is `RowMajor`.
+fn is_row_major(ir: &Ir, pointer: Id) -> bool {
+    let path = Path::of(ir, pointer);
+    let (mut ty, mut is_row_major) = (ir.pointee(ir.type_of(path.root)), false);
+    for &index in path.indexes() {
+        if ir.op_of(ty) == Op::TypeStruct {
+            is_row_major =
+                ir.const_u32(index).is_some_and(|at| ir.member_decoration(ty, at, Decoration::RowMajor).is_some());
+        }
+        ty = ir.indexed_type(ty, index);
+    }
+    is_row_major
+}
+
+/// One set of memory operands.
+#[derive(Clone, Default)]
+struct Access {
+    mask: u32,
+    alignment: Option<u32>,
+    /// Each other bit of the mask that has an operand, with that operand.
+    ids: Vec<(u32, Id)>,
+}
+
+impl Access {
+    fn read(words: &mut impl Iterator<Item = u32>) -> Option<Access> {
+        use MemoryAccess::*;
+        let mask = words.next()?;
+        let alignment = if mask & Aligned != 0 { words.next() } else { Option::None };
+        let bits = [MakePointerAvailable, MakePointerVisible, AliasScopeINTELMask, NoAliasINTELMask];
+        Some(Access { mask, alignment, ids: bits.into_iter().filter(|bit| mask & bit != 0).zip(words).collect() })
+    }
+
+    /// `args`, and then these operands without the bit `unwanted`.
+    fn after(&self, args: &[u32], unwanted: u32) -> Vec<u32> {
+        let mask = self.mask & !unwanted | self.alignment.map_or(0, |_| MemoryAccess::Aligned);
+        let ids = self.ids.iter().filter(|&&(bit, _)| bit != unwanted).map(|&(_, id)| id);
+        args.iter().copied().chain((mask != 0).then_some(mask)).chain(self.alignment).chain(ids).collect()
+    }
+}
+
+/// Those of the target and of the source. One set serves both.
+fn copy_operands(words: &[u32]) -> (Access, Access) {
+    let mut words = words.iter().copied();
+    let target = Access::read(&mut words).unwrap_or_default();
+    let source = Access::read(&mut words).unwrap_or_else(|| target.clone());
+    (target, source)
+}
