@@ -143,8 +143,8 @@ fn check_int(v: &Validator, inst: &Inst) -> Result<()> {
     let [width, signedness] = v.operands(inst);
     let (enabled, needs) = match width {
         32 => (true, ""),
-        1.. if v.has(ArbitraryPrecisionIntegersALTERA) => (true, ""),
-        4 => (v.has(Int4TypeINTEL), "Int4TypeINTEL"),
+        
+        4 => (v.has_any(&[Int4TypeINTEL, ArbitraryPrecisionIntegersALTERA]), "Int4TypeINTEL"),
         8 => {
             let stores =
                 v.has_any(&[StorageBuffer8BitAccess, StoragePushConstant8, WorkgroupMemoryExplicitLayout8BitAccessKHR]);
@@ -155,14 +155,13 @@ fn check_int(v: &Validator, inst: &Inst) -> Result<()> {
             "Int16, or one for 16-bit storage",
         ),
         64 => (v.has(Int64), "Int64"),
+1.. if v.has(ArbitraryPrecisionIntegersALTERA) => (true, ""),
         _ => fail!(v, inst, InvalidData, "an integer cannot have {width} bits"),
     };
     require!(v, inst, enabled, InvalidData, "an integer of {width} bits needs the capability {needs}");
     require!(v, inst, signedness <= 1, InvalidValue, "signedness is 0 or 1, not {signedness}");
-    require!(
-        v,
-        inst,
-        signedness == 0 || !v.has(Kernel),
+    // Kernels in use declare signed integers of other widths, and consumers accept them.
+require!(v, inst, signedness == 0 || width != 32 || !v.has(Kernel),
         InvalidBinary,
         "with the capability Kernel, an integer's signedness must be 0"
     );
@@ -423,13 +422,13 @@ fn check_cooperative_matrix(v: &Validator, inst: &Inst) -> Result<()> {
     for (&id, role) in v.args(inst)[1..].iter().zip(["scope", "row count", "column count", "use"]) {
         check_integer_constant(v, inst, id, role)?;
     }
-    if v.is_vulkan && inst.op == Op::TypeCooperativeMatrixKHR {
+    if inst.op == Op::TypeCooperativeMatrixKHR {
         require!(
             v,
             inst,
             matches!(scope, None | Some(Scope::Workgroup | Scope::Subgroup)),
             InvalidData["Scope-12243"],
-            "under Vulkan, a cooperative matrix's scope must be Workgroup or Subgroup"
+            "a cooperative matrix's scope must be Workgroup or Subgroup"
         );
     }
     // The matrix's share for each invocation depends on the workgroup's size, so that comes first.
