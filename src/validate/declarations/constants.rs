@@ -114,10 +114,14 @@ fn check_composite(v: &Validator, inst: &Inst, ty: &Type, is_replicated: bool) -
         return super::tensors::check_constant(v, inst, ty, is_replicated);
     }
     let count = if ty.is_cooperative_matrix() { 1 } else { ty.count as usize };
-    let fits = is_replicated || count == parts.len() || (count == 0 && !ty.is_struct());
+    let is_continued = v.insts.get(inst.index as usize + 1).is_some_and(|next| {
+        matches!(next.op, Op::ConstantCompositeContinuedINTEL | Op::SpecConstantCompositeContinuedINTEL)
+    });
+    let fits = is_replicated || is_continued || count == parts.len() || (count == 0 && !ty.is_struct());
     require!(v, inst, fits, InvalidId, "%{id} needs {count} constituents, but there are {}", parts.len());
     let members = v.members(id);
-    for (at, &part) in parts.iter().cycle().take(parts.len().max(members.len())).enumerate() {
+    let places = if is_replicated && ty.is_struct() { members.len() } else { parts.len() };
+    for (at, &part) in parts.iter().cycle().take(places).enumerate() {
         let expected = members.get(at).copied().unwrap_or(ty.element);
         require!(
             v,
@@ -141,6 +145,7 @@ fn check_data(v: &Validator, inst: &Inst, ty: &Type) -> Result<()> {
         ty.id
     );
     let (needed, found) = ((u64::from(ty.count) * u64::from(element.width)).div_ceil(32), v.args(inst).len() as u64);
+    require!(v, inst, found > 0, InvalidId, "there must be at least one word of data");
     require!(
         v,
         inst,

@@ -39,7 +39,7 @@ impl<'a> Declarations<'a> {
             Op::Line => preamble::check_line(v, inst),
             Op::EntryPoint | Op::ConditionalEntryPointINTEL => entry_points::check(v, inst),
             Op::ExecutionMode | Op::ExecutionModeId => modes::check(v, inst),
-            Op::Undef => constants::check_undef(v, inst),
+            Op::Undef | Op::PoisonKHR => constants::check_undef(v, inst),
             Op::Switch => constants::check_literals(v, inst, v.arg_type(inst, 0)),
             Op::Function => {
                 self.parameters = v.def_args(v.arg(inst, 1)).get(1..).unwrap_or_default();

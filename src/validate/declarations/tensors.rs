@@ -58,7 +58,7 @@ pub fn check_constant(v: &Validator, inst: &Inst, ty: &Type, is_replicated: bool
     let Some(rank) = v.const_u64(rank) else { return Ok(()) };
     for &slice in slices {
         let found = v.type_of(slice);
-        if rank == 1 {
+        if rank == 1 || (is_replicated && found.is_scalar()) {
             require!(v, inst, found.id == element, InvalidId, "the constituent %{slice} must be a %{element}");
             continue;
         }

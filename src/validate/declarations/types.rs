@@ -143,7 +143,7 @@ fn check_int(v: &Validator, inst: &Inst) -> Result<()> {
     let [width, signedness] = v.operands(inst);
     let (enabled, needs) = match width {
         32 => (true, ""),
-        
+
         4 => (v.has_any(&[Int4TypeINTEL, ArbitraryPrecisionIntegersALTERA]), "Int4TypeINTEL"),
         8 => {
             let stores =
@@ -155,13 +155,16 @@ fn check_int(v: &Validator, inst: &Inst) -> Result<()> {
             "Int16, or one for 16-bit storage",
         ),
         64 => (v.has(Int64), "Int64"),
-1.. if v.has(ArbitraryPrecisionIntegersALTERA) => (true, ""),
+        1.. if v.has(ArbitraryPrecisionIntegersALTERA) => (true, ""),
         _ => fail!(v, inst, InvalidData, "an integer cannot have {width} bits"),
     };
     require!(v, inst, enabled, InvalidData, "an integer of {width} bits needs the capability {needs}");
     require!(v, inst, signedness <= 1, InvalidValue, "signedness is 0 or 1, not {signedness}");
     // Kernels in use declare signed integers of other widths, and consumers accept them.
-require!(v, inst, signedness == 0 || width != 32 || !v.has(Kernel),
+    require!(
+        v,
+        inst,
+        signedness == 0 || width != 32 || !v.has(Kernel),
         InvalidBinary,
         "with the capability Kernel, an integer's signedness must be 0"
     );

@@ -101,14 +101,14 @@ impl<'a> Validator<'a> {
     /// Takes any sequence of instructions, however it is laid out.
     fn collect(&mut self) {
         for inst in self.insts {
-match inst.op {
-Op::Capability => self.features.declare(self.arg(inst, 0)),
-Op::ConditionalCapabilityINTEL => self.features.declare(self.arg(inst, 1)),
-Op::Extension => self.features.extend(self.args(inst)),
-Op::ConditionalExtensionINTEL => self.features.extend(&self.args(inst)[1..]),
-_ => break,
-}
-}
+            match inst.op {
+                Op::Capability => self.features.declare(self.arg(inst, 0)),
+                Op::ConditionalCapabilityINTEL => self.features.declare(self.arg(inst, 1)),
+                Op::Extension => self.features.extend(self.args(inst)),
+                Op::ConditionalExtensionINTEL => self.features.extend(&self.args(inst)[1..]),
+                _ => break,
+            }
+        }
         let mut place = functions::Place::OUTSIDE;
         let (mut calls, mut group_uses) = (Vec::new(), Vec::new());
         for inst in self.insts {
@@ -117,11 +117,8 @@ _ => break,
             }
             self.place(inst, &mut place);
             match inst.op {
-                
-                
-                
                 Op::ConditionalEntryPointINTEL => self.entry_points.push(EntryPoint::new(inst, &self.args(inst)[1..])),
-                
+
                 Op::MemoryModel => (self.addressing_model, self.memory_model) = (self.arg(inst, 0), self.arg(inst, 1)),
                 Op::EntryPoint => self.entry_points.push(EntryPoint::new(inst, self.args(inst))),
                 Op::ExecutionMode | Op::ExecutionModeId => self.modes.push(inst),

@@ -187,10 +187,16 @@ impl Layout {
                 Ok(())
             }
             Section::Sources if op == Op::SourceContinued => {
-let follows_source = matches!(v.insts[inst.index as usize - 1].op, Op::Source | Op::SourceContinued);
-require!(v, inst, follows_source, InvalidLayout, "{op} must come straight after the source text that it continues");
-Ok(())
-}
+                let follows_source = matches!(v.insts[inst.index as usize - 1].op, Op::Source | Op::SourceContinued);
+                require!(
+                    v,
+                    inst,
+                    follows_source,
+                    InvalidLayout,
+                    "{op} must come straight after the source text that it continues"
+                );
+                Ok(())
+            }
             Section::Functions => self.in_functions(v, inst),
             Section::Graphs => self.in_graphs(v, inst),
             _ => Ok(()),
