@@ -69,11 +69,15 @@ fn run_phases(v: &Validator) -> Result<()> {
     let mut declarations = declarations::Declarations::new(&uses);
     for inst in v.insts {
         let outcome = declarations.check(v, inst).and_then(|()| cfg.check(v, inst));
-        v.report(outcome.and_then(|()| check_instruction(v, inst)))?;
+        outcome.and_then(|()| check_instruction(v, inst)).or_else(|error| v.report_instruction(inst, error))?;
     }
+    let before = v.reports.count();
     control_flow::check_adjacency(v)?;
+    let blocks_are_whole = v.reports.count() == before;
     v.report(declarations::check_entry_points(v))?;
-    v.report(cfg.check_functions(v, &uses))?;
+    if blocks_are_whole {
+        v.report(cfg.check_functions(v, &uses))?;
+    }
     v.report(decorations::check_module(v))?;
     v.report(interface::check_module(v))?;
     v.reports.take_deferred().into_iter().try_for_each(|error| v.report(Err(error)))?;

@@ -7,8 +7,10 @@
 use std::cell::{OnceCell, RefCell};
 use std::fmt::Arguments;
 
+use rustc_hash::FxHashSet;
+
 use super::Validator;
-use crate::binary::{Inst, decode_string};
+use crate::binary::{Id, Inst, decode_string};
 use crate::grammar::ShaderDebugInfo::{DebugLine, DebugNoLine};
 use crate::grammar::{ExtSet, Kind, Op};
 use crate::text::{Names, instruction_text};
@@ -60,6 +62,8 @@ pub struct Reports {
     errors: RefCell<Vec<Error>>,
     /// Breaches of `limit!`, in the order of their instructions.
     deferred: RefCell<Vec<Error>>,
+    /// The results of instructions that broke a rule.
+    faulty: RefCell<FxHashSet<Id>>,
     names: OnceCell<Names>,
     /// For each instruction, the place of the line instruction that covers it.
     lines: OnceCell<Vec<Option<u32>>>,
@@ -71,7 +75,14 @@ impl Reports {
     }
 
     pub fn into_errors(self) -> Vec<Error> {
-        self.errors.into_inner()
+        let (mut errors, mut seen) = (self.errors.into_inner(), FxHashSet::default());
+        errors.retain(|error| seen.insert(error.message().to_owned() + &error.position().index.to_string()));
+        errors
+    }
+
+    /// How many errors have been kept.
+    pub fn count(&self) -> usize {
+        self.errors.borrow().len()
     }
 
     pub fn take_deferred(&self) -> Vec<Error> {
@@ -91,6 +102,17 @@ impl Validator<'_> {
             }
             outcome => outcome,
         }
+    }
+
+    /// As [`Self::report`], but drops an error in an instruction that uses a faulty one, as it is likely the same fault.
+    #[cold]
+    pub fn report_instruction(&self, inst: &Inst, error: Error) -> Result<()> {
+        let mut faulty = self.reports.faulty.borrow_mut();
+        let is_echo = self.module.arg_ids(inst).chain([inst.ty]).any(|id| faulty.contains(&id));
+        if inst.result != 0 {
+            faulty.insert(inst.result);
+        }
+        if is_echo { Ok(()) } else { self.report(Err(error)) }
     }
 
     #[cold]

@@ -125,6 +125,10 @@ impl Cfg {
         if let Some((at, id)) = self.stray
             && let Some(function) = v.function_of(&v.insts[at as usize])
         {
+            // A branch to what is not a label has been reported already.
+            if v.op_of(id) != Op::Label && v.reports.count() > 0 {
+                return Ok(());
+            }
             let start = &v.insts[function.insts.start];
             fail!(
                 v,

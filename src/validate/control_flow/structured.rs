@@ -6,7 +6,7 @@
 //! not needed: the back-edge block post-dominates a continue target if it is the only way out of the continue construct.
 
 use super::switches::Switches;
-use super::{Cfg, block_named, label, name, targets, terminator};
+use super::{Cfg, label, name, terminator};
 use crate::graph::{Dominators, Graph, Search};
 use crate::validate::prelude::*;
 
@@ -101,12 +101,14 @@ pub fn check(v: &Validator, cfg: &Cfg) -> Result<()> {
 
     let mut structure = Structure { v, cfg, dominators, latches, constructs: Vec::new(), nests: Vec::new() };
     structure.nest()?;
-    let reached = || (0..root).filter(|&block| structure.dominators.reached(block));
-    reached().try_for_each(|block| structure.check_header(block))?;
-    let mut switches = Switches::default();
-    reached().try_for_each(|block| structure.check_edges(block, &mut switches))?;
-    switches.check_order(v)?;
-    structure.check_divergence()
+    let mut known = vec![false; root as usize];
+    // The search takes the functions in turn, each from its first block, which it leaves last.
+    let mut rest = &structure.dominators.search.postorder[..];
+    for &first in cfg.successors.edges(root) {
+        let postorder = rest.split_off(..structure.dominators.subtree(first).len()).unwrap_or_default();
+        v.report(structure.check_function(postorder, &mut known))?;
+    }
+    Ok(())
 }
 
 fn find_latches(v: &Validator, cfg: &Cfg, search: &Search, dominators: &Dominators) -> Result<Vec<u32>> {
@@ -224,6 +226,15 @@ impl Structure<'_> {
                 }
                 _ => !under(header.merge),
             }
+    }
+
+    fn check_function(&self, postorder: &[u32], known: &mut [bool]) -> Result<()> {
+        let blocks = || postorder.iter().rev().copied();
+        blocks().try_for_each(|block| self.check_header(block))?;
+        let mut switches = Switches::default();
+        blocks().try_for_each(|block| self.check_edges(block, &mut switches))?;
+        switches.check_order(self.v)?;
+        blocks().try_for_each(|block| self.check_divergence(block, known))
     }
 
     fn check_header(&self, block: u32) -> Result<()> {
@@ -374,27 +385,23 @@ impl Structure<'_> {
         Ok(())
     }
 
-    /// A branch with no merge instruction of its own may open at most one new path.
-    fn check_divergence(&self) -> Result<()> {
-        let v = self.v;
-        let mut known = vec![false; self.cfg.headers.len()];
-        for &block in self.dominators.search.postorder.iter().rev().skip(1) {
-            let (header, last) = (self.cfg.headers[block as usize], terminator(v, block));
-            let mut is_new = |to: u32| known.get_mut(to as usize).is_some_and(|known| !std::mem::replace(known, true));
-            is_new(header.merge);
-            is_new(header.continue_target);
-            if matches!(last.op, Op::BranchConditional | Op::Switch) {
-                let new_paths = targets(v, last).filter(|&to| is_new(block_named(v, to))).count();
-                let is_selection = header.merge != NONE && !header.is_loop();
-                require!(
-                    v,
-                    last,
-                    is_selection || (last.op != Op::Switch && new_paths < 2),
-                    InvalidCfg,
-                    "this {} needs an OpSelectionMerge before it",
-                    last.op
-                );
-            }
+    /// A branch with no `OpSelectionMerge` may lead to at most one block that is not `known` from an earlier construct.
+    fn check_divergence(&self, block: u32, known: &mut [bool]) -> Result<()> {
+        let (v, header, last) = (self.v, self.cfg.headers[block as usize], terminator(self.v, block));
+        let mut is_new = |to: u32| known.get_mut(to as usize).is_some_and(|known| !std::mem::replace(known, true));
+        is_new(header.merge);
+        is_new(header.continue_target);
+        if matches!(last.op, Op::BranchConditional | Op::Switch) {
+            let new_paths = self.cfg.successors.edges(block).iter().filter(|&&to| is_new(to)).count();
+            let is_selection = header.merge != NONE && !header.is_loop();
+            require!(
+                v,
+                last,
+                is_selection || (last.op != Op::Switch && new_paths < 2),
+                InvalidCfg,
+                "this {} needs an OpSelectionMerge before it",
+                last.op
+            );
         }
         Ok(())
     }

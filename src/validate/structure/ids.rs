@@ -97,7 +97,8 @@ impl Ids {
             } else {
                 let is_alias =
                     matches!(def.op, Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL);
-                let allowed = takes_labels(op)
+                let allowed = def.op == Op::String
+                    || takes_labels(op)
                     || op.is_ext_inst()
                     || op == Op::GraphEntryPointARM
                     || is_alias
