@@ -114,14 +114,17 @@ impl<'a> Assembler<'a> {
         Err(self.locate(token, Error::new(ErrorKind::InvalidText, message)))
     }
 
-    /// The word at `token` for a message, shortened if it is long.
+    /// The word at `token` for a message, shortened if it is long, and with invisible characters spelled out.
     #[cold]
     fn quoted(&self, token: usize) -> String {
-        match self.word_at(token) {
-            [] => "the end of the text".into(),
-            word if word.len() > 60 => format!("'{}...'", String::from_utf8_lossy(&word[..60])),
-            word => format!("'{}'", String::from_utf8_lossy(word)),
+        let word = self.word_at(token);
+        if word.is_empty() {
+            return "the end of the text".into();
         }
+        let (shown, rest) = word.split_at(word.len().min(60));
+        let visible = |c: char| if c.is_ascii_graphic() { c.to_string() } else { c.escape_debug().to_string() };
+        let shown: String = String::from_utf8_lossy(shown).chars().map(visible).collect();
+        format!("'{shown}{}'", if rest.is_empty() { "" } else { "..." })
     }
 
     #[cold]

@@ -78,7 +78,7 @@ pub fn read_module(path: &Path, assembly: &Assembly) -> Result<Vec<u32>> {
     match text.trim_ascii() {
         [] => Err(is("empty")),
         start if byte_order(start).is_some() => Err(is("a binary that was damaged by being saved as text")),
-        _ if text.contains(&0) => Err(is("neither text nor a SPIR-V binary, which starts with the word 0x07230203")),
+        _ if text.contains(&0) => Err(is("neither text nor SPIR-V: it has a zero byte, but no magic number")),
         [b';' | b'%' | b'!', ..] | [b'O', b'p', ..] => assemble(&text, assembly),
         _ => match numbers::parse(&text)? {
             Some(bytes) => binary(&bytes),
