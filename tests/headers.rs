@@ -44,17 +44,19 @@ const UNREFERENCED: [&str; 6] = [
 /// Declares what the files directly inside `sources` export.
 fn check(header: &str, sources: &str, purpose: &str, preamble: &str) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let mut config = Config::default();
-    config.language = Language::C;
-    config.cpp_compat = true;
-    config.style = Style::Both;
-    config.usize_is_size_t = true;
-    config.line_length = 120;
-    config.documentation_style = DocumentationStyle::C99;
-    config.no_includes = true;
-    config.header = Some(format!("// {purpose}\n// @generated from {sources} by tests/headers.rs."));
-    config.include_guard = Some(format!("{}_", header.to_uppercase().replace(['/', '-', '.'], "_")));
-    config.after_includes = Some(preamble.into());
+    let mut config = Config {
+        language: Language::C,
+        cpp_compat: true,
+        style: Style::Both,
+        usize_is_size_t: true,
+        line_length: 120,
+        documentation_style: DocumentationStyle::C99,
+        no_includes: true,
+        header: Some(format!("// {purpose}\n// @generated from {sources} by tests/headers.rs.")),
+        include_guard: Some(format!("{}_", header.to_uppercase().replace(['/', '-', '.'], "_"))),
+        after_includes: Some(preamble.into()),
+        ..Config::default()
+    };
     config.function.prefix = Some("SPIRV_TOOLS_EXPORT".into());
     config.export.include = UNREFERENCED.map(String::from).into();
 
