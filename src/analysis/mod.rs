@@ -3,4 +3,5 @@
 pub mod calls;
 pub mod effects;
 pub mod pointers;
+pub mod propagate;
 pub mod uses;

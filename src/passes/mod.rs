@@ -4,6 +4,7 @@ mod precision;
 mod resources;
 mod robust_access;
 mod table;
+mod values;
 
 use std::sync::Arc;
 

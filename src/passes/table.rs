@@ -23,6 +23,27 @@ pub static PASSES: &[PassInfo] = &[
     // Dead code.
 
     // Values and constants.
+    pass("simplify-instructions", super::values::simplify,
+        "Folds constants, and replaces instructions by simpler ones that give the same value."),
+    pass("eliminate-insert-extract", super::values::simplify, "Another name for --simplify-instructions."),
+    pass("ccp", super::values::propagate_constants,
+        "Replaces the values that are constant along every path that can run. It leaves branches as they are."),
+    pass("strength-reduction", super::values::reduce_strength, "Turns multiplication by a power of two into a shift."),
+    pass("combine-access-chains", super::values::access_chains::combine,
+        "Joins each access chain with the one that gives its base."),
+    with_argument("reduce-load-size", "[=<share>]", super::values::load_size::parse,
+        "Loads only the extracted parts of a uniform or input aggregate, if they are less than this share of it. The default is 0.9."),
+    with_argument("set-spec-const-default-value", "=<id>:<value> ...", super::values::specialization::set_values,
+        "Sets the defaults of specialization constants by SpecId. Values are written as in assembly, or as true and false."),
+    with_argument("set-spec-const-default-bits", "=<id>:<word>[,<word>] ...", super::values::specialization::set_bits,
+        "Sets the defaults of specialization constants by SpecId, from their 32-bit words, the low one first."),
+    pass("freeze-spec-const", super::values::specialization::freeze,
+        "Makes each scalar specialization constant a plain constant with its default value."),
+    pass("fold-spec-const-op-composite", super::values::specialization::fold,
+        "Makes a plain constant of each specialization operation or composite whose value is fixed."),
+    pass("unify-const", super::values::constants::unify, "Keeps one of each set of equal constants that have no decorations."),
+    pass("eliminate-dead-const", super::values::constants::eliminate_dead,
+        "Removes the constants and specialization constants that nothing uses."),
 
     // Loops.
 

@@ -1,7 +1,9 @@
 //! The engines that the recipes and the named passes share. Each keeps its scratch space between functions.
 
+pub mod ccp;
 pub mod copy_value;
 pub mod fold;
 pub mod interpolants;
 pub mod multidim_arrays;
+pub mod spec_constants;
 pub mod storage_class;

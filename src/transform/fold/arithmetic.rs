@@ -1,6 +1,8 @@
 //! Rules for integer and float arithmetic, bits and conversions. A commutative instruction has its constant last.
 
-use super::float_mode::{FINITE, Freedoms, KEEP_DENORMALS, NEAREST, REASSOCIATE, RECIPROCAL, UNSIGNED_ZERO};
+use super::float_mode::{
+    FINITE, Freedoms, KEEP_DENORMALS, NEAREST, REASSOCIATE, RECIPROCAL, UNSIGNED_ZERO, ZERO_ABSORBS,
+};
 use super::site::{Site, Step, Term};
 use super::value::{Number, Shape, Value, format, sign_bit};
 use crate::grammar::Glsl;
@@ -8,7 +10,6 @@ use crate::grammar::Op::{self, *};
 
 /// Moving a sign is exact, unless rounding is directed or denormals are flushed on the way.
 const MOVE_SIGN: Freedoms = NEAREST | KEEP_DENORMALS;
-const ZERO_ABSORBS: Freedoms = FINITE | UNSIGNED_ZERO;
 const CANCEL: Freedoms = FINITE | UNSIGNED_ZERO | REASSOCIATE;
 
 /// An associative and commutative operation, and the one that undoes it, if any.

@@ -1,6 +1,6 @@
 //! From constant operands to a constant result.
 
-use super::float_mode::{KEEP_DENORMALS, NEAREST};
+use super::float_mode::{KEEP_DENORMALS, NEAREST, ZERO_ABSORBS};
 use super::site::is_understood;
 use super::value::{MAX_LANES, Number, Shape, Value};
 use super::{Folder, glsl, lanes, linear, rules_for};
@@ -46,6 +46,27 @@ impl Folder {
     pub fn can_evaluate(ir: &Ir, inst: Inst) -> bool {
         let data = &ir[inst];
         data.ty != 0 && rules_for(data.op).is_some() && is_understood(ir, data.result) && !ir.is_continued(inst)
+    }
+
+    /// The value of `inst` with these operands, of which some are unknown, if one constant decides it, as a zero factor does.
+    pub fn absorbed(&self, ir: &mut Ir, inst: Inst, args: &[u32]) -> Option<Id> {
+        use Op::*;
+        let (op, ty) = (ir[inst].op, ir[inst].ty);
+        let is_float = matches!(op, FMul | Dot | VectorTimesScalar);
+        let bits = match op {
+            BitwiseOr | LogicalOr => u64::MAX,
+            IMul | BitwiseAnd | LogicalAnd => 0,
+            _ if is_float => 0,
+            _ => return None,
+        };
+        let shape = Shape::of(ir, ty)?;
+        let absorbs = |id: Id| Value::read(ir, id).is_some_and(|k| k.lanes().all(|k| k.bits == bits & k.scalar.mask()));
+        let is_allowed =
+            !is_float || self.floats.of(ir, ir[inst].result, shape.scalar.width) & ZERO_ABSORBS == ZERO_ABSORBS;
+        if !is_allowed || !args.iter().any(|&id| ir.is_const(id) && absorbs(id)) {
+            return None;
+        }
+        Some(Value::from_fn(shape, |_| Some(bits))?.intern(ir, ty))
     }
 
     fn operands(&self, ir: &Ir, args: &[Id]) -> Option<[Value; 4]> {

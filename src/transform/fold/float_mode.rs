@@ -13,6 +13,8 @@ pub const FINITE: Freedoms = NOT_NAN | FPFastMathMode::NotInf;
 pub const UNSIGNED_ZERO: Freedoms = FPFastMathMode::NSZ;
 pub const RECIPROCAL: Freedoms = FPFastMathMode::AllowRecip;
 pub const REASSOCIATE: Freedoms = FPFastMathMode::AllowReassoc;
+/// Anything times zero is zero.
+pub const ZERO_ABSORBS: Freedoms = FINITE | UNSIGNED_ZERO;
 /// Results may be rounded to nearest.
 pub const NEAREST: Freedoms = 1 << 30;
 /// Denormals may be kept, so an operation that changes no other value can go.

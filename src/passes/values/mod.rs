@@ -1,0 +1,68 @@
+//! Passes over values and constants.
+
+pub mod access_chains;
+pub mod constants;
+pub mod load_size;
+pub mod specialization;
+
+use super::Run;
+use crate::error::Result;
+use crate::grammar::{Decoration, Op};
+use crate::ir::{Func, Inst, Ir};
+use crate::transform::ccp::Ccp;
+use crate::transform::fold::{Folded, Folder};
+
+/// A fold inside a loop can enable one at its header, so a function is walked again, up to this many times.
+const MAX_ROUNDS: usize = 8;
+
+pub fn simplify(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let mut folder = Folder::standalone(ir);
+    for func in ir.bodies() {
+        for _ in 0..MAX_ROUNDS {
+            let before = ir.edits();
+            folder.count_uses(ir, func);
+            fold_function(ir, &mut folder, func);
+            if ir.edits() == before {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn fold_function(ir: &mut Ir, folder: &mut Folder, func: Func) {
+    let cfg = ir.cfg(func);
+    for number in (0..cfg.len()).filter(|&number| cfg.is_reachable(number)) {
+        let mut cursor = ir.cursor(cfg.label(number));
+        while let Some(inst) = cursor.next(ir) {
+            ir.resolve_args(inst);
+            if let Folded::Value(value) = folder.fold_fully(ir, inst) {
+                ir.replace(ir[inst].result, value);
+            }
+        }
+    }
+}
+
+pub fn propagate_constants(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let (mut ccp, mut folder) = (Ccp::default(), Folder::new(ir));
+    for func in ir.bodies() {
+        ccp.run(ir, &mut folder, func);
+    }
+    Ok(())
+}
+
+pub fn reduce_strength(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let is_product = |&inst: &Inst| ir[inst].op == Op::IMul;
+    let products: Vec<Inst> = ir.all_insts().filter(is_product).collect();
+    for inst in products {
+        let exponent =
+            |at: usize| Some((at, ir.const_bits(ir.arg(inst, at)).filter(|bits| bits.is_power_of_two())?.ilog2()));
+        if let Some((at, exponent)) = exponent(0).or_else(|| exponent(1)) {
+            let args = [ir.arg(inst, 1 - at), ir.uint(exponent)];
+            // The factor may be the sign bit, and so negative.
+            ir.remove_decoration(ir[inst].result, Decoration::NoSignedWrap);
+            ir.rewrite(inst, Op::ShiftLeftLogical, &args);
+        }
+    }
+    Ok(())
+}
