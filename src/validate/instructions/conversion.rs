@@ -147,12 +147,12 @@ fn check_bitcast(s: &Site) -> Result<()> {
 
 fn check_bitcast_extract(s: &Site) -> Result<()> {
     let (base, to) = (s.ty(0), s.result);
-    s.matches(sig!(BITS => BITS))?;
     if s.v.is_vulkan {
         let is_narrow = MICRO_FLOAT.or_vector().contains(to) && to.width < 8;
         rule!(s, is_narrow, ["Result-12468"], "Vulkan extracts only 4-bit and 6-bit floats, not %{}", to.id);
         rule!(s, INTS.contains(base), ["Base-12469"], "Vulkan extracts only from integers, not from %{}", base.id);
     }
+    s.matches(sig!(BITS => BITS.shape_of(RESULT), INT))?;
     rule!(
         s,
         base.width > to.width,
@@ -160,5 +160,5 @@ fn check_bitcast_extract(s: &Site) -> Result<()> {
         base.width,
         to.width
     );
-    s.matches(sig!(ANY => ANY.shape_of(RESULT), INT))
+    Ok(())
 }

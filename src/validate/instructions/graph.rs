@@ -40,10 +40,8 @@ pub fn check_module(v: &Validator) -> Result<()> {
 
 /// The types of a graph type's inputs and of its outputs.
 fn inputs_and_outputs<'a>(v: &Validator<'a>, ty: Id) -> (&'a [Id], &'a [Id]) {
-    match v.def_args(ty) {
-        [inputs, types @ ..] if v.ty(ty).op == Op::TypeGraphARM => types.split_at(types.len().min(*inputs as usize)),
-        _ => (&[], &[]),
-    }
+    let (inputs, types) = v.def_args(ty).split_first().unwrap_or((&0, &[]));
+    types.split_at(types.len().min(*inputs as usize))
 }
 
 fn check_type(s: &Site) -> Result<()> {
@@ -60,6 +58,10 @@ fn check_type(s: &Site) -> Result<()> {
 fn check_entry_point(s: &Site) -> Result<()> {
     let (v, graph) = (s.v, s.arg(0));
     rule!(s, v.op_of(graph) == Op::GraphARM, "'Graph' must be an OpGraphARM, but %{graph} is an {}", v.op_of(graph));
+    if s.ty(0).op != Op::TypeGraphARM {
+        // The graph itself reports this.
+        return Ok(());
+    }
     let (inputs, outputs) = inputs_and_outputs(v, s.ty(0).id);
     let interface = &s.args[1 + string_len(&s.args[1..]).unwrap_or(0)..];
     let (listed, wanted) = (interface.len(), inputs.len() + outputs.len());

@@ -22,6 +22,11 @@ const RAY_STAGES: &[u32] = {
     &[RayGenerationKHR, IntersectionKHR, AnyHitKHR, ClosestHitKHR, MissKHR, CallableKHR]
 };
 
+/// Vulkan's rules on memory semantics come with its memory model too, in any environment.
+fn orders_as_vulkan(s: &Site) -> bool {
+    s.v.is_vulkan || s.v.memory_model == MemoryModel::Vulkan
+}
+
 pub fn check(s: &Site) -> Result<()> {
     use ExecutionModel::*;
     match s.op {
@@ -56,7 +61,7 @@ fn check_split_barrier(s: &Site) -> Result<()> {
         _ => (Acquire, "Acquire", "MemorySemantics-13557"),
     };
     let bits = s.v.const_u32(s.arg(2)).unwrap_or(0);
-    rule!(s, !s.v.is_vulkan || bits & ORDERS & !order == 0, [vuid], "the memory order must be Relaxed or {name}");
+    rule!(s, !orders_as_vulkan(s) || bits & ORDERS & !order == 0, [vuid], "the memory order must be Relaxed or {name}");
     Ok(())
 }
 
@@ -153,14 +158,14 @@ pub fn scope_and_semantics(s: &Site, n: usize) -> Result<()> {
         if at == n + 2 {
             check_unequal(s, bits, s.v.const_u32(s.arg(n + 1)))?;
         }
-        let holds = !s.v.is_vulkan || bits & ORDERS == 0 || s.v.const_u32(s.arg(n)) != Some(Scope::Invocation);
+        let holds = !orders_as_vulkan(s) || bits & ORDERS == 0 || s.v.const_u32(s.arg(n)) != Some(Scope::Invocation);
         rule!(s, holds, ["None-04641"], "at the memory scope Invocation, the memory order must be Relaxed");
     }
     Ok(())
 }
 
 fn check_semantics(s: &Site, bits: u32) -> Result<()> {
-    let (v, has) = (s.v, |mask: u32| bits & mask != 0);
+    let has = |mask: u32| bits & mask != 0;
     let needs_model = |bit, name| if has(bit) { s.needs(&[Capability::VulkanMemoryModel], name) } else { Ok(()) };
     if has(UniformMemory) {
         s.needs(&[Capability::Shader], "UniformMemory")?;
@@ -172,13 +177,12 @@ fn check_semantics(s: &Site, bits: u32) -> Result<()> {
         ["MemorySemantics-10865"],
         "the semantics {bits:#x} name several memory orders"
     );
-    let is_vulkan_model = v.is_vulkan || v.memory_model == MemoryModel::Vulkan;
-    let holds = !is_vulkan_model || !has(SequentiallyConsistent);
+    let holds = !orders_as_vulkan(s) || !has(SequentiallyConsistent);
     rule!(s, holds, ["MemorySemantics-10866"], "Vulkan has no memory order SequentiallyConsistent");
     let only_writes = matches!(s.op, Op::AtomicStore | Op::AtomicFlagClear);
     rule!(s, !only_writes || !has(ACQUIRES), ["MemorySemantics-10867"], "a write alone cannot acquire");
     rule!(s, s.op != Op::AtomicLoad || !has(RELEASES), ["MemorySemantics-10868"], "a read alone cannot release");
-    if v.is_vulkan {
+    if orders_as_vulkan(s) {
         let (ordered, stored) = (has(ORDERS), has(VULKAN_STORAGE));
         rule!(s, ordered || s.op != Op::MemoryBarrier, ["MemorySemantics-10869"], "the memory order cannot be Relaxed");
         rule!(s, stored || !ordered, ["MemorySemantics-10870"], "a memory order needs {VULKAN_STORAGE_NAMES}");
@@ -211,7 +215,7 @@ fn check_unequal(s: &Site, unequal: u32, equal: Option<u32>) -> Result<()> {
     let (added, at_least) = (unequal & !equal, |weak, strong| unequal & weak == 0 || equal & strong != 0);
     let is_no_stronger = at_least(Acquire, ORDERS) && at_least(SequentiallyConsistent, SequentiallyConsistent);
     rule!(s, is_no_stronger, ["UnequalMemorySemantics-10876"], "'Unequal' has a stronger memory order than 'Equal'");
-    if s.v.is_vulkan {
+    if orders_as_vulkan(s) {
         let holds = added & VULKAN_STORAGE == 0;
         rule!(s, holds, ["UnequalMemorySemantics-10877"], "'Unequal' names a storage class that 'Equal' does not");
         rule!(

@@ -3,7 +3,7 @@
 use super::super::prelude::*;
 use super::{MATRIX, Shape, agree};
 use crate::grammar::CooperativeMatrixReduce::{Column, CooperativeMatrixReduce2x2, Row};
-use crate::grammar::CooperativeMatrixUse::MatrixBKHR;
+use crate::grammar::CooperativeMatrixUse::{MatrixAKHR, MatrixAccumulatorKHR, MatrixBKHR};
 
 const MATRIX_NV: Want = typed(Op::TypeCooperativeMatrixNV);
 
@@ -14,9 +14,10 @@ pub fn check(s: &Site) -> Result<()> {
         Op::CooperativeMatrixReduceEXT => check_reduce(s),
         Op::CooperativeMatrixConvertUseEXT | Op::CooperativeMatrixTransposeNV => {
             s.matches(sig!(MATRIX => MATRIX))?;
-            let only_signs_differ = s.op == Op::CooperativeMatrixConvertUseEXT && s.result.scalar == Scalar::Int;
-            let want = if only_signs_differ { INT.cooperative().width_of(RESULT) } else { ANY.component_of(RESULT) };
-            s.operand(0, &want)?;
+            if s.op == Op::CooperativeMatrixConvertUseEXT {
+                let is_integer = s.result.scalar == Scalar::Int;
+                s.operand(0, &if is_integer { INT.cooperative().width_of(RESULT) } else { ANY.component_of(RESULT) })?;
+            }
             check_conversion(s)
         }
         Op::CooperativeMatrixPerElementOpEXT => check_per_element(&s.failing(ErrorKind::InvalidId)),
@@ -27,6 +28,19 @@ pub fn check(s: &Site) -> Result<()> {
 fn check_product(s: &Site, signature: &Signature) -> Result<()> {
     s.matches(signature)?;
     let [a, b, c, result] = [s.ty(0), s.ty(1), s.ty(2), s.result].map(|ty| Shape::of(s.v, ty));
+    for (name, shape, usage) in [
+        ("A", a, MatrixAKHR),
+        ("B", b, MatrixBKHR),
+        ("C", c, MatrixAccumulatorKHR),
+        ("the result", result, MatrixAccumulatorKHR),
+    ] {
+        rule!(
+            s,
+            agree(shape.usage, Some(usage)),
+            "{name} must have the use {}",
+            Kind::CooperativeMatrixUse.name_of(usage)
+        );
+    }
     let shared: [(&str, &[Option<u32>]); 4] = [
         ("all four matrices must have one scope", &[a.scope, b.scope, c.scope, result.scope]),
         ("A, C and the result must have one number of rows (M)", &[a.rows, c.rows, result.rows]),

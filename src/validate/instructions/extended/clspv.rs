@@ -4,6 +4,7 @@ use super::super::prelude::*;
 use super::{U32_CONSTANT, import, import_version, is_u32_constant, operand_is};
 use crate::binary::string_bytes;
 use crate::grammar::ClspvReflection::*;
+use crate::grammar::Quantifier;
 
 /// The version that added the operands of `Kernel` after its name.
 const KERNEL_DETAILS_VERSION: u32 = 5;
@@ -21,17 +22,18 @@ fn first_version(number: u32) -> u32 {
 }
 
 pub fn check(s: &Site, number: u32) -> Result<()> {
+    s.returns(&VOID)?;
     if ExtSet::ClspvReflection.instruction(number).is_none() {
         return Ok(());
     }
     let (v, operands, version) = (s.v, s.grammar().1, import_version(s));
-    s.returns(&VOID)?;
     let needed = if number == Kernel && s.args.len() > 2 { KERNEL_DETAILS_VERSION } else { first_version(number) };
     rule!(s, version >= needed, "this form needs version {needed} of the set, but the import is of version {version}");
     let is_sibling =
         |id, number| v.def(id).is_some_and(|def| def.op.is_ext_inst() && v.operands(def) == [import(s), number]);
-    for (n, &id) in s.args.iter().enumerate() {
-        let (holds, what) = match operands.get(n).map_or("", |operand| operand.name) {
+    let repeated = operands.last().filter(|last| last.quantifier == Quantifier::Many).into_iter().cycle();
+    for (n, (&id, operand)) in s.args.iter().zip(operands.iter().chain(repeated)).enumerate() {
+        let (holds, what) = match operand.name {
             "Kernel" if number == Kernel => (v.op_of(id) == Op::Function, "a function"),
             "Kernel" | "Decl" => (is_sibling(id, Kernel), "a Kernel of the same import"),
             "ArgInfo" => (is_sibling(id, ArgumentInfo), "an ArgumentInfo of the same import"),

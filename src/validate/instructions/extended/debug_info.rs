@@ -22,9 +22,9 @@ enum Role {
     /// A `DebugSource` that a line and a column follow.
     Place,
     Scope,
+    /// A debug type, or `DebugInfoNone` where it is unknown.
     Type,
     TypeOrParameter,
-    TypeOrNone,
     ReturnType,
     Length,
     Member,
@@ -45,40 +45,42 @@ fn roles(number: u32, in_opencl: bool) -> (&'static [Role], &'static [Role]) {
     const N: Role = Number;
     match number {
         DebugCompilationUnit => (&[N, N, Is(DebugSource), N], &[]),
-        DebugSource | DebugSourceContinued | DebugStoragePath => (&[Text, Text], &[]),
+        DebugSource => (&[Text, Text], &[]),
+        DebugSourceContinued | DebugStoragePath => (&[Text], &[]),
         DebugBuildIdentifier => (&[Text, N], &[]),
         DebugEntryPoint => (&[Is(DebugFunction), Is(DebugCompilationUnit), Text, Text], &[]),
 
         DebugTypeBasic => (&[Text, Constant, N, N, N], &[]),
-        DebugTypePointer => (&[TypeOrNone, N, N], &[]),
+        DebugTypePointer => (&[Type, N, N], &[]),
         DebugTypeQualifier => (&[Type, N], &[]),
         DebugTypeArray => (&[Type], &[Length]),
         DebugTypeVector => (&[Is(DebugTypeBasic), N], &[]),
         DebugTypeMatrix => (&[Is(DebugTypeVector), N], &[]),
-        DebugTypeVectorIdEXT | DebugTypeCooperativeMatrixKHR => (&[Is(DebugTypeBasic)], &[Parameter]),
+        DebugTypeVectorIdEXT => (&[Is(DebugTypeBasic), Parameter], &[]),
+        DebugTypeCooperativeMatrixKHR => (&[Is(DebugTypeBasic), Parameter, Parameter, Parameter, Parameter], &[]),
         DebugTypedef => (&[Text, Is(DebugTypeBasic), Place, N, N, Scope], &[]),
         DebugTypeFunction => (&[N, ReturnType], &[TypeOrParameter]),
-        DebugTypeEnum => (&[Text, TypeOrNone, Place, N, N, Scope, Constant, N], &[Constant, Text]),
-        DebugTypeComposite => (&[Text, N, Place, N, N, Scope, Text, ConstantOrNone, N], &[Member]),
+        DebugTypeEnum => (&[Text, Type, Place, N, N, Scope, Constant, N], &[Constant, Text]),
+        DebugTypeComposite => (&[Text, Unchecked, Place, N, N, Scope, Text, ConstantOrNone, N], &[Member]),
         DebugTypeMember if in_opencl =>
             (&[Text, TypeOrParameter, Place, N, N, Is(DebugTypeComposite), Constant, Constant, N, Constant], &[]),
         DebugTypeMember => (&[Text, TypeOrParameter, Place, N, N, Constant, Constant, N, Constant], &[]),
         DebugTypeInheritance if in_opencl => (&[Inherited, Inherited, Constant, Constant], &[]),
         DebugTypeInheritance => (&[Inherited, Constant, Constant, N], &[]),
         DebugTypeTemplate => (&[Templated], &[TemplateParameter]),
-        DebugTypeTemplateParameter => (&[Text, TypeOrNone, ConstantOrNone, Place, N, N], &[]),
+        DebugTypeTemplateParameter => (&[Text, Type, ConstantOrNone, Place, N, N], &[]),
 
         DebugFunction if in_opencl =>
             (&[Text, Is(DebugTypeFunction), Place, N, N, Scope, Text, N, N, FunctionOrNone, Is(DebugFunctionDeclaration)], &[]),
-        DebugFunction | DebugFunctionDeclaration =>
-            (&[Text, Is(DebugTypeFunction), Place, N, N, Scope, Text, N, N, Is(DebugFunctionDeclaration)], &[]),
+        DebugFunction => (&[Text, Is(DebugTypeFunction), Place, N, N, Scope, Text, N, N, Is(DebugFunctionDeclaration)], &[]),
+        DebugFunctionDeclaration => (&[Text, Is(DebugTypeFunction), Place, N, N, Scope, Text, N], &[]),
         DebugFunctionDefinition => (&[Is(DebugFunction), Function], &[]),
         DebugLexicalBlock => (&[Place, N, N, Scope, Text], &[]),
         DebugScope => (&[Scope, Is(DebugInlinedAt)], &[]),
         DebugInlinedAt => (&[N, Scope, Is(DebugInlinedAt)], &[]),
         DebugLine => (&[Is(DebugSource), N, N, N, N], &[]),
 
-        DebugGlobalVariable => (&[Text, Type, Place, N, N, Scope, Text, Global, N, Is(DebugTypeMember)], &[]),
+        DebugGlobalVariable => (&[Text, Type, Place, N, N, Scope, Text, Global, Unchecked, Is(DebugTypeMember)], &[]),
         DebugLocalVariable => (&[Text, TypeOrParameter, Place, N, N, Scope, N, N], &[]),
         DebugDeclare => (&[Is(DebugLocalVariable), Local, Is(DebugExpression)], &[Index]),
         DebugValue => (&[Is(DebugLocalVariable), Unchecked, Is(DebugExpression)], &[Index]),
@@ -103,8 +105,9 @@ pub fn check(s: &Site, set: ExtSet, number: u32) -> Result<()> {
         let (holds, what) = judge(v, set, role, s.arg(n));
         operand_is(s, n, holds, what)?;
     }
-    if let Some(source) = leading.iter().position(|&role| role == Role::Place && !in_opencl) {
-        source_lines::check_declaration(s, source)?;
+    if let Some(source) = leading.iter().position(|&role| role == Role::Place) {
+        let [line, column] = [1, 2].map(|n| number_of(v, set, s.arg(source + n)));
+        source_lines::check_place(s, s.arg(source), line, column)?;
     }
     match number {
         DebugLine => source_lines::check_range(s)?,
@@ -141,8 +144,8 @@ fn judge(v: &Validator, set: ExtSet, role: Role, id: Id) -> (bool, &'static str)
     }
     let (op, number) = (v.op_of(id), number_in(v, set, id).unwrap_or(NONE));
     let is_none = number == DebugInfoNone;
-    let is_type =
-        matches!(number, DebugTypeBasic..=DebugTypeTemplate | DebugTypeMatrix..=DebugTypeCooperativeMatrixKHR);
+    let is_type = is_none
+        || matches!(number, DebugTypeBasic..=DebugTypeTemplate | DebugTypeMatrix..=DebugTypeCooperativeMatrixKHR);
     let is_parameter = matches!(number, DebugTypeTemplateParameter | DebugTypeTemplateTemplateParameter);
     let is_variable = matches!(op, Op::Variable | Op::UntypedVariableKHR);
     match role {
@@ -160,7 +163,6 @@ fn judge(v: &Validator, set: ExtSet, role: Role, id: Id) -> (bool, &'static str)
         ),
         Role::Type => (is_type, "a debug type"),
         Role::TypeOrParameter => (is_type || is_parameter, "a debug type or a template parameter"),
-        Role::TypeOrNone => (is_type || is_none, "a debug type or DebugInfoNone"),
         Role::ReturnType => (is_type || is_parameter || op == Op::TypeVoid, "a debug type or void"),
         Role::Length => (is_length(v, set, id, number), "an integer constant, or a debug variable of unsigned type"),
         Role::Member => (

@@ -6,19 +6,20 @@ use crate::grammar::GraphDebugInfo::{DebugGraph, DebugOperation, DebugTensor};
 
 pub fn check(s: &Site, number: u32) -> Result<()> {
     let v = s.v;
+    s.returns(&VOID)?;
     match number {
         DebugGraph => operand_is(s, 0, v.op_of(s.arg(0)) == Op::GraphARM, "an OpGraphARM")?,
         DebugOperation => check_operation(s)?,
         DebugTensor => check_tensor(s)?,
         _ => return Ok(()),
     }
-    s.returns(&VOID)?;
     operand_is(s, 1, v.op_of(s.arg(1)) == Op::String, "an OpString")
 }
 
 fn check_operation(s: &Site) -> Result<()> {
     let v = s.v;
     operand_is(s, 0, number_in(v, ExtSet::GraphDebugInfo, s.arg(0)) == Some(DebugGraph), "a DebugGraph")?;
+    rule!(s, s.args.len() > 2, "must list the instructions of the operation, but lists none");
     let graphs = v.instruction_facts.graph_bounds.get_or_init(|| {
         v.insts.iter().filter(|inst| matches!(inst.op, Op::GraphARM | Op::GraphEndARM)).map(|inst| inst.index).collect()
     });

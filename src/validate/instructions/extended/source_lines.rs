@@ -1,4 +1,4 @@
-//! Lines and columns of `NonSemantic.Shader.DebugInfo` must lie within the text of their source, where it is given.
+//! Lines and columns in debug info must lie within the text of their source, where it is given.
 
 use rustc_hash::FxHashMap;
 
@@ -13,7 +13,7 @@ fn measure(v: &Validator) -> SourceLines {
     let (mut sources, mut source) = (SourceLines::default(), 0);
     for inst in v.insts.iter().take_while(|inst| inst.op != Op::Function) {
         let text = match v.ext_inst(inst) {
-            Some((ExtSet::ShaderDebugInfo, DebugSource)) => {
+            Some((ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo, DebugSource)) => {
                 source = inst.result;
                 v.arg(inst, 3)
             }
@@ -32,11 +32,16 @@ fn measure(v: &Validator) -> SourceLines {
             lines.push(length);
         }
     }
+    // A line break at the very end starts no line.
+    sources.retain(|_, lines| {
+        lines.pop_if(|length| *length == 0);
+        !lines.is_empty()
+    });
     sources
 }
 
 /// Line 0 stands for no place. A column may be one past the end of its line.
-fn check_place(s: &Site, source: Id, line: u32, column: u32) -> Result<()> {
+pub fn check_place(s: &Site, source: Id, line: u32, column: u32) -> Result<()> {
     let sources = s.v.instruction_facts.source_lines.get_or_init(|| measure(s.v));
     let Some(lines) = sources.get(&source).filter(|_| line != 0) else { return Ok(()) };
     rule!(s, line as usize <= lines.len(), "names line {line}, but the text of %{source} has {} lines", lines.len());
@@ -45,18 +50,8 @@ fn check_place(s: &Site, source: Id, line: u32, column: u32) -> Result<()> {
     Ok(())
 }
 
-fn numbers<const N: usize>(s: &Site, first: usize) -> [u32; N] {
-    std::array::from_fn(|n| s.v.const_u32(s.arg(first + n)).unwrap_or(0))
-}
-
-/// Operand `source` is a `DebugSource`, and a line and a column follow it.
-pub fn check_declaration(s: &Site, source: usize) -> Result<()> {
-    let [line, column] = numbers(s, source + 1);
-    check_place(s, s.arg(source), line, column)
-}
-
 pub fn check_range(s: &Site) -> Result<()> {
-    let [first_line, last_line, first_column, last_column] = numbers(s, 1);
+    let [first_line, last_line, first_column, last_column] = [1, 2, 3, 4].map(|n| s.v.const_u32(s.arg(n)).unwrap_or(0));
     rule!(s, first_line != 0, "lines count from 1, but 'Line Start' is 0");
     rule!(
         s,

@@ -141,8 +141,7 @@ fn check_sampling(s: &Site, access: &Access) -> Result<()> {
     if access.action == Action::Gather {
         image.dim_is(s, "gathering", &[Dim::Dim2D, Dim::Cube, Dim::Rect], "OpImage-04777")?;
     }
-    let takes_integers =
-        access.action == Action::SampleExplicit && !access.is(PROJECTS | COMPARES) && v.has(Capability::Kernel);
+    let takes_integers = access.action == Action::SampleExplicit && !access.is(PROJECTS | COMPARES);
     check_coordinate(s, if takes_integers { &ANY_COORDINATES } else { &FLOAT_COORDINATES }, access.coordinates())?;
     if access.is(COMPARES) {
         rule!(s, !image.texel.is_void(), "a comparison needs an image with a sampled type, and %{} has none", image.id);
@@ -177,7 +176,7 @@ fn check_storage(s: &Site, access: &Access) -> Result<()> {
     let (v, image, reads) = (s.v, &access.image, access.action == Action::Read);
     let is_subpass = image.dim == Dim::SubpassData;
     if reads && v.env.is_opencl() {
-        s.type_is("in OpenCL, the texel's type", access.data, if image.depth == 1 { &FLOAT } else { &FOUR_TEXELS })?;
+        s.type_is("in OpenCL, the texel's type", access.data, if image.depth != 0 { &FLOAT } else { &FOUR_TEXELS })?;
     }
     image.dim_is_not(s, "the instruction", &[Dim::TileImageDataEXT])?;
     if s.op != Op::ImageRead {
