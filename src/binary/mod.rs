@@ -6,6 +6,7 @@
 mod id_map;
 mod operands;
 mod read;
+mod renumber;
 mod shape;
 mod string;
 

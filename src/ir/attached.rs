@@ -38,7 +38,8 @@ impl Marks {
         Marks(self.0 & !other.0)
     }
 
-    fn of(decoration: u32) -> Marks {
+    /// The mark that a decoration leaves.
+    pub fn of(decoration: u32) -> Marks {
         match decoration {
             Decoration::NonUniform => Marks::NON_UNIFORM,
             Decoration::RelaxedPrecision => Marks::RELAXED_PRECISION,
@@ -119,6 +120,11 @@ impl Ir {
             ) => Some(Decorated { inst, member: Some(member), decoration, values }),
             _ => None,
         }
+    }
+
+    /// The member that a name or a decoration is about.
+    pub fn attached_member(&self, inst: Inst) -> Option<u32> {
+        if self[inst].op == Op::MemberName { Some(self.arg(inst, 1)) } else { self.as_decoration(inst)?.member }
     }
 
     /// The decorations of the id and of its members, latest first.
@@ -246,6 +252,16 @@ impl Ir {
     /// Removes a decoration from the id and from its members.
     pub fn remove_decoration(&mut self, id: Id, decoration: u32) {
         self.remove_attached(id, |ir, inst| ir.as_decoration(inst).is_some_and(|d| d.decoration == decoration));
+    }
+
+    /// Removes these decorations from every id and member.
+    pub fn remove_decorations(&mut self, decorations: &[u32]) {
+        let unwanted =
+            |ir: &Ir, inst: Inst| ir.as_decoration(inst).is_some_and(|d| decorations.contains(&d.decoration));
+        let all = self.section(Section::Annotations).chain(self.section(Section::FromGroups));
+        for inst in all.filter(|&inst| unwanted(self, inst)).collect::<Vec<_>>() {
+            self.remove_attached(self.arg(inst, 0), unwanted);
+        }
     }
 
     #[inline]

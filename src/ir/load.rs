@@ -52,7 +52,7 @@ impl Ir {
     pub fn load(module: Module<'_>, validated: bool) -> Result<Ir> {
         let used_bound = module.insts.iter().map(|inst| inst.result).max().unwrap_or(0).saturating_add(1);
         if used_bound > HIGHEST_DENSE_BOUND {
-            return Ir::load(Module::read(&with_dense_ids(&module))?, validated);
+            return Ir::load(Module::read(&module.with_dense_ids())?, validated);
         }
         let bound =
             if module.header.bound > HIGHEST_DENSE_BOUND { used_bound } else { used_bound.max(module.header.bound) };
@@ -98,6 +98,14 @@ impl Ir {
         }
         (ir.edits, ir.pending) = (0, Pending::default());
         ir.fault.take().map_or(Ok(ir), Err)
+    }
+
+    /// Replaces the module by what `edit` makes of its binary. No handle survives this.
+    pub fn rebuild(&mut self, edit: impl FnOnce(&Module<'_>) -> Vec<u32>) -> Result<()> {
+        self.settle()?;
+        let words = edit(&Module::read(&self.write(super::Nops::Skip))?);
+        *self = Ir::load(Module::read(&words)?, true)?;
+        Ok(())
     }
 
     /// Links each instruction into its list. Says whether there are decoration groups.
@@ -256,20 +264,4 @@ impl Ir {
             _ => Ok(()),
         }
     }
-}
-
-/// The module with its ids numbered from 1, by first appearance.
-fn with_dense_ids(module: &Module<'_>) -> Vec<u32> {
-    let (mut words, mut dense, mut bound) = (module.words.to_vec(), module.id_map::<Id>(), 1);
-    for (word, &kind) in words.iter_mut().zip(&module.kinds) {
-        if kind.is_id() || kind == crate::grammar::Kind::IdResult {
-            let id = dense.get_mut(*word);
-            if *id == 0 {
-                (*id, bound) = (bound, bound + 1);
-            }
-            *word = *id;
-        }
-    }
-    words[3] = bound;
-    words
 }

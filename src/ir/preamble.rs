@@ -49,6 +49,11 @@ impl Ir {
         }
     }
 
+    pub fn remove_extension(&mut self, name: &str) {
+        let named = self.section(Section::Extensions).filter(|&inst| string_bytes(self.args(inst)).eq(name.bytes()));
+        named.collect::<Vec<_>>().into_iter().for_each(|inst| self.remove(inst));
+    }
+
     /// The result of each `OpExtInstImport`, with its set.
     pub fn imports(&self) -> &[(Id, ExtSet)] {
         &self.imports
@@ -86,6 +91,12 @@ impl Ir {
             let func = self.function(self.arg(inst, first + 1))?;
             Some(EntryPoint { inst, model: self.arg(inst, first), func, interface_start })
         })
+    }
+
+    /// The execution model, if there are entry points and they all have the same.
+    pub fn execution_model(&self) -> Option<u32> {
+        let mut models = self.entry_points().map(|entry| entry.model);
+        models.next().filter(|&first| models.all(|model| model == first))
     }
 
     pub fn interface(&self, entry: EntryPoint) -> &[Id] {

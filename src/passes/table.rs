@@ -21,6 +21,11 @@ pub static PASSES: &[PassInfo] = &[
     // Variables and memory.
 
     // Dead code.
+    pass("eliminate-dead-variables", super::dead_variables::run,
+        "Removes global variables that no code and no entry point mentions."),
+    pass("eliminate-dead-members", |ir, _| { crate::transform::dead_members::run(ir); Ok(()) },
+        "Removes struct members that are never read. The others keep their offsets; storage buffers, inputs and \
+         outputs stay whole."),
 
     // Values and constants.
     pass("simplify-instructions", super::values::simplify,
@@ -80,6 +85,21 @@ pub static PASSES: &[PassInfo] = &[
         "Makes pointers into explicitly laid out memory untyped, as in SPV_KHR_untyped_pointers."),
 
     // Stage interfaces.
+    pass("remove-unused-interface-variables", super::interface::remove_unused_variables,
+        "Makes each entry point list just the variables that its code uses. The stage may then not match others."),
+    pass("eliminate-dead-input-components", super::interface::components::vertex_inputs,
+        "Cuts unused trailing elements and members off a vertex shader's inputs."),
+    pass("eliminate-dead-input-components-unsafe", super::interface::components::inputs,
+        "Cuts unused trailing members off the inputs of any stage. The stage before must be cut to match."),
+    pass("eliminate-dead-output-components", super::interface::components::outputs,
+        "Cuts unused trailing members off outputs, and elements off a fragment shader's. The next stage must match."),
+    pass("analyze-live-input", super::interface::liveness::analyze_inputs,
+        "Reports the input locations and built-ins that a tessellation, geometry or fragment shader reads."),
+    with_argument("eliminate-dead-output-stores", "=<location>,...;<built-in>,...",
+        super::interface::liveness::parse_dead_stores,
+        "Removes stores to outputs other than these, which the next stage reads. Built-ins are given by number."),
+    pass("split-interface-variables", super::interface::split::run,
+        "Splits array and matrix inputs and outputs into a variable for each element or column."),
 
     // Precision and robustness.
     pass("relax-float-ops", precision::relax, "Decorates 32-bit floating-point operations RelaxedPrecision."),
@@ -90,7 +110,40 @@ pub static PASSES: &[PassInfo] = &[
         "Clamps the indexes of access chains into bounds, as Vulkan's robustBufferAccess would."),
 
     // Capabilities, extensions and the memory model.
+    pass("trim-capabilities", super::features::trim::run,
+        "Removes capabilities that the module does not need, and their extensions. One that it cannot judge stays."),
+    pass("upgrade-memory-model", super::features::memory_model::run,
+        "Moves a Logical GLSL450 module to the Vulkan memory model."),
+    pass("spread-volatile-semantics", super::features::volatile::run,
+        "Makes volatile the built-ins that can change under ray tracing, and HelperInvocation from SPIR-V 1.6."),
+    pass("amd-ext-to-khr", super::features::amd::run,
+        "Rewrites AMD's ballot, GCN and trinary instructions in core and Khronos ones. Subgroup operations raise \
+         the version to 1.3."),
+    with_argument("modify-maximal-reconvergence", "=add|remove", super::features::parse_maximal_reconvergence,
+        "Adds MaximallyReconvergesKHR to every entry point, or removes it."),
+    pass("replace-invalid-opcode", super::features::invalid_opcodes::run,
+        "Replaces derivatives that the stage cannot take by constants, and removes barriers that it cannot run."),
+    pass("workaround-1209", super::features::unreachable_in_loops::run,
+        "Turns OpUnreachable inside a loop into a break, for drivers that fail on it."),
+    pass("invocation-interlock-placement", super::features::interlock::run,
+        "Moves and merges a fragment shader's interlock instructions, so that each runs at most once, in order."),
 
     // Ids, decorations and debug information.
+    pass("strip-debug", super::metadata::strip::debug,
+        "Removes names, source text, lines and debug information. Strings that other instructions use stay."),
+    pass("strip-nonsemantic", super::metadata::strip::non_semantic,
+        "Removes non-semantic instructions and HLSL reflection decorations, with their imports and extensions."),
+    pass("strip-reflect", super::metadata::strip::non_semantic, "An older name for --strip-nonsemantic."),
+    pass("compact-ids", super::metadata::compact_ids, "Numbers the ids from 1, with no gaps."),
+    pass("canonicalize-ids", super::metadata::canonical_ids::run,
+        "Numbers the ids by content, so that similar modules compress well together. It reads names, so run it \
+         before --strip-debug."),
+    pass("flatten-decorations", |ir, _| { ir.flatten_groups(); Ok(()) },
+        "Replaces decoration groups by plain decorations on their targets."),
+    pass("remove-duplicates", |ir, _| { crate::transform::duplicates::run(ir); Ok(()) },
+        "Merges repeated capabilities, extensions, imports, types and decorations."),
+    pass("remove-dont-inline", super::metadata::remove_dont_inline, "Clears DontInline on every function."),
+    pass("fix-opextinst-opcodes", super::metadata::fix_opextinst_opcodes,
+        "Uses OpExtInstWithForwardRefsKHR for just those non-semantic instructions that refer to a later one."),
     pass("null", |_, _| Ok(()), "Does nothing."),
 ];

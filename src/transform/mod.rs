@@ -2,6 +2,9 @@
 
 pub mod ccp;
 pub mod copy_value;
+pub mod dead_members;
+pub mod duplicates;
+pub mod interface;
 pub mod fold;
 pub mod interpolants;
 pub mod multidim_arrays;

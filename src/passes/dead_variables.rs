@@ -1,0 +1,34 @@
+//! Removes global variables that nothing mentions.
+
+use super::Run;
+use crate::error::Result;
+use crate::grammar::{Decoration, LinkageType, Op};
+use crate::ir::{Id, Inst, Ir, Section};
+
+pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let is_variable = |inst: Inst| matches!(ir[inst].op, Op::Variable | Op::UntypedVariableKHR);
+    let variables: Vec<Inst> = ir.section(Section::Globals).filter(|&inst| is_variable(inst)).collect();
+    let mut mentions = vec![0u32; ir.bound() as usize];
+    let keeps_alive = |inst: Inst| match ir.block_of(inst) {
+        0 => ir.is_in(inst, Section::EntryPoints) || !ir.only_describes(inst) && !ir.is_attachment(inst),
+        _ => !ir.is_debug(inst),
+    };
+    for id in ir.all_insts().filter(|&inst| keeps_alive(inst)).flat_map(|inst| ir.arg_ids(inst)) {
+        mentions[id as usize] += 1;
+    }
+    // Backwards, since a variable may be the initializer of a later one.
+    for inst in variables.into_iter().rev() {
+        let id = ir[inst].result;
+        if mentions[id as usize] == 0 && !is_wanted_outside(ir, id, run) {
+            ir.arg_ids(inst).for_each(|operand| mentions[operand as usize] -= 1);
+            ir.remove(inst);
+        }
+    }
+    Ok(())
+}
+
+fn is_wanted_outside(ir: &Ir, variable: Id, run: &Run) -> bool {
+    let linkage = ir.decoration(variable, Decoration::LinkageAttributes).and_then(|values| values.last());
+    let is_bound = [Decoration::DescriptorSet, Decoration::Binding].iter().any(|&d| ir.has_decoration(variable, d));
+    linkage.is_some_and(|&kind| kind != LinkageType::Import) || is_bound && run.options.preserve_bindings
+}

@@ -1,0 +1,71 @@
+//! Makes each entry point's interface agree with the global variables that its code uses.
+
+use crate::analysis::calls::CallGraph;
+use crate::grammar::{Op, StorageClass};
+use crate::graph::Graph;
+use crate::ir::{EntryPoint, Id, Ir, SideTable};
+
+/// Lists just the variables that are used. Those that stay keep their order.
+pub fn trim(ir: &mut Ir) {
+    update(ir, false);
+}
+
+/// Adds the variables that are used but not listed.
+pub fn complete(ir: &mut Ir) {
+    update(ir, true);
+}
+
+fn update(ir: &mut Ir, keeps_unused: bool) {
+    let calls = CallGraph::new(ir);
+    let globals = globals_by_function(ir);
+    let (mut is_used, mut is_listed) = (SideTable::<bool>::default(), SideTable::<bool>::default());
+    for entry in ir.entry_points().collect::<Vec<EntryPoint>>() {
+        let mut used: Vec<Id> = Vec::new();
+        for func in calls.reached([entry.func]) {
+            used.extend(globals.edges(func.index() as u32).iter().filter(|&&id| first_time(&mut is_used, id)));
+        }
+        // One variable may be another's initializer.
+        let mut done = 0;
+        while let Some(&id) = used.get(done) {
+            done += 1;
+            used.extend(ir.arg_ids(ir.def(id)).filter(|&id| holds_variable(ir, id) && first_time(&mut is_used, id)));
+        }
+
+        let listed = ir.interface(entry).iter().map(|&id| ir.resolve(id));
+        let kept = listed.filter(|&id| keeps_unused || is_used.get(id));
+        let wanted = kept.chain(used.into_iter().filter(|&id| must_be_listed(ir, id)));
+        let interface: Vec<Id> = wanted.filter(|&id| first_time(&mut is_listed, id)).collect();
+        ir.set_interface(entry, &interface);
+        is_used.clear();
+        is_listed.clear();
+    }
+}
+
+fn first_time(seen: &mut SideTable<bool>, id: Id) -> bool {
+    let is_new = !seen.get(id);
+    seen.set(id, true);
+    is_new
+}
+
+/// From a function's index to the ids that pass [`holds_variable`] among its operands.
+fn globals_by_function(ir: &Ir) -> Graph {
+    let (mut graph, mut seen) = (Graph::with_capacity(ir.function_limit(), 16), SideTable::default());
+    for func in ir.functions() {
+        (graph.len()..func.index()).for_each(|_| graph.end_node());
+        let ids = ir.code(func).flat_map(|inst| ir.arg_ids(inst));
+        ids.filter(|&id| holds_variable(ir, id) && first_time(&mut seen, id)).for_each(|id| graph.push_edge(id));
+        graph.end_node();
+        seen.clear();
+    }
+    graph
+}
+
+/// Whether `id` is a global variable, or a constant that may be computed from one.
+fn holds_variable(ir: &Ir, id: Id) -> bool {
+    matches!(ir.op_of(id), Op::Variable | Op::UntypedVariableKHR | Op::SpecConstantOp) && ir.is_global(id)
+}
+
+fn must_be_listed(ir: &Ir, id: Id) -> bool {
+    ir.op_of(id) != Op::SpecConstantOp
+        && (ir.is_at_least(4) || matches!(ir.arg_of(id, 0), StorageClass::Input | StorageClass::Output))
+}
