@@ -144,6 +144,6 @@ pub static PASSES: &[PassInfo] = &[
         "Merges repeated capabilities, extensions, imports, types and decorations."),
     pass("remove-dont-inline", super::metadata::remove_dont_inline, "Clears DontInline on every function."),
     pass("fix-opextinst-opcodes", super::metadata::fix_opextinst_opcodes,
-        "Uses OpExtInstWithForwardRefsKHR for just those non-semantic instructions that refer to a later one."),
+        "Uses OpExtInstWithForwardRefsKHR for just those non-semantic instructions that refer to a later id."),
     pass("null", |_, _| Ok(()), "Does nothing."),
 ];

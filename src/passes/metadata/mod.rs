@@ -3,12 +3,10 @@
 pub mod canonical_ids;
 pub mod strip;
 
-use rustc_hash::FxHashSet;
-
 use super::Run;
 use crate::error::Result;
 use crate::grammar::{FunctionControl, Op};
-use crate::ir::{Inst, Ir};
+use crate::ir::Ir;
 
 pub fn compact_ids(ir: &mut Ir, _: &mut Run) -> Result<()> {
     ir.rebuild(|module| module.with_dense_ids())
@@ -21,19 +19,21 @@ pub fn remove_dont_inline(ir: &mut Ir, _: &mut Run) -> Result<()> {
     Ok(())
 }
 
-/// A non-semantic instruction is `OpExtInstWithForwardRefsKHR` exactly when it uses a later extended instruction.
+/// A non-semantic instruction is `OpExtInstWithForwardRefsKHR` exactly when it uses a later id.
 pub fn fix_opextinst_opcodes(ir: &mut Ir, _: &mut Run) -> Result<()> {
     const EXTENSION: &str = "SPV_KHR_relaxed_extended_instruction";
     if !ir.imports().iter().any(|&(_, set)| set.is_non_semantic()) {
         return Ok(());
     }
     ir.settle()?;
-    let described: Vec<Inst> = ir.module_insts().filter(|&inst| ir.is_non_semantic(inst)).collect();
-    let mut later: FxHashSet<u32> = described.iter().map(|&inst| ir[inst].result).collect();
+    let mut defined = vec![false; ir.bound() as usize];
     let (edits, mut any_forward) = (ir.edits(), false);
-    for inst in described {
-        let is_forward = ir.arg_ids(inst).any(|id| later.contains(&id));
-        later.remove(&ir[inst].result);
+    for inst in ir.module_insts().collect::<Vec<_>>() {
+        let is_forward = ir.arg_ids(inst).any(|id| defined.get(id as usize) == Some(&false));
+        defined[ir[inst].result as usize] = true;
+        if !ir.is_non_semantic(inst) {
+            continue;
+        }
         any_forward |= is_forward;
         let op = if is_forward { Op::ExtInstWithForwardRefsKHR } else { Op::ExtInst };
         if ir[inst].op != op {
