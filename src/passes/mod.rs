@@ -1,10 +1,10 @@
 //! The table of named passes, the recipes, and the passes that are not optimizations.
 
-mod precision;
 mod dead_variables;
 mod features;
 mod interface;
 mod metadata;
+mod precision;
 mod resources;
 mod robust_access;
 mod table;

@@ -120,7 +120,8 @@ fn steps(from: Phase, to: Phase) -> &'static [Op] {
 }
 
 fn mend_edges_into(ir: &mut Ir, func: Func, cfg: &Cfg, phases: &[[Phase; 2]], to: u32) {
-    let insert = |ir: &mut Ir, anchor: Inst, ops: &[Op]| ops.iter().for_each(|&op| _ = ir.insert_before(anchor, op, 0, &[]));
+    let insert =
+        |ir: &mut Ir, anchor: Inst, ops: &[Op]| ops.iter().for_each(|&op| _ = ir.insert_before(anchor, op, 0, &[]));
     let sources = cfg.predecessors.edges(to).iter().filter(|&&from| cfg.is_reachable(from));
     let edges: Vec<(u32, &[Op])> =
         sources.map(|&from| (from, steps(phases[from as usize][1], phases[to as usize][0]))).collect();

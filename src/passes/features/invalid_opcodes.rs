@@ -21,7 +21,8 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let has_derivatives = model == Fragment || groups_derivatives;
     let has_barriers =
         ir.is_at_least(3) || matches!(model, TessellationControl | GLCompute | TaskNV | MeshNV | TaskEXT | MeshEXT);
-    let is_invalid = |op: Op| if op == Op::ControlBarrier { !has_barriers } else { !has_derivatives && is_derivative(op) };
+    let is_invalid =
+        |op: Op| if op == Op::ControlBarrier { !has_barriers } else { !has_derivatives && is_derivative(op) };
 
     let code = ir.functions().flat_map(|func| ir.code(func));
     for inst in code.filter(|&inst| is_invalid(ir[inst].op)).collect::<Vec<Inst>>() {

@@ -267,7 +267,8 @@ fn upgrade_ordering(ir: &mut Ir, qualifiers: &Qualifiers, inst: Inst) {
                 _ => MemorySemantics::AcquireRelease,
             };
             edit_constant(ir, inst, at, |old| {
-                let new = if old & MemorySemantics::SequentiallyConsistent != 0 { old & !ORDERINGS | strongest } else { old };
+                let new =
+                    if old & MemorySemantics::SequentiallyConsistent != 0 { old & !ORDERINGS | strongest } else { old };
                 if is_volatile { new | MemorySemantics::Volatile } else { new }
             });
         }
@@ -290,11 +291,17 @@ fn edit_constant(ir: &mut Ir, inst: Inst, at: usize, edit: impl FnOnce(u32) -> u
 fn order_patch_outputs(ir: &mut Ir) {
     let entries = ir.entry_points().filter(|entry| entry.model == ExecutionModel::TessellationControl);
     let functions = CallGraph::new(ir).reached(entries.map(|entry| entry.func));
-    let code = || functions.iter().flat_map(|&func| ir.code(func));
-    let mut operands = code().flat_map(|inst| ir.arg_ids(inst));
-    if operands.any(|id| ir.storage_class(ir.type_of(id)) == Some(StorageClass::Output)) {
-        for barrier in code().filter(|&inst| ir[inst].op == Op::ControlBarrier).collect::<Vec<_>>() {
-            edit_constant(ir, barrier, 2, |old| if old & ORDERINGS == 0 { old } else { old | MemorySemantics::OutputMemory });
+    let mut code: Vec<Inst> = functions.into_iter().flat_map(|func| ir.code(func)).collect();
+    let is_output = |id: Id| ir.storage_class(ir.type_of(id)) == Some(StorageClass::Output);
+    if code.iter().flat_map(|&inst| ir.arg_ids(inst)).any(is_output) {
+        code.retain(|&inst| ir[inst].op == Op::ControlBarrier);
+        for barrier in code {
+            edit_constant(
+                ir,
+                barrier,
+                2,
+                |old| if old & ORDERINGS == 0 { old } else { old | MemorySemantics::OutputMemory },
+            );
         }
     }
 }

@@ -202,7 +202,8 @@ fn may_have_device_scope(ir: &Ir, inst: Inst) -> bool {
 }
 
 fn may_cull_primitives(ir: &Ir, inst: Inst) -> bool {
-    let flags_at = ir[inst].op.info().operands.iter().position(|operand| matches!(operand.name, "Ray Flags" | "RayFlags"));
+    let flags_at =
+        ir[inst].op.info().operands.iter().position(|operand| matches!(operand.name, "Ray Flags" | "RayFlags"));
     let culls = |flags: u32| flags & (RayFlags::SkipTrianglesKHR | RayFlags::SkipAABBsKHR) != 0;
     flags_at.is_some_and(|at| ir.const_u32(ir.arg(inst, at)).is_none_or(culls))
 }
@@ -211,11 +212,20 @@ fn may_cull_primitives(ir: &Ir, inst: Inst) -> bool {
 fn needs_variable_pointers(ir: &Ir, inst: Inst) -> bool {
     use Op::*;
     let is_logical = |ty: Id| ir.storage_class(ty).is_some_and(|class| class != StorageClass::PhysicalStorageBuffer);
-    let is_shared = |ty: Id| matches!(ir.storage_class(ty), Some(StorageClass::StorageBuffer | StorageClass::Workgroup));
+    let is_shared =
+        |ty: Id| matches!(ir.storage_class(ty), Some(StorageClass::StorageBuffer | StorageClass::Workgroup));
     let mut operand_types = ir.arg_ids(inst).map(|id| ir.type_of(id));
     match ir[inst].op {
-        Variable | UntypedVariableKHR | FunctionParameter | CopyObject | ImageTexelPointer | AccessChain
-        | InBoundsAccessChain | UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR | TypeFunction => false,
+        Variable
+        | UntypedVariableKHR
+        | FunctionParameter
+        | CopyObject
+        | ImageTexelPointer
+        | AccessChain
+        | InBoundsAccessChain
+        | UntypedAccessChainKHR
+        | UntypedInBoundsAccessChainKHR
+        | TypeFunction => false,
         TypePointer | TypeStruct | TypeArray | TypeRuntimeArray => ir.arg_ids(inst).any(is_logical),
         PtrEqual | PtrNotEqual | PtrDiff => true,
         FunctionCall => operand_types.any(is_shared) || is_logical(ir[inst].ty),

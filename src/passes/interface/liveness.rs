@@ -24,7 +24,8 @@ pub fn analyze_inputs(ir: &mut Ir, run: &mut Run) -> Result<()> {
     if let Some(model) = stage(ir, run, [TessellationControl, TessellationEvaluation, Geometry, Fragment])? {
         let layouts = Layouts::new(ir);
         let reads = accesses(ir, &layouts, StorageClass::Input, model).into_iter().map(|(_, _, part)| part);
-        locations.extend(Live::of(ir, &layouts, reads).ranges.into_iter().flat_map(|r| r.start..r.end.min(LOCATION_LIMIT)));
+        locations
+            .extend(Live::of(ir, &layouts, reads).ranges.into_iter().flat_map(|r| r.start..r.end.min(LOCATION_LIMIT)));
 
         // Blocks of built-ins must match between stages, so one that is declared counts as read.
         let declared = variables(ir, StorageClass::Input).map(|variable| Part::whole(ir, variable, model));
@@ -106,8 +107,11 @@ enum Slot {
 impl Part {
     fn whole(ir: &Ir, variable: Id, model: u32) -> Part {
         let ty = ir.pointee(ir.type_of(variable));
-        let (ty, next_index) =
-            if is_per_vertex(ir, variable, model) { (ir.arg_of(ty, 0), Index::PicksVertex) } else { (ty, Index::Narrows) };
+        let (ty, next_index) = if is_per_vertex(ir, variable, model) {
+            (ir.arg_of(ty, 0), Index::PicksVertex)
+        } else {
+            (ty, Index::Narrows)
+        };
         let [location, builtin] = [Decoration::Location, Decoration::BuiltIn].map(|d| ir.decoration_value(variable, d));
         Part { ty, location, builtin, next_index }
     }
@@ -125,7 +129,9 @@ impl Part {
         let ty = ir.part_type(self.ty, index);
         let (base, offset, builtin) = match layouts.members(self.ty).get(index as usize) {
             Some(member) => (member.base.or(self.location), member.offset, member.builtin),
-            None if ir.op_of(self.ty) == Op::TypeVector => (self.location, index.min(3) * layouts.size(self.ty) / 4, None),
+            None if ir.op_of(self.ty) == Op::TypeVector => {
+                (self.location, index.min(3) * layouts.size(self.ty) / 4, None)
+            }
             None => (self.location, layouts.size(ty).saturating_mul(index), None),
         };
         Part { ty, location: base.map(|base| base.saturating_add(offset)), builtin: builtin.or(self.builtin), ..self }

@@ -103,7 +103,8 @@ impl Split {
             ty = ir.arg_of(ty, 0);
         }
         let vertices = per_vertex.then(|| levels.remove(0));
-        let split = Split { variable, class: ir.arg_of(variable, 0), vertices, levels, leaf_type: ty, leaves: Vec::new() };
+        let split =
+            Split { variable, class: ir.arg_of(variable, 0), vertices, levels, leaf_type: ty, leaves: Vec::new() };
         match split.leaf_count(0) {
             _ if split.levels.is_empty() => Ok(None),
             0 => Err("its length is not fixed"),
@@ -132,7 +133,8 @@ impl Split {
         while let Some((id, pointer)) = todo.pop() {
             for user in uses.of(id).filter(|&user| ir.is_placed(user) && !ir.only_describes(user)) {
                 let op = ir[user].op;
-                if ir.arg(user, 0) != id || ir.block_of(user) == 0 || ir.arg_ids(user).skip(1).any(|other| other == id) {
+                if ir.arg(user, 0) != id || ir.block_of(user) == 0 || ir.arg_ids(user).skip(1).any(|other| other == id)
+                {
                     return Err("a pointer to it is passed on");
                 } else if is_chain(op) || op == Op::CopyObject {
                     let inner = self.follow(ir, user, pointer)?;
@@ -140,7 +142,11 @@ impl Split {
                     plan.push((user, inner));
                 } else if matches!(op, Op::Load | Op::Store) {
                     let vertices = self.open_vertices(pointer).map_or(1, |(_, count)| count);
-                    spend(if vertices == 0 { u32::MAX } else { self.leaf_count(pointer.depth).saturating_mul(vertices) })?;
+                    spend(if vertices == 0 {
+                        u32::MAX
+                    } else {
+                        self.leaf_count(pointer.depth).saturating_mul(vertices)
+                    })?;
                     plan.push((user, pointer));
                 } else {
                     return Err("it is used other than by loads and stores");
