@@ -23,7 +23,9 @@ use state::{EntryPoint, Validator};
 mod prelude {
     pub(super) use super::report::{fail, limit, require};
     pub(super) use super::state::STORAGE_16_BIT;
-    pub(super) use super::state::{Decorated, EntryPoint, Function, Holds, Scalar, Type, Validator};
+    pub(super) use super::state::{
+        Decorated, EntryPoint, Function, Holds, Scalar, Type, TypeTable, Validator, Variable,
+    };
     pub(super) use crate::Result;
     pub(super) use crate::binary::{Id, Inst};
     pub(super) use crate::grammar::{
@@ -78,6 +80,7 @@ fn run_phases(v: &Validator) -> Result<()> {
     if blocks_are_whole {
         v.report(cfg.check_functions(v, &uses))?;
     }
+    interface::check_lists(v)?;
     v.report(decorations::check_module(v))?;
     v.report(interface::check_module(v))?;
     v.reports.take_deferred().into_iter().try_for_each(|error| v.report(Err(error)))?;
@@ -91,5 +94,6 @@ fn run_phases(v: &Validator) -> Result<()> {
 fn check_instruction(v: &Validator, inst: &crate::binary::Inst) -> Result<()> {
     decorations::check(v, inst)?;
     memory::check(v, inst)?;
+    interface::check(v, inst)?;
     instructions::check(v, inst)
 }

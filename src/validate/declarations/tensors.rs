@@ -15,7 +15,7 @@ pub fn check_tensor(v: &Validator, inst: &Inst) -> Result<()> {
     if shape != 0 {
         let ty = v.type_of(shape);
         require!(v, inst, v.op_of(shape).is_constant(), InvalidId, "the shape %{shape} must be a constant");
-        let fits_rank = ty.count == 0 || v.const_u64(rank).is_none_or(|rank| rank == ty.count.into());
+        let fits_rank = ty.count == 0 || v.const_u64(rank).is_none_or(|rank| rank == u64::from(ty.count));
         require!(
             v,
             inst,

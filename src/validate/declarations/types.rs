@@ -70,7 +70,7 @@ impl<'a> Types<'a> {
                     "%{} has built-in members, so it cannot be inside another struct",
                     member.id
                 );
-                holds_block |= is_block(v, member.id) || self.block_holders.contains(&member.id);
+                holds_block |= v.is_block(member.id) || self.block_holders.contains(&member.id);
             } else if member.op == Op::TypeRuntimeArray && v.is_vulkan {
                 require!(
                     v,
@@ -82,14 +82,14 @@ impl<'a> Types<'a> {
                 require!(
                     v,
                     inst,
-                    is_block(v, id),
+                    v.is_block(id),
                     InvalidId[RUNTIME_ARRAY],
                     "%{id} ends in a runtime array, so it must be a Block or a BufferBlock"
                 );
             }
         }
         if holds_block {
-            require!(v, inst, !is_block(v, id), InvalidId, "the block %{id} holds another Block or BufferBlock");
+            require!(v, inst, !v.is_block(id), InvalidId, "the block %{id} holds another Block or BufferBlock");
             self.block_holders.insert(id);
         }
         let built_ins = v.decorations(id).chunk_by(|a, b| a.member == b.member);
@@ -122,10 +122,6 @@ impl<'a> Types<'a> {
 }
 
 const RUNTIME_ARRAY: &str = "OpTypeRuntimeArray-04680";
-
-fn is_block(v: &Validator, id: Id) -> bool {
-    v.has_decoration(id, Decoration::Block) || v.has_decoration(id, Decoration::BufferBlock)
-}
 
 fn check_part<'v>(v: &'v Validator, inst: &Inst, id: Id, role: &str) -> Result<&'v Type> {
     let ty = v.ty(id);
@@ -288,7 +284,7 @@ pub fn check_length(v: &Validator, inst: &Inst, id: Id, role: &str) -> Result<()
 
 fn check_array(v: &Validator, inst: &Inst) -> Result<()> {
     let element = check_part(v, inst, v.arg(inst, 0), "element")?;
-    if element.is_struct() && v.has(Capability::Shader) && is_block(v, element.id) {
+    if element.is_struct() && v.has(Capability::Shader) && v.is_block(element.id) {
         let has_stride = [Decoration::ArrayStride, Decoration::ArrayStrideIdEXT]
             .iter()
             .any(|&kind| v.has_decoration(inst.result, kind));

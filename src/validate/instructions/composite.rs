@@ -111,7 +111,7 @@ fn check_construct_vector(s: &Site) -> Result<()> {
         is_known &= !ty.is_vector() || ty.count != 0;
     }
     let count = result.count;
-    rule!(s, !is_known || total == count.into(), "%{} has {count} components, but {total} are given", result.id);
+    rule!(s, !is_known || total == u64::from(count), "%{} has {count} components, but {total} are given", result.id);
     Ok(())
 }
 

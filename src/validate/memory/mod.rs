@@ -1,12 +1,95 @@
 //! Rules on variables, pointers and memory accesses.
 
+mod access;
+mod chains;
+mod cooperative;
+mod logical_pointers;
+mod operands;
+mod pointers;
+mod variable_pointers;
+mod variables;
+
 use super::prelude::*;
 
 #[inline]
-pub fn check(_v: &Validator, _inst: &Inst) -> Result<()> {
-    Ok(())
+pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
+    use Op::*;
+    match inst.op {
+        Variable | UntypedVariableKHR => variables::check(v, inst),
+        Load => access::load(v, inst),
+        Store => access::store(v, inst),
+        CopyMemory | CopyMemorySized => access::copy(v, inst),
+        PredicatedLoadINTEL | PredicatedStoreINTEL => access::predicated(v, inst),
+        AccessChain
+        | InBoundsAccessChain
+        | InBoundsPtrAccessChain
+        | UntypedAccessChainKHR
+        | UntypedInBoundsAccessChainKHR
+        | UntypedInBoundsPtrAccessChainKHR => chains::access_chain(v, inst),
+        PtrAccessChain | UntypedPtrAccessChainKHR => chains::pointer_access_chain(v, inst),
+        RawAccessChainNV => chains::raw_access_chain(v, inst),
+        ArrayLength | UntypedArrayLengthKHR => pointers::array_length(v, inst),
+        PtrEqual | PtrNotEqual | PtrDiff => pointers::comparison(v, inst),
+        BufferPointerEXT => pointers::buffer_pointer(v, inst),
+        CooperativeMatrixLoadNV | CooperativeMatrixStoreNV => cooperative::matrix_access_nv(v, inst),
+        CooperativeMatrixLoadKHR | CooperativeMatrixStoreKHR => cooperative::matrix_access(v, inst),
+        CooperativeMatrixLoadTensorNV | CooperativeMatrixStoreTensorNV => cooperative::tensor_access(v, inst),
+        CooperativeMatrixLengthKHR | CooperativeMatrixLengthNV => cooperative::matrix_length(v, inst),
+        CooperativeMatrixGetCoordinateEXT => cooperative::matrix_coordinate(v, inst),
+        CooperativeVectorLoadNV
+        | CooperativeVectorStoreNV
+        | CooperativeVectorReduceSumAccumulateNV
+        | CooperativeVectorOuterProductAccumulateNV => cooperative::vector_access(v, inst),
+        CooperativeVectorMatrixMulNV | CooperativeVectorMatrixMulAddNV => cooperative::vector_product(v, inst),
+        _ => Ok(()),
+    }
 }
 
-pub fn check_module(_v: &Validator) -> Result<()> {
-    Ok(())
+pub fn check_module(v: &Validator) -> Result<()> {
+    if !restricts_logical_pointers(v) {
+        return Ok(());
+    }
+    for inst in v.insts {
+        v.report(logical_pointers::check(v, inst))?;
+    }
+    if has_variable_pointers(v) { variable_pointers::check(v) } else { Ok(()) }
+}
+
+/// Whether the module has logical pointers, and the options leave their rules on.
+fn restricts_logical_pointers(v: &Validator) -> bool {
+    matches!(v.addressing_model, AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64)
+        && !v.options.relax_logical_pointer
+        && !v.options.before_hlsl_legalization
+}
+
+/// `VariablePointers` implies the capability that this asks for.
+fn has_variable_pointers(v: &Validator) -> bool {
+    v.has(Capability::VariablePointersStorageBuffer)
+}
+
+const LOGICAL_POINTER: u32 = Holds::POINTER_TO_BUFFER | Holds::POINTER_TO_WORKGROUP | Holds::POINTER_TO_OTHER;
+
+/// For a module that has logical pointers at all.
+fn is_logical_pointer(ty: &Type) -> bool {
+    ty.is_pointer() && ty.holds(LOGICAL_POINTER)
+}
+
+/// Whether the module's capabilities allow variable pointers into this storage class.
+fn may_vary(v: &Validator, storage: u32) -> bool {
+    match storage {
+        StorageClass::StorageBuffer => has_variable_pointers(v),
+        StorageClass::Workgroup => v.has(Capability::VariablePointers),
+        _ => false,
+    }
+}
+
+const MAY_VARY: &str = "StorageBuffer with VariablePointersStorageBuffer, or Workgroup with VariablePointers";
+
+/// The instruction that a pointer comes from, before any access chain or copy.
+fn root_of<'a>(v: &Validator<'a>, pointer: Id) -> Option<&'a Inst> {
+    let mut root = v.def(pointer)?;
+    while let Some(base) = v.base_pointer(root).and_then(|base| v.def(base)).filter(|base| base.index < root.index) {
+        root = base;
+    }
+    Some(root)
 }

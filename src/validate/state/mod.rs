@@ -6,14 +6,19 @@ mod decorations;
 mod features;
 mod functions;
 mod matching;
+mod static_uses;
+mod type_table;
 mod types;
+mod variables;
 
 use std::cell::OnceCell;
 
 pub use decorations::Decorated;
 pub use features::STORAGE_16_BIT;
 pub use functions::{Block, EntryPoint, Function};
+pub use type_table::TypeTable;
 pub use types::{Holds, Scalar, Type};
+pub use variables::Variable;
 
 use super::ValidatorOptions;
 use super::report::Reports;
@@ -63,6 +68,7 @@ pub struct Validator<'a> {
     reached_by: Graph,
     /// From each instruction to those that use its result.
     users: OnceCell<Graph>,
+    static_uses: OnceCell<static_uses::StaticUses>,
 }
 
 impl<'a> Validator<'a> {
@@ -92,6 +98,7 @@ impl<'a> Validator<'a> {
             calls: Graph::default(),
             reached_by: Graph::default(),
             users: OnceCell::new(),
+            static_uses: OnceCell::new(),
         };
         v.types.push(Type::NONE);
         v.collect();

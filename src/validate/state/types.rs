@@ -20,26 +20,38 @@ pub struct Holds;
 
 impl Holds {
     /// An opaque type of kernels, such as an event or a pipe.
-    pub const OTHER_OPAQUE: u32 = 1 << 31;
+    pub const OTHER_OPAQUE: u32 = 1 << 1;
     /// A type that `OpConstantNull` cannot have.
-    pub const NO_NULL: u32 = 1 << 30;
+    pub const NO_NULL: u32 = 1 << 2;
     pub const BOOL: u32 = 1;
-    pub const INT8: u32 = 1 << 1;
-    pub const INT16: u32 = 1 << 2;
+    pub const INT8: u32 = 1 << 3;
+    pub const INT16: u32 = 1 << 4;
     /// In any encoding.
-    pub const FLOAT16: u32 = 1 << 3;
-    pub const FLOAT8: u32 = 1 << 4;
-    pub const BFLOAT16: u32 = 1 << 5;
-    pub const BITS64: u32 = 1 << 6;
-    pub const MATRIX: u32 = 1 << 7;
-    pub const RUNTIME_ARRAY: u32 = 1 << 8;
+    pub const FLOAT16: u32 = 1 << 5;
+    pub const FLOAT8: u32 = 1 << 6;
+    pub const BFLOAT16: u32 = 1 << 7;
+    pub const BITS64: u32 = 1 << 8;
+    pub const MATRIX: u32 = 1 << 9;
+    pub const RUNTIME_ARRAY: u32 = 1 << 10;
     /// Typed or untyped.
-    pub const POINTER: u32 = 1 << 9;
-    pub const UNTYPED_POINTER: u32 = 1 << 10;
-    pub const COOPERATIVE_MATRIX: u32 = 1 << 11;
-    pub const COOPERATIVE_VECTOR: u32 = 1 << 12;
+    pub const POINTER: u32 = 1 << 11;
+    pub const UNTYPED_POINTER: u32 = 1 << 12;
+    pub const COOPERATIVE_MATRIX: u32 = 1 << 13;
+    pub const COOPERATIVE_VECTOR: u32 = 1 << 14;
     /// An image, a sampler or a sampled image.
-    pub const IMAGE_OR_SAMPLER: u32 = 1 << 13;
+    pub const IMAGE_OR_SAMPLER: u32 = 1 << 15;
+    pub const BITS32: u32 = 1 << 16;
+    /// A float of 4 or 6 bits.
+    pub const SUB_BYTE_FLOAT: u32 = 1 << 17;
+    /// A vector of more than four components.
+    pub const LONG_VECTOR: u32 = 1 << 18;
+    /// What a descriptor heap can hold.
+    pub const DESCRIPTOR: u32 = 1 << 19;
+    /// Pointers by where they point, apart from those declared forward.
+    pub const POINTER_TO_BUFFER: u32 = 1 << 20;
+    pub const POINTER_TO_WORKGROUP: u32 = 1 << 21;
+    /// Anywhere else but `PhysicalStorageBuffer`.
+    pub const POINTER_TO_OTHER: u32 = 1 << 22;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -97,6 +109,12 @@ impl Type {
     /// As [`Type::holds`], but also looks through pointers (other than forward ones) and function types.
     pub fn reaches(&self, any: u32) -> bool {
         self.reaches & any != 0
+    }
+
+    /// In bytes. A pointer counts as an address.
+    pub fn largest_scalar(&self) -> u32 {
+        let sizes = [(Holds::BITS64 | Holds::POINTER, 8), (Holds::BITS32, 4), (Holds::INT16 | Holds::FLOAT16, 2)];
+        sizes.iter().find(|(bits, _)| self.holds(*bits)).map_or(1, |&(_, bytes)| bytes)
     }
 
     pub fn exists(&self) -> bool {
@@ -177,8 +195,24 @@ impl Type {
     }
 }
 
+fn pointer_bits(storage: u32) -> u32 {
+    Holds::POINTER
+        | match storage {
+            StorageClass::StorageBuffer => Holds::POINTER_TO_BUFFER,
+            StorageClass::Workgroup => Holds::POINTER_TO_WORKGROUP,
+            StorageClass::PhysicalStorageBuffer | StorageClass::CodeSectionINTEL => 0,
+            _ => Holds::POINTER_TO_OTHER,
+        }
+}
+
 fn own_bits(ty: &Type) -> u32 {
     match (ty.op, ty.width) {
+        (Op::TypeInt | Op::TypeFloat, 32) => Holds::BITS32,
+        (Op::TypeFloat, 4 | 6) => Holds::SUB_BYTE_FLOAT,
+        (Op::TypeVector, _) if ty.count > 4 => Holds::LONG_VECTOR,
+        (Op::TypeVectorIdEXT, _) if ty.count > 4 => Holds::LONG_VECTOR | Holds::COOPERATIVE_VECTOR,
+        (Op::TypeImage | Op::TypeSampler, _) => Holds::IMAGE_OR_SAMPLER | Holds::DESCRIPTOR,
+        (Op::TypeBufferEXT | Op::TypeAccelerationStructureKHR | Op::TypeTensorARM, _) => Holds::DESCRIPTOR,
         (Op::TypeBool, _) => Holds::BOOL,
         (Op::TypeInt, 8) => Holds::INT8,
         (Op::TypeInt, 16) => Holds::INT16,
@@ -188,11 +222,11 @@ fn own_bits(ty: &Type) -> u32 {
         (Op::TypeInt | Op::TypeFloat, 64) => Holds::BITS64,
         (Op::TypeMatrix, _) => Holds::MATRIX,
         (Op::TypeRuntimeArray, _) => Holds::RUNTIME_ARRAY,
-        (Op::TypePointer, _) => Holds::POINTER,
-        (Op::TypeUntypedPointerKHR, _) => Holds::POINTER | Holds::UNTYPED_POINTER,
+        (Op::TypePointer, _) => pointer_bits(ty.storage),
+        (Op::TypeUntypedPointerKHR, _) => pointer_bits(ty.storage) | Holds::UNTYPED_POINTER,
         (Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, _) => Holds::COOPERATIVE_MATRIX,
         (Op::TypeVectorIdEXT, _) => Holds::COOPERATIVE_VECTOR,
-        (Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage, _) => Holds::IMAGE_OR_SAMPLER,
+        (Op::TypeSampledImage, _) => Holds::IMAGE_OR_SAMPLER,
         _ => 0,
     }
 }

@@ -1,0 +1,36 @@
+//! Decorations that cannot be repeated or combined.
+
+use Decoration::*;
+
+use super::{name, subject};
+use crate::validate::prelude::*;
+
+#[rustfmt::skip]
+fn may_repeat(kind: u32) -> bool {
+    !matches!(kind,
+        ArrayStride | ArrayStrideIdEXT | Offset | OffsetIdEXT | MatrixStride | RowMajor | ColMajor | Location | Component)
+}
+
+const EXCLUSIVE: [[u32; 2]; 6] = [
+    [Block, BufferBlock],
+    [Restrict, Aliased],
+    [RowMajor, ColMajor],
+    [Offset, OffsetIdEXT],
+    [ArrayStride, ArrayStrideIdEXT],
+    [RestrictPointer, AliasedPointer],
+];
+
+/// Takes all the decorations of one id or member, sorted by kind.
+#[inline]
+pub fn check(v: &Validator, all: &[Decorated]) -> Result<()> {
+    let [first, _, ..] = all else { return Ok(()) };
+    let target = v.def(first.target);
+    if let Some(pair) = all.windows(2).find(|pair| pair[0].kind == pair[1].kind && !may_repeat(pair[0].kind)) {
+        fail!(v, target, InvalidId, "{} has {} more than once", subject(first), name(pair[0].kind));
+    }
+    let has = |kind| all.iter().any(|decoration| decoration.kind == kind);
+    if let Some(&[a, b]) = EXCLUSIVE.iter().find(|&&[a, b]| has(a) && has(b)) {
+        fail!(v, target, InvalidId, "{} has {} and {}, which exclude each other", subject(first), name(a), name(b));
+    }
+    Ok(())
+}

@@ -1,0 +1,265 @@
+//! Rules on which variables an `OpEntryPoint` lists.
+
+use StorageClass::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{built_ins_of, variables};
+use crate::validate::prelude::*;
+
+/// What one entry point has listed so far.
+pub struct Listed<'v> {
+    v: &'v Validator<'v>,
+    ids: FxHashSet<Id>,
+    /// With their storage classes.
+    built_ins: FxHashSet<(u32, u32)>,
+}
+
+impl<'v> Listed<'v> {
+    pub fn new(v: &'v Validator<'v>) -> Self {
+        Listed { v, ids: FxHashSet::default(), built_ins: FxHashSet::default() }
+    }
+
+    pub fn check(&mut self, entry: &EntryPoint) -> Result<()> {
+        let (v, lists_all_globals) = (self.v, self.v.version >= version(1, 4));
+        self.ids.clear();
+        self.built_ins.clear();
+        let (mut payloads, mut built_in_blocks) = (0, [0, 0]);
+        for &id in entry.interface {
+            let Some(var) = &v.variable(id) else {
+                fail!(v, v.def(id), InvalidId, "an interface lists variables, and %{id} comes from {}", v.op_of(id));
+            };
+            let (is_new, inst) = (self.ids.insert(id), var.inst);
+            if lists_all_globals {
+                payloads += u32::from(var.storage == TaskPayloadWorkgroupEXT);
+                require!(
+                    v,
+                    inst,
+                    payloads <= 1,
+                    InvalidId,
+                    "'{}' has one task payload, and %{id} is a second",
+                    entry.name()
+                );
+                require!(
+                    v,
+                    inst,
+                    var.storage != Function,
+                    InvalidId,
+                    "an interface lists global variables, and %{id} is local"
+                );
+                require!(
+                    v,
+                    inst,
+                    is_new,
+                    InvalidId,
+                    "'{}' lists %{id} twice, which SPIR-V 1.4 ruled out",
+                    entry.name()
+                );
+            } else {
+                require!(
+                    v,
+                    inst,
+                    matches!(var.storage, Input | Output),
+                    InvalidId,
+                    "before SPIR-V 1.4 an interface lists Input and Output variables only, and %{id} is {}",
+                    Kind::StorageClass.name_of(var.storage)
+                );
+            }
+            if is_new && matches!(var.storage, Input | Output) {
+                let is_block = var.data.is_struct() && v.has_decoration_anywhere(var.data.id, Decoration::BuiltIn);
+                built_in_blocks[usize::from(var.storage == Output)] += u32::from(is_block);
+                require!(
+                    v,
+                    v.def(entry.function),
+                    built_in_blocks.iter().all(|&count| count <= 1),
+                    InvalidBinary,
+                    "'{}' has one block of built-ins in each direction, and %{id} is a second",
+                    entry.name()
+                );
+                if v.is_vulkan {
+                    self.built_in(entry, var)?;
+                    interpolation(v, entry, var)?;
+                }
+            }
+        }
+        require!(
+            v,
+            v.def(entry.function),
+            !v.has_decoration(entry.function, Decoration::LinkageAttributes),
+            InvalidBinary,
+            "%{} is the entry point '{}', so it cannot have LinkageAttributes",
+            entry.function,
+            entry.name()
+        );
+        workgroup_blocks(v, entry)
+    }
+
+    fn built_in(&mut self, entry: &EntryPoint, var: &Variable) -> Result<()> {
+        let v = self.v;
+        for built_in in built_ins_of(v, var) {
+            let name = || Kind::BuiltIn.name_of(built_in.value());
+            let is_placed =
+                v.has_decoration(var.id, Decoration::Location) || v.has_decoration(var.id, Decoration::Component);
+            require!(
+                v,
+                var.inst,
+                !is_placed,
+                InvalidId["Location-04915"],
+                "%{} is the built-in {}, so it cannot have a Location or a Component",
+                var.id,
+                name()
+            );
+            let vuid = if var.storage == Input { "OpEntryPoint-09658" } else { "OpEntryPoint-09659" };
+            let is_seen = built_in.member.is_none() || var.data.is_struct();
+            require!(
+                v,
+                var.inst,
+                !is_seen || self.built_ins.insert((var.storage, built_in.value())),
+                InvalidId[vuid],
+                "'{}' has the {} built-in {} twice",
+                entry.name(),
+                Kind::StorageClass.name_of(var.storage),
+                name()
+            );
+        }
+        Ok(())
+    }
+}
+
+fn interpolation(v: &Validator, entry: &EntryPoint, var: &Variable) -> Result<()> {
+    use Decoration::{Centroid, Flat, NoPerspective, Sample};
+    let (vuid, what) = match (entry.model, var.storage) {
+        (ExecutionModel::Fragment, Output) => ("Flat-06201", "a fragment shader's output"),
+        (ExecutionModel::Vertex, Input) => ("Flat-06202", "a vertex shader's input"),
+        (ExecutionModel::Fragment, _) => {
+            let data = var.data;
+            let is_exact = data.is_scalar_or_vector_of(Scalar::Int) || data.is_float_of(64);
+            require!(
+                v,
+                var.inst,
+                !is_exact || v.has_decoration(var.id, Flat),
+                InvalidId["Flat-04744"],
+                "integers and doubles cannot be interpolated, so the fragment input %{} needs Flat",
+                var.id
+            );
+            return Ok(());
+        }
+        _ => return Ok(()),
+    };
+    if let Some(d) = v.decorations(var.id).iter().find(|d| matches!(d.kind, Flat | NoPerspective | Sample | Centroid)) {
+        fail!(
+            v,
+            var.inst,
+            InvalidId[vuid],
+            "%{} is {what}, which is never interpolated, so it cannot have {}",
+            var.id,
+            Kind::Decoration.name_of(d.kind)
+        );
+    }
+    Ok(())
+}
+
+fn workgroup_blocks(v: &Validator, entry: &EntryPoint) -> Result<()> {
+    let (mut all, mut blocks, mut aliased) = (0, 0, 0);
+    for var in variables(v, entry).filter(|var| var.storage == Workgroup) {
+        let is_block = var.data.is_struct() && v.has_decoration(var.data.id, Decoration::Block);
+        require!(
+            v,
+            var.inst,
+            is_block || var.inst.op == Op::Variable || !v.has(Capability::Shader),
+            InvalidId,
+            "in a shader an untyped Workgroup variable must hold a struct with Block, and %{} does not",
+            var.id
+        );
+        all += 1;
+        blocks += u32::from(is_block);
+        aliased += u32::from(is_block && v.has_decoration(var.id, Decoration::Aliased));
+    }
+    if blocks == 0 {
+        return Ok(());
+    }
+    let function = v.def(entry.function);
+    require!(
+        v,
+        function,
+        v.has(Capability::WorkgroupMemoryExplicitLayoutKHR),
+        InvalidBinary,
+        "'{}' has a block in Workgroup memory, which needs the WorkgroupMemoryExplicitLayoutKHR capability",
+        entry.name()
+    );
+    if !v.has(Capability::UntypedPointersKHR) {
+        require!(
+            v,
+            function,
+            blocks == all,
+            InvalidBinary,
+            "all of an entry point's Workgroup variables are blocks or none is, but of the {all} in '{}', {blocks} are",
+            entry.name()
+        );
+        require!(
+            v,
+            function,
+            blocks == 1 || aliased == blocks,
+            InvalidBinary,
+            "the Workgroup blocks of '{}' share their memory, so each needs Aliased",
+            entry.name()
+        );
+    }
+    Ok(())
+}
+
+pub fn push_constants(v: &Validator) -> Result<()> {
+    if !v.is_vulkan || v.has(Capability::PushConstantBanksNV) {
+        return Ok(());
+    }
+    let mut used_by = FxHashMap::default();
+    for var in v.global_variables().filter(|var| var.storage == PushConstant) {
+        for entry in v.first_users(var.id).flat_map(|user| v.entry_points_reaching(user)) {
+            let first = *used_by.entry(entry.function).or_insert(var.id);
+            require!(
+                v,
+                var.inst,
+                first == var.id,
+                InvalidId["OpEntryPoint-06674"],
+                "an entry point has one block of push constants, but '{}' uses %{first} and %{}",
+                entry.name(),
+                var.id
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Each entry point lists every variable that it uses, of the storage classes that its version lists.
+pub fn completeness(v: &Validator) -> Result<()> {
+    let pairs = v.entry_points.iter().flat_map(|entry| entry.interface.iter().map(|&id| (id, entry.inst.index)));
+    let mut listed: Vec<_> = pairs.collect();
+    listed.sort_unstable();
+    let check = |var: &Variable| {
+        let is_passed = matches!(var.storage, Input | Output);
+        if is_passed && v.is_vulkan && var.data.holds(Holds::POINTER) {
+            require!(
+                v,
+                var.inst,
+                !v.contains_type(var.data.id, |ty| ty.storage == PhysicalStorageBuffer),
+                InvalidId["Input-09557"],
+                "%{} holds a PhysicalStorageBuffer pointer, which passes between stages only as an integer",
+                var.id
+            );
+        }
+        if is_passed || v.version >= version(1, 4) {
+            for entry in v.first_users(var.id).flat_map(|user| v.entry_points_reaching(user)) {
+                require!(
+                    v,
+                    var.inst,
+                    listed.binary_search(&(var.id, entry.inst.index)).is_ok(),
+                    InvalidId,
+                    "'{}' uses %{}, so its OpEntryPoint must list it",
+                    entry.name(),
+                    var.id
+                );
+            }
+        }
+        Ok(())
+    };
+    v.global_variables().try_for_each(|var| v.report(check(&var)))
+}

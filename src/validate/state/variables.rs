@@ -1,0 +1,91 @@
+//! One view of typed and untyped variables, and of the pointers made from them.
+
+use super::{Decorated, Type, Validator};
+use crate::binary::{Id, Inst};
+use crate::grammar::{BuiltIn, Decoration, Op};
+
+#[derive(Clone, Copy)]
+pub struct Variable<'v> {
+    pub inst: &'v Inst,
+    pub id: Id,
+    /// A `StorageClass`.
+    pub storage: u32,
+    /// What it holds. An untyped variable may name no type.
+    pub data: &'v Type,
+    /// 0 if it has none.
+    pub initializer: Id,
+}
+
+impl<'a> Validator<'a> {
+    #[inline]
+    pub fn as_variable<'v>(&'v self, inst: &'v Inst) -> Option<Variable<'v>> {
+        let [storage, second, third] = self.operands(inst);
+        let (data, initializer) = match inst.op {
+            Op::Variable => (self.ty(inst.ty).element, second),
+            Op::UntypedVariableKHR => (second, third),
+            _ => return None,
+        };
+        Some(Variable { inst, id: inst.result, storage, data: self.ty(data), initializer })
+    }
+
+    pub fn variable(&self, id: Id) -> Option<Variable<'_>> {
+        self.as_variable(self.def(id)?)
+    }
+
+    /// The instructions before the first function.
+    pub fn global_insts(&self) -> &'a [Inst] {
+        &self.insts[..self.functions.first().map_or(self.insts.len(), |function| function.insts.start)]
+    }
+
+    pub fn global_variables(&self) -> impl Iterator<Item = Variable<'_>> {
+        let variables = self.global_insts().iter().filter(|i| matches!(i.op, Op::Variable | Op::UntypedVariableKHR));
+        variables.filter_map(|inst| self.as_variable(inst))
+    }
+
+    /// The pointer that an access chain or a copy starts from.
+    pub fn base_pointer(&self, inst: &Inst) -> Option<Id> {
+        use Op::*;
+        match inst.op {
+            AccessChain
+            | InBoundsAccessChain
+            | PtrAccessChain
+            | InBoundsPtrAccessChain
+            | RawAccessChainNV
+            | CopyObject => Some(self.arg(inst, 0)),
+            UntypedAccessChainKHR
+            | UntypedInBoundsAccessChainKHR
+            | UntypedPtrAccessChainKHR
+            | UntypedInBoundsPtrAccessChainKHR => Some(self.arg(inst, 1)),
+            _ => None,
+        }
+    }
+
+    /// The `BuiltIn` of `id` itself.
+    pub fn built_in(&self, id: Id) -> Option<u32> {
+        self.decoration(id, Decoration::BuiltIn).map(|decoration| decoration.value())
+    }
+
+    pub fn is_descriptor_heap(&self, id: Id) -> bool {
+        matches!(self.built_in(id), Some(BuiltIn::SamplerHeapEXT | BuiltIn::ResourceHeapEXT))
+    }
+
+    /// Whether `id` itself or any of its members has this decoration.
+    pub fn has_decoration_anywhere(&self, id: Id, kind: u32) -> bool {
+        self.decorations(id).iter().any(|decoration| decoration.kind == kind)
+    }
+
+    /// Whether `ty` is a struct with `Block` or `BufferBlock`.
+    pub fn is_block(&self, ty: Id) -> bool {
+        self.has_decoration(ty, Decoration::Block) || self.has_decoration(ty, Decoration::BufferBlock)
+    }
+
+    /// The `ArrayStride` or `ArrayStrideIdEXT` of an array or pointer type.
+    pub fn array_stride(&self, ty: Id) -> Option<&Decorated<'a>> {
+        self.decoration(ty, Decoration::ArrayStride).or_else(|| self.decoration(ty, Decoration::ArrayStrideIdEXT))
+    }
+
+    /// The element of an array, or any other type itself.
+    pub fn strip_array<'v>(&'v self, ty: &'v Type) -> &'v Type {
+        if ty.is_array() { self.ty(ty.element) } else { ty }
+    }
+}
