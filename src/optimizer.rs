@@ -139,9 +139,9 @@ impl Optimizer {
         let nops = if self.steps.is_empty() { Nops::Keep } else { Nops::Skip };
         for &Step { name, ref action, preserve_interface } in &self.steps {
             observer(Event::PassStarting { name, module: Snapshot(&|| ir.write(nops)) });
-            let bound = ir.bound();
+            let (bound, edits) = (ir.bound(), ir.edits());
             action(&mut ir, &mut Run { env: self.env, options, preserve_interface, name, observer })?;
-            crate::passes::finish(&mut ir)?;
+            crate::passes::finish(&mut ir, edits)?;
             check_bound(bound, ir.bound(), options)?;
             observer(Event::PassFinished { name, module: Snapshot(&|| ir.write(nops)) });
 

@@ -51,7 +51,9 @@ pub enum Memory {
     Private,
     /// Other invocations see it, but in order only through barriers and atomics. It may overlap other such memory.
     Shared,
-    /// Each access must happen as written, though an unused load can go: it is coherent, or unknown.
+    /// Each access must happen as written, though an unused load can go.
+    Unknown,
+    /// As `Unknown`, and a loop may be waiting for another invocation to write it.
     Coherent,
     /// Every access must stay.
     #[default]
@@ -97,7 +99,7 @@ impl MemoryKinds {
         let Some(class) = ir.storage_class(ty) else { return Memory::Volatile };
         let is_variable = matches!(ir.op_of(root), Op::Variable | Op::UntypedVariableKHR);
         if class == Function && !ir.marks(root).any(Marks::VOLATILE) {
-            return if is_variable { Memory::Private } else { Memory::Coherent };
+            return if is_variable { Memory::Private } else { Memory::Unknown };
         }
         let pointee = if ir.op_of(root) == Op::UntypedVariableKHR { ir.arg_of(root, 1) } else { ir.pointee(ty) };
         let marks = ir.marks(root) | self.contained_marks(ir, pointee);
@@ -109,18 +111,17 @@ impl MemoryKinds {
         if marks.any(Marks::VOLATILE) || parent(ir, root).is_some() {
             return Memory::Volatile;
         }
-        if marks.any(Marks::COHERENT) || !is_variable {
-            return Memory::Coherent;
-        }
         match class {
-            Input if marks.any(Marks::BUILT_IN) && can_change(ir, root, traces_rays) => Memory::Coherent,
+            _ if marks.any(Marks::COHERENT) => Memory::Coherent,
+            _ if !is_variable => Memory::Unknown,
+            Input if marks.any(Marks::BUILT_IN) && can_change(ir, root, traces_rays) => Memory::Unknown,
             Input | PushConstant => Memory::ReadOnly,
             Uniform if !marks.any(Marks::BUFFER_BLOCK) => Memory::ReadOnly,
             Uniform | StorageBuffer if is_unwritten(ir, root, pointee) => Memory::ReadOnly,
             Uniform | StorageBuffer | Workgroup => Memory::Shared,
             Output if shares_outputs => Memory::Shared,
             Output | Private => Memory::Private,
-            _ => Memory::Coherent,
+            _ => Memory::Unknown,
         }
     }
 

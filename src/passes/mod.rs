@@ -1,10 +1,14 @@
 //! The table of named passes, the recipes, and the passes that are not optimizations.
 
+mod control;
+mod dead_code;
 mod dead_variables;
 mod features;
 mod interface;
+mod memory;
 mod metadata;
 mod precision;
+mod recipes;
 mod resources;
 mod robust_access;
 mod table;
@@ -14,6 +18,7 @@ use std::sync::Arc;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Ir;
+use crate::transform::dead::globals::Keep;
 use crate::{Event, OptimizerOptions, TargetEnv};
 
 /// What a running pass can see besides the module.
@@ -29,6 +34,12 @@ impl Run<'_> {
     /// Says why the pass leaves something alone.
     pub fn warn(&mut self, message: impl std::fmt::Display) {
         (self.observer)(Event::Warning(&format!("{}: {message}", self.name)));
+    }
+
+    /// What the options keep from dead-code elimination.
+    fn keep(&self) -> Keep {
+        let (bindings, spec_constants) = (self.options.preserve_bindings, self.options.preserve_spec_constants);
+        Keep { bindings, spec_constants, interface: self.preserve_interface, outputs: true }
     }
 
     /// The error with which the pass fails.
@@ -128,6 +139,9 @@ impl Step {
 }
 
 /// What follows every pass.
-pub(crate) fn finish(ir: &mut Ir) -> Result<()> {
+pub(crate) fn finish(ir: &mut Ir, edits_before: u64) -> Result<()> {
+    if ir.edits() != edits_before {
+        crate::transform::control::repair::localize_sampled_images(ir);
+    }
     ir.settle()
 }

@@ -15,10 +15,52 @@ const fn with_argument(flag: &'static str, usage: &'static str, parse: Parse, he
 #[rustfmt::skip]
 pub static PASSES: &[PassInfo] = &[
     // Recipes.
+    pass("O", super::recipes::performance,
+        "Optimizes for speed: inlines every call, turns variables into values, folds, unrolls hinted loops and removes dead code."),
+    pass("Os", super::recipes::size,
+        "Optimizes for size: as -O, but inlines and unrolls only where that leaves less code."),
+    pass("legalize-hlsl", super::recipes::legalize,
+        "Turns an HLSL front end's raw output into valid Vulkan SPIR-V."),
 
     // Functions and control flow.
+    pass("inline-entry-points-exhaustive", super::control::inline_all,
+        "Inlines every call that an entry point or an export can reach, but for DontInline and recursive functions."),
+    pass("inline-entry-points-opaque", super::control::inline_opaque,
+        "Inlines each call that takes or returns an image or a sampler, or something that holds one."),
+    pass("merge-return", super::control::merge_returns,
+        "Gives each function a single return, at its end."),
+    pass("wrap-opkill", super::control::wrap_aborts,
+        "Where a continue construct can call a function, moves its OpKill into a function of its own, so the rest can be inlined."),
+    pass("eliminate-dead-branches", super::control::fold_branches,
+        "Turns branches on constants into plain ones, and removes the blocks and constructs that this leaves unused."),
+    pass("cfg-cleanup", super::control::prune_blocks,
+        "Removes unreachable blocks."),
+    pass("merge-blocks", super::control::merge_blocks,
+        "Joins each block to its only successor, where that has no other predecessor."),
+    pass("if-conversion", super::control::select_phis,
+        "Turns the phis that end an if into OpSelect, where both values are at hand."),
 
     // Variables and memory.
+    pass("private-to-local", super::memory::private_to_local,
+        "Makes a Private variable local to the one function that uses it, unless its value must last from call to call."),
+    with_argument("scalar-replacement", "[=<limit>]", super::memory::split_aggregates,
+        "Splits local structs and arrays of at most <limit> parts into a variable for each part. 0, the default, is no limit."),
+    pass("convert-local-access-chains", super::memory::expand_chains,
+        "Turns loads and stores through constant access chains into whole loads and stores of the local, with extracts and inserts."),
+    pass("eliminate-local-single-block", super::memory::forward_in_blocks,
+        "Within each block, replaces loads of locals by the value last stored or loaded, and removes overwritten stores."),
+    pass("eliminate-local-single-store", super::memory::promote_single_stores,
+        "Replaces the loads of each local that is stored once by the stored value."),
+    pass("ssa-rewrite", super::memory::promote,
+        "Turns locals that are only loaded and stored whole into SSA values and phis."),
+    pass("eliminate-local-multi-store", super::memory::promote,
+        "Another name for --ssa-rewrite."),
+    pass("copy-propagate-arrays", super::memory::propagate_copies,
+        "Where a local aggregate is a copy of memory that does not change, reads that memory instead."),
+    pass("redundancy-elimination", super::memory::number_values,
+        "Replaces each value by an earlier one that is computed the same way."),
+    pass("local-redundancy-elimination", super::memory::number_values_in_blocks,
+        "As --redundancy-elimination, within each block."),
 
     // Dead code.
     pass("eliminate-dead-variables", super::dead_variables::run,
@@ -26,6 +68,14 @@ pub static PASSES: &[PassInfo] = &[
     pass("eliminate-dead-members", |ir, _| { crate::transform::dead_members::run(ir); Ok(()) },
         "Removes struct members that are never read. The others keep their offsets; storage buffers, inputs and \
          outputs stay whole."),
+    with_argument("eliminate-dead-code-aggressive", "[=remove-outputs]", super::dead_code::aggressive,
+        "Removes the code, functions and globals that no result depends on. Unused outputs stay, unless remove-outputs is given."),
+    pass("eliminate-dead-functions", super::dead_code::functions,
+        "Removes the functions that no entry point or export needs."),
+    pass("vector-dce", super::dead_code::lanes,
+        "Removes the computation of the parts of vectors and aggregates that nothing uses."),
+    pass("eliminate-dead-inserts", super::dead_code::lanes,
+        "Another name for --vector-dce."),
 
     // Values and constants.
     pass("simplify-instructions", super::values::simplify,
@@ -51,6 +101,8 @@ pub static PASSES: &[PassInfo] = &[
         "Removes the constants and specialization constants that nothing uses."),
 
     // Loops.
+    pass("loop-unroll", super::control::unroll,
+        "Unrolls each loop that has an Unroll hint and a known trip count."),
 
     // Descriptors and resources.
     pass("fix-storage-class", resources::fix_storage_class,

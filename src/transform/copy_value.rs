@@ -17,7 +17,7 @@ impl Copier {
         if ir.type_of(value) == ty {
             return Some(value);
         }
-        if !self.are_twins(ir, ir.type_of(value), ty) {
+        if !self.can_copy(ir, ir.type_of(value), ty) {
             return None;
         }
         if ir.is_at_least(4) {
@@ -47,7 +47,7 @@ impl Copier {
     }
 
     /// Charges the budget for what the copy will take.
-    fn are_twins(&mut self, ir: &Ir, from: Id, to: Id) -> bool {
+    pub fn can_copy(&mut self, ir: &Ir, from: Id, to: Id) -> bool {
         let mut pairs = vec![(from, to)];
         while let Some((from, to)) = pairs.pop() {
             let (op, count) = (ir.op_of(from), ir.part_count(from));

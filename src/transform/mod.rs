@@ -1,12 +1,20 @@
 //! The engines that the recipes and the named passes share. Each keeps its scratch space between functions.
 
 pub mod ccp;
+pub mod control;
+pub mod copy_blocks;
 pub mod copy_value;
+pub mod dead;
 pub mod dead_members;
 pub mod duplicates;
 pub mod fold;
+pub mod fold;
+pub mod inline;
 pub mod interface;
 pub mod interpolants;
+pub mod locals;
 pub mod multidim_arrays;
+pub mod number;
+pub mod pipeline;
 pub mod spec_constants;
 pub mod storage_class;

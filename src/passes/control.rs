@@ -1,0 +1,96 @@
+//! The named passes over calls and control flow.
+
+use super::Run;
+use crate::analysis::calls::CallGraph;
+use crate::error::Result;
+use crate::grammar::Op;
+use crate::ir::{Func, Inst, Ir, Section, SideTable};
+use crate::transform::control::branches::Branches;
+use crate::transform::control::unroll::{Loops, Unroller};
+use crate::transform::control::{if_convert, merge_blocks};
+use crate::transform::fold::Folder;
+use crate::transform::inline::{Inliner, returns};
+
+/// The deepest nest of hinted loops that `--loop-unroll` removes.
+const MAX_NEST: u32 = 16;
+
+pub fn each_body(ir: &mut Ir, mut job: impl FnMut(&mut Ir, Func)) -> Result<()> {
+    ir.bodies().into_iter().for_each(|func| job(ir, func));
+    Ok(())
+}
+
+fn inline(ir: &mut Ir, run: &mut Run, wanted: impl Fn(&Ir, Inst) -> bool) -> Result<()> {
+    let graph = CallGraph::new(ir);
+    let mut inliner = Inliner::new(ir, &graph, true);
+    for func in inliner.order.clone() {
+        if ir.entry_block(func) != 0 && (graph.roots.binary_search(&func).is_ok() || inliner.is_barred(func)) {
+            inliner.fill(ir, func, &wanted);
+        }
+    }
+    if inliner.is_over_budget {
+        run.warn("inlining would pass its budget, so some calls are left");
+    }
+    Ok(())
+}
+
+pub fn inline_all(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    inline(ir, run, |_, _| true)
+}
+
+pub fn inline_opaque(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let mut is_opaque: SideTable<bool> = SideTable::default();
+    for inst in ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_type()) {
+        let is_handle = matches!(ir[inst].op, Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage);
+        is_opaque.set(ir[inst].result, is_handle || ir.arg_ids(inst).any(|part| is_opaque.get(part)));
+    }
+    inline(ir, run, |ir, call| ir.arg_ids(call).any(|id| is_opaque.get(ir.type_of(id))))
+}
+
+pub fn merge_returns(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let mut branches = Branches::default();
+    each_body(ir, |ir, func| {
+        if ir.blocks(func).nth(1).is_some() {
+            branches.prune(ir, func);
+            returns::merge(ir, func);
+        }
+    })
+}
+
+pub fn wrap_aborts(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    returns::wrap_aborts(ir, &CallGraph::new(ir));
+    Ok(())
+}
+
+pub fn fold_branches(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let mut branches = Branches::default();
+    each_body(ir, |ir, func| branches.fold(ir, func))
+}
+
+pub fn prune_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let mut branches = Branches::default();
+    each_body(ir, |ir, func| branches.prune(ir, func))
+}
+
+pub fn merge_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    each_body(ir, merge_blocks::merge_blocks)
+}
+
+pub fn select_phis(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    each_body(ir, if_convert::select_phis)
+}
+
+pub fn unroll(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let (mut unroller, mut folder, mut branches) = (Unroller::default(), Folder::new(ir), Branches::default());
+    for func in ir.bodies() {
+        for _ in 0..MAX_NEST {
+            if !unroller.run(ir, func, &mut folder, Loops::Hinted) {
+                break;
+            }
+            branches.fold(ir, func);
+        }
+    }
+    if unroller.is_over_budget {
+        run.warn("unrolling would pass its budget, so some loops are left");
+    }
+    Ok(())
+}

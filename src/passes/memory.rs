@@ -1,0 +1,84 @@
+//! The named passes over variables, loads and redundant values.
+
+use super::control::each_body;
+use super::{Action, Run, action, number};
+use crate::analysis::pointers::MemoryKinds;
+use crate::error::Result;
+use crate::ir::Ir;
+use crate::transform::locals::copies::Copies;
+use crate::transform::locals::privates;
+use crate::transform::locals::split::{Policy, Splitter};
+use crate::transform::locals::ssa::{Promote, Ssa};
+use crate::transform::number::{Jobs, Numbering};
+
+pub fn private_to_local(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    privates::localize(ir, false);
+    Ok(())
+}
+
+pub fn split_aggregates(argument: Option<&str>) -> Result<Action, String> {
+    let limit = Some(number::<u32>(argument, Some(0))?).filter(|&limit| limit != 0).unwrap_or(u32::MAX);
+    action(move |ir, run| {
+        let mut splitter = Splitter::default();
+        each_body(ir, |ir, func| splitter.run(ir, func, Policy::UpTo(limit)))?;
+        if splitter.is_over_budget {
+            run.warn("splitting would pass its budget, so some variables are left whole");
+        }
+        Ok(())
+    })
+}
+
+pub fn expand_chains(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let mut ssa = Ssa::default();
+    each_body(ir, |ir, func| ssa.expand_chains(ir, func))
+}
+
+fn promote_with(ir: &mut Ir, promote: Promote) -> Result<()> {
+    let mut ssa = Ssa::default();
+    each_body(ir, |ir, func| {
+        // A variable whose pointer was kept in another is free once that one is gone.
+        let holds_pointer = |ir: &Ir, inst| ir.storage_class(ir.pointee(ir[inst].ty)).is_some();
+        let rounds =
+            if crate::transform::locals::variables(ir, func).any(|inst| holds_pointer(ir, inst)) { 4 } else { 1 };
+        (0..rounds).for_each(|_| ssa.run(ir, func, promote));
+    })
+}
+
+pub fn promote(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    promote_with(ir, Promote { chains: false, ..Promote::ALL })
+}
+
+pub fn promote_single_stores(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    promote_with(ir, Promote { single_store: true, ..Promote::ALL })
+}
+
+pub fn propagate_copies(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let (mut copies, mut kinds) = (Copies::default(), MemoryKinds::default());
+    each_body(ir, |ir, func| {
+        // A copy of a copy takes a run for each link.
+        for _ in 0..8 {
+            let edits = ir.edits();
+            copies.run(ir, func, &mut kinds, false);
+            if edits == ir.edits() {
+                break;
+            }
+        }
+    })
+}
+
+fn walk(ir: &mut Ir, jobs: Jobs) -> Result<()> {
+    let (mut numbering, mut kinds) = (Numbering::default(), MemoryKinds::default());
+    each_body(ir, |ir, func| numbering.run(ir, func, &mut kinds, None, jobs))
+}
+
+pub fn forward_in_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    walk(ir, Jobs { number: false, forward: true, only_locals: true, across_blocks: false })
+}
+
+pub fn number_values(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    walk(ir, Jobs { forward: false, ..Jobs::ALL })
+}
+
+pub fn number_values_in_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    walk(ir, Jobs { forward: false, across_blocks: false, ..Jobs::ALL })
+}

@@ -1,0 +1,104 @@
+//! Restores the rules on where a value may be used, after control flow has changed.
+
+use rustc_hash::FxHashMap;
+
+use crate::analysis::effects::{Effect, effect};
+use crate::analysis::pointers;
+use crate::grammar::{Class, Decoration, Op, StorageClass};
+use crate::graph::NONE;
+use crate::ir::{Func, Id, Inst, Ir};
+use crate::transform::locals::ssa::{Promote, Ssa};
+
+/// Makes every definition dominate its uses again. A use gets the value from the last time that the definition ran.
+pub fn restore_dominance(ir: &mut Ir, func: Func) {
+    let (cfg, first_new) = (ir.cfg(func), ir.bound());
+    let mut variables: FxHashMap<Id, Id> = FxHashMap::default();
+    let mut users: Vec<Inst> = ir.code(func).collect();
+    let mut copies_left = 16 * users.len();
+    users.reverse();
+    while let Some(user) = users.pop() {
+        for at in 0..ir.arg_count(user) {
+            let value = ir.arg(user, at);
+            if !ir.arg_kinds(user)[at].is_id() || ir.type_of(value) == 0 || !ir.exists(value) {
+                continue;
+            }
+            let (def, is_phi) = (ir.def(value), ir[user].op == Op::Phi);
+            let (home, place) = (ir.block_of(def), if is_phi { ir.arg(user, at + 1) } else { ir.block_of(user) });
+            if home == 0 || home == place || cfg.number(place) == NONE || !cfg.is_reachable(cfg.number(place)) {
+                continue;
+            }
+            if cfg.dominates(cfg.number(home), cfg.number(place)) {
+                continue;
+            }
+            if ir.is_debug(user) {
+                ir.remove(user);
+                break;
+            }
+            let anchor = if is_phi { ir.body_end(place) } else { user };
+            let replacement = if is_recomputed(ir, def) && copies_left > 0 {
+                copies_left -= 1;
+                let copy = copy_before(ir, def, anchor);
+                users.push(copy);
+                ir[copy].result
+            } else {
+                let variable = *variables.entry(value).or_insert_with(|| spill(ir, func, def));
+                ir.insert_before(anchor, Op::Load, ir[def].ty, &[variable])
+            };
+            ir.set_arg(user, at, replacement);
+        }
+    }
+    if !variables.is_empty() {
+        Ssa::default().run(ir, func, Promote { first_id: first_new, ..Promote::ALL });
+    }
+}
+
+/// Logical pointers and handles may not pass through a phi.
+fn is_recomputed(ir: &Ir, def: Inst) -> bool {
+    use Op::*;
+    let is_handle = match ir.op_of(ir.without_arrays(ir[def].ty)) {
+        TypePointer | TypeUntypedPointerKHR => {
+            ir.storage_class(ir[def].ty) != Some(StorageClass::PhysicalStorageBuffer)
+        }
+        op => matches!(op, TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR),
+    };
+    let loads_constant = || {
+        let root = pointers::root(ir, ir.arg(def, 0));
+        ir[def].op == Load && ir.storage_class(ir.type_of(root)) == Some(StorageClass::UniformConstant)
+    };
+    is_handle && (matches!(effect(ir, def), Effect::Pure | Effect::Guarded) || loads_constant())
+}
+
+fn copy_before(ir: &mut Ir, def: Inst, anchor: Inst) -> Inst {
+    let id = ir.fresh_id();
+    let copy = ir.duplicate(def, id);
+    ir.move_before(copy, anchor);
+    copy
+}
+
+/// A variable that holds the instruction's latest result.
+fn spill(ir: &mut Ir, func: Func, def: Inst) -> Id {
+    let (value, variable) = (ir[def].result, ir.add_local(func, ir[def].ty));
+    ir.copy_decorations(value, variable, |kind| matches!(kind, Decoration::RelaxedPrecision | Decoration::NonUniform));
+    let after = if ir[def].op == Op::Phi { ir.body_start(ir.block_of(def)) } else { ir.next(def) };
+    ir.insert_before(after, Op::Store, 0, &[variable, value]);
+    variable
+}
+
+/// The result of `OpSampledImage` may only be used in its own block, so each other block gets a copy.
+pub fn localize_sampled_images(ir: &mut Ir) {
+    let is_stray =
+        |inst: Inst, id: Id| ir.op_of(id) == Op::SampledImage && ir.block_of(ir.def(id)) != ir.block_of(inst);
+    let takes_image = |op: Op| op.info().class == Class::Image || matches!(op, Op::CopyObject | Op::FunctionCall);
+    let users = ir.all_insts().filter(|&inst| takes_image(ir[inst].op));
+    let strays: Vec<Inst> = users.filter(|&inst| ir.arg_ids(inst).any(|id| is_stray(inst, id))).collect();
+    for user in strays {
+        for at in 0..ir.arg_count(user) {
+            let def = ir.def(ir.arg(user, at));
+            if ir.arg_kinds(user)[at].is_id() && ir[def].op == Op::SampledImage && ir.block_of(def) != ir.block_of(user)
+            {
+                let copy = copy_before(ir, def, user);
+                ir.set_arg(user, at, ir[copy].result);
+            }
+        }
+    }
+}

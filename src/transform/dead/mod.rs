@@ -1,0 +1,5 @@
+//! Engines that remove what cannot affect a shader's results.
+
+pub mod code;
+pub mod globals;
+mod lanes;

@@ -1,0 +1,190 @@
+//! The fused pipeline behind the recipes and run-time specialization.
+
+use super::control::branches::Branches;
+use super::control::if_convert;
+use super::control::merge_blocks::{merge_blocks, skip_empty_blocks};
+use super::control::unroll::{Loops, Unroller};
+use super::dead::code::{DeadCode, Reach};
+use super::dead::globals::{self, Keep};
+use super::fold::Folder;
+use super::inline::{Inliner, remove_dead_functions, returns};
+use super::locals::copies::{Copies, expand_memory_copies};
+use super::locals::split::{Policy, Splitter};
+use super::locals::ssa::{Promote, Ssa};
+use super::locals::{self, privates};
+use super::number::{Jobs, Numbering};
+use crate::analysis::calls::CallGraph;
+use crate::analysis::pointers::MemoryKinds;
+use crate::error::Result;
+use crate::ir::{Func, Ir};
+
+/// The most rounds that one function gets. Each level of hinted loops takes one.
+const MAX_ROUNDS: u32 = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Goal {
+    Speed,
+    Size,
+    /// No handle or logical pointer may be left in a local.
+    Legality,
+}
+
+/// The engines, with their scratch space and budgets.
+pub struct Pipeline {
+    pub goal: Goal,
+    folder: Folder,
+    kinds: MemoryKinds,
+    splitter: Splitter,
+    ssa: Ssa,
+    numbering: Numbering,
+    copies: Copies,
+    branches: Branches,
+    dead_code: DeadCode,
+    unroller: Unroller,
+    inlining_is_over_budget: bool,
+    /// The instructions that inlining would have copied, where [`Goal::Size`] kept a call.
+    declined_copies: usize,
+}
+
+impl Pipeline {
+    pub fn new(ir: &Ir, goal: Goal) -> Pipeline {
+        Pipeline {
+            goal,
+            folder: Folder::new(ir),
+            kinds: MemoryKinds::default(),
+            splitter: Splitter::default(),
+            ssa: Ssa::default(),
+            numbering: Numbering::default(),
+            copies: Copies::default(),
+            branches: Branches::default(),
+            dead_code: DeadCode::default(),
+            unroller: Unroller::default(),
+            inlining_is_over_budget: false,
+            declined_copies: 0,
+        }
+    }
+
+    /// The jobs that a budget cut short.
+    pub fn over_budget(&self) -> impl Iterator<Item = &'static str> {
+        let jobs = [
+            (self.inlining_is_over_budget, "inlining"),
+            (self.unroller.is_over_budget, "unrolling"),
+            (self.splitter.is_over_budget, "splitting aggregates"),
+        ];
+        jobs.into_iter().filter(|job| job.0).map(|job| job.1)
+    }
+
+    /// Whether [`Goal::Size`] declined something that may yet fold down to less than it replaces.
+    pub fn may_gain_by_growing(&self, size: usize) -> bool {
+        self.unroller.skipped_hint || self.declined_copies > 0 && self.declined_copies <= 2 * size + 256
+    }
+
+    /// Everything but the removal of dead globals.
+    pub fn optimize(&mut self, ir: &mut Ir) {
+        ir.drop_redundant_markers();
+        ir.unify_constants();
+        expand_memory_copies(ir);
+        self.inline(ir);
+        privates::localize(ir, true);
+        self.kinds = MemoryKinds::default();
+        self.simplify_all(ir);
+    }
+
+    pub fn simplify_all(&mut self, ir: &mut Ir) {
+        for func in ir.bodies() {
+            self.simplify(ir, func);
+        }
+        for func in privates::remove_unread_stores(ir) {
+            self.simplify(ir, func);
+        }
+    }
+
+    fn inline(&mut self, ir: &mut Ir) {
+        let mut graph = CallGraph::new(ir);
+        remove_dead_functions(ir, &graph);
+        if ir.functions().all(|func| graph.callees(func).next().is_none()) {
+            return;
+        }
+        if returns::wrap_aborts(ir, &graph) {
+            graph = CallGraph::new(ir);
+        }
+        let mut inliner = Inliner::new(ir, &graph, false);
+        let filled: Vec<Func> = inliner.order.iter().copied().filter(|&func| !inliner.is_moved(func, &graph)).collect();
+        for func in filled {
+            if ir.entry_block(func) == 0 {
+                continue;
+            }
+            inliner.fill(ir, func, |_, _| true);
+            let calls = inliner.calls(func) as usize;
+            if calls > 1 {
+                // What is copied many times is simplified once.
+                self.simplify(ir, func);
+                if self.goal == Goal::Size && growth(ir, func, calls) > 0 {
+                    self.declined_copies += growth(ir, func, calls);
+                    inliner.bar(func);
+                }
+            }
+        }
+        self.inlining_is_over_budget |= inliner.is_over_budget;
+    }
+
+    pub fn simplify(&mut self, ir: &mut Ir, func: Func) {
+        let is_legalizing = self.goal == Goal::Legality;
+        self.branches.prune(ir, func);
+        merge_blocks(ir, func);
+        for _ in 0..MAX_ROUNDS {
+            self.splitter.run(ir, func, if is_legalizing { Policy::Structs } else { Policy::Named });
+            self.ssa.run(ir, func, Promote { handle_phis: is_legalizing, ..Promote::ALL });
+            let promoted = ir.edits();
+            self.numbering.run(ir, func, &mut self.kinds, Some(&mut self.folder), Jobs::ALL);
+            let numbered = ir.edits();
+            self.branches.fold(ir, func);
+            let mut again = numbered != ir.edits();
+            self.dead_code.run(ir, func, &mut self.kinds, Reach { lanes: true, statements: true });
+            again |= self.dead_code.trimmed_lanes || promoted != ir.edits();
+
+            let swept = ir.edits();
+            if locals::variables(ir, func).next().is_some() {
+                self.copies.run(ir, func, &mut self.kinds, true);
+            }
+            if !is_legalizing {
+                if_convert::flatten(ir, func);
+            }
+            merge_blocks(ir, func);
+            skip_empty_blocks(ir, func);
+            let loops = if self.goal == Goal::Size { Loops::Short } else { Loops::Both };
+            if swept == ir.edits() && self.unroller.run(ir, func, &mut self.folder, loops) {
+                self.branches.fold(ir, func);
+                merge_blocks(ir, func);
+            }
+            if !again && swept == ir.edits() {
+                break;
+            }
+        }
+    }
+}
+
+/// About how many instructions the module gains if all `calls` to a function are inlined.
+fn growth(ir: &Ir, func: Func, calls: usize) -> usize {
+    let parameters = ir.params(func).count();
+    let pointers = ir.params(func).filter(|&inst| ir.storage_class(ir[inst].ty).is_some()).count();
+    let size = ir.function_insts(func).filter(|&inst| !ir.is_debug(inst)).count();
+    // A body loses its frame, and each pointer takes a variable, a store and a load with it.
+    let body = size.saturating_sub(4 + parameters);
+    (calls * body).saturating_sub(size + calls * (1 + 3 * pointers))
+}
+
+/// The instructions in functions, without debug information.
+pub fn code_size(ir: &Ir) -> usize {
+    ir.functions().flat_map(|func| ir.function_insts(func)).filter(|&inst| !ir.is_debug(inst)).count()
+}
+
+/// Removes the functions and globals that the code no longer needs.
+pub fn sweep_module(ir: &mut Ir, keep: Keep) -> Result<()> {
+    if ir.functions().nth(1).is_some() || ir.entry_points().next().is_none() {
+        remove_dead_functions(ir, &CallGraph::new(ir));
+    }
+    ir.settle()?;
+    globals::remove(ir, keep);
+    Ok(())
+}
