@@ -164,6 +164,12 @@ impl Kind {
         matches!(self, Kind::IdRef | Kind::IdScope | Kind::IdMemorySemantics | Kind::IdResultType)
     }
 
+    /// Whether a word of this kind is an enumerant or a mask of them.
+    #[inline]
+    pub fn is_enumeration(self) -> bool {
+        matches!(self.info().category, Category::Enum | Category::Mask)
+    }
+
     #[inline]
     pub fn enumerant(self, value: u32) -> Option<&'static Enumerant> {
         find(self.info().enumerants, value)

@@ -95,13 +95,16 @@ impl Validator<'_> {
     /// it keeps the error and returns `Ok`, so later rules must not count on earlier ones having held.
     #[inline]
     pub fn report(&self, outcome: Result<()>) -> Result<()> {
-        match outcome {
-            Err(error) if self.reports.all => {
-                self.reports.errors.borrow_mut().push(error);
-                Ok(())
-            }
-            outcome => outcome,
+        outcome.or_else(|error| self.keep(error))
+    }
+
+    #[cold]
+    fn keep(&self, error: Error) -> Result<()> {
+        if !self.reports.all {
+            return Err(error);
         }
+        self.reports.errors.borrow_mut().push(error);
+        Ok(())
     }
 
     /// As [`Self::report`], but drops an error in an instruction that uses a faulty one, as it is likely the same fault.
@@ -112,7 +115,7 @@ impl Validator<'_> {
         if inst.result != 0 {
             faulty.insert(inst.result);
         }
-        if is_echo { Ok(()) } else { self.report(Err(error)) }
+        if is_echo { Ok(()) } else { self.keep(error) }
     }
 
     #[cold]

@@ -28,7 +28,7 @@ pub struct Ids {
 }
 
 impl Ids {
-    /// Returns whether any operand is not an id.
+    /// Returns whether any operand is an enumerant or a mask.
     #[inline]
     pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<bool> {
         match inst.op {
@@ -40,6 +40,12 @@ impl Ids {
             Op::ExtInstWithForwardRefsKHR => check_forward_extended(v, inst)?,
             _ => {}
         }
+        self.check_operands(v, inst)
+    }
+
+    /// As [`Ids::check`], for an opcode with no rule of its own.
+    #[inline(always)]
+    pub fn check_operands(&mut self, v: &Validator, inst: &Inst) -> Result<bool> {
         if inst.ty != 0 {
             match v.def(inst.ty).filter(|def| def.index < inst.index) {
                 Some(def) if def.op == Op::TypeFunction => self.uses.misplaced.push((def.index, inst.index)),
@@ -48,10 +54,13 @@ impl Ids {
                 None => fail!(v, inst, InvalidId, "the result type %{} is not defined before its use", inst.ty),
             }
         }
-        let mut has_literals = false;
+        let mut has_enumerants = false;
         for (at, (&id, kind)) in v.args(inst).iter().zip(v.module.arg_kinds(inst)).enumerate() {
             if !kind.is_id() {
-                has_literals = true;
+                if *kind == Kind::LiteralString && ends_with_string(inst.op) {
+                    break;
+                }
+                has_enumerants |= kind.is_enumeration();
                 continue;
             }
             match v.def(id) {
@@ -69,7 +78,7 @@ impl Ids {
                 def => self.check_forward(v, inst, at, id, def)?,
             }
         }
-        Ok(has_literals)
+        Ok(has_enumerants)
     }
 
     fn start(&mut self, v: &Validator, inst: &Inst) {
@@ -177,6 +186,13 @@ fn is_non_semantic(v: &Validator, inst: &Inst) -> bool {
 /// Whether the instruction only says something about its operands, which can therefore be anything.
 fn describes(v: &Validator, inst: &Inst) -> bool {
     matches!(inst.op.info().class, Class::Debug | Class::Annotation) || v.is_non_semantic_or_debug(inst)
+}
+
+fn ends_with_string(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Name | Op::MemberName | Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension | Op::Extension
+    )
 }
 
 fn takes_labels(op: Op) -> bool {

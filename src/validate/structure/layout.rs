@@ -108,6 +108,15 @@ fn place_of_extended(v: &Validator, inst: &Inst) -> Place {
     }
 }
 
+/// Whether every instruction with this opcode may stand anywhere in a block, and leaves the control flow as it is.
+pub fn is_ordinary(v: &Validator, inst: &Inst) -> bool {
+    let op = inst.op;
+    matches!(place_of(v, inst), Place::Block | Place::Line)
+        && !op.is_terminator()
+        && !op.is_ext_inst()
+        && !matches!(op, Op::SelectionMerge | Op::LoopMerge)
+}
+
 /// What the last instruction left open.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Open {
@@ -143,6 +152,10 @@ impl Layout {
             }
             place => self.outside_block(v, inst, place),
         }
+    }
+
+    pub fn is_in_block(&self) -> bool {
+        self.open == Open::Block
     }
 
     fn in_function(&self) -> bool {

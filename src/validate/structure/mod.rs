@@ -13,6 +13,7 @@ use rustc_hash::FxHashSet;
 use super::control_flow::Declarations;
 use super::prelude::*;
 use crate::binary::Header;
+use crate::grammar::OPS;
 use crate::{Error, ErrorKind, TargetEnv, ValidatorOptions};
 
 pub fn check_header(header: &Header, env: TargetEnv, options: &ValidatorOptions) -> Result<()> {
@@ -44,15 +45,24 @@ pub fn check(v: &Validator) -> Result<Uses> {
     let mut declarations = Declarations::new(v);
     let mut requirements = requirements::Requirements::default();
     let mut limits = limits::Counts::default();
+    let (mut is_routine, bound) = ([false; OPS.len()], v.module.header.bound);
     v.report(check_entry_point_names(v))?;
     for inst in v.insts {
-        let has_literals = ids.check(v, inst)?;
+        // Most instructions are in a block, have an opcode that was met before, and differ only in their operands.
+        if is_routine[inst.op as usize] && layout.is_in_block() && inst.result < bound {
+            if ids.check_operands(v, inst)? {
+                v.report(requirements.check_operands(v, inst))?;
+            }
+            continue;
+        }
+        is_routine[inst.op as usize] = layout::is_ordinary(v, inst);
+        let has_enumerants = ids.check(v, inst)?;
         if inst.op == Op::Capability {
             v.report(environment::check_capability(v, inst))?;
         }
         layout.check(v, inst)?;
         v.report(declarations.check(v, inst))?;
-        v.report(requirements.check(v, inst, has_literals))?;
+        v.report(requirements.check(v, inst, has_enumerants))?;
         limits.check(v, inst)?;
     }
     layout.finish(v)?;

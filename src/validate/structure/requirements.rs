@@ -1,32 +1,46 @@
 //! The capabilities, extensions and versions that the grammar asks for each opcode and enumerant.
 
 use super::Version;
-use crate::grammar::{Category, GroupOperation, NEVER, Needs, OPS};
+use crate::grammar::{Category, GroupOperation, KINDS, NEVER, Needs, OPS};
 use crate::validate::prelude::*;
 
 pub struct Requirements {
     /// The opcodes that were looked at already.
     seen: [bool; OPS.len()],
+    /// For each kind of operand, the values under 64 that were looked at already.
+    seen_values: [u64; KINDS.len()],
 }
 
 impl Default for Requirements {
     fn default() -> Requirements {
-        Requirements { seen: [false; OPS.len()] }
+        Requirements { seen: [false; OPS.len()], seen_values: [0; KINDS.len()] }
     }
 }
 
 impl Requirements {
     #[inline]
-    pub fn check(&mut self, v: &Validator, inst: &Inst, has_literals: bool) -> Result<()> {
+    pub fn check(&mut self, v: &Validator, inst: &Inst, has_enumerants: bool) -> Result<()> {
         if !std::mem::replace(&mut self.seen[inst.op as usize], true) {
             check_opcode_capability(v, inst)?;
-            check_operands(v, inst)?;
+            self.check_operands(v, inst)?;
             check_opcode_version(v, inst)
-        } else if has_literals {
-            check_operands(v, inst)
+        } else if has_enumerants {
+            self.check_operands(v, inst)
         } else {
             Ok(())
         }
+    }
+
+    #[inline]
+    pub fn check_operands(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+        for (&word, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
+            let (seen, bit) = (&mut self.seen_values[kind as usize], 1u64.checked_shl(word).unwrap_or(0));
+            if kind.is_enumeration() && *seen & bit == 0 {
+                *seen |= bit;
+                check_word(v, inst, kind, word)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -82,19 +96,14 @@ fn shortfall(v: &Validator, needs: &Needs) -> String {
     }
 }
 
-fn check_operands(v: &Validator, inst: &Inst) -> Result<()> {
-    for (&word, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
-        match kind.info().category {
-            Category::Enum => check_enumerant(v, inst, kind, word)?,
-            Category::Mask => {
-                let mut bits = word;
-                while bits != 0 {
-                    check_enumerant(v, inst, kind, 1 << bits.trailing_zeros())?;
-                    bits &= bits - 1;
-                }
-            }
-            _ => {}
-        }
+fn check_word(v: &Validator, inst: &Inst, kind: Kind, word: u32) -> Result<()> {
+    if kind.info().category == Category::Enum {
+        return check_enumerant(v, inst, kind, word);
+    }
+    let mut bits = word;
+    while bits != 0 {
+        check_enumerant(v, inst, kind, 1 << bits.trailing_zeros())?;
+        bits &= bits - 1;
     }
     Ok(())
 }
