@@ -43,7 +43,8 @@ static spv_result_t on_instruction(void* data, const spv_parsed_instruction_t* i
 
 static Seen parse(spv_binary binary, size_t cut, int stop_at, spv_result_t expected) {
   Seen seen = {.stop_at = stop_at};
-  EXPECT(spvBinaryParse(context, &seen, binary->code, binary->wordCount - cut, on_header, on_instruction, NULL) == expected);
+  const size_t count = binary->wordCount - cut;
+  EXPECT(spvBinaryParse(context, &seen, binary->code, count, on_header, on_instruction, NULL) == expected);
   return seen;
 }
 
@@ -57,7 +58,8 @@ static void parsing(void) {
 
   Seen seen = parse(binary, 0, 1, SPV_REQUESTED_TERMINATION);
   EXPECT(seen.count == 1 && seen.bound == 6 && seen.instruction.result_id == 1);
-  EXPECT(seen.operand.type == SPV_OPERAND_TYPE_LITERAL_STRING && seen.operand.offset == 2 && seen.operand.num_words == 4);
+  EXPECT(seen.operand.type == SPV_OPERAND_TYPE_LITERAL_STRING);
+  EXPECT(seen.operand.offset == 2 && seen.operand.num_words == 4);
 
   seen = parse(binary, 0, 3, SPV_REQUESTED_TERMINATION);
   EXPECT(seen.instruction.type_id == 2 && seen.instruction.num_operands == 3 && seen.instruction.num_words == 5);

@@ -69,7 +69,8 @@ static void null_pointers(spv_context context, spv_binary good) {
 
 static void unknown_names(spv_context context, spv_binary good) {
   spv_binary binary = NULL;
-  EXPECT(!spvContextCreate(SPV_ENV_WEBGPU_0) && !spvContextCreate(SPV_ENV_MAX) && !spvContextCreate((spv_target_env)-1));
+  EXPECT(!spvContextCreate(SPV_ENV_WEBGPU_0) && !spvContextCreate(SPV_ENV_MAX));
+  EXPECT(!spvContextCreate((spv_target_env)-1));
   EXPECT(!*spvTargetEnvDescription((spv_target_env)99));
 
   spv_optimizer_t* optimizer = make_optimizer((spv_target_env)99);

@@ -89,7 +89,9 @@ void Runs(const Words& shader) {
 
   std::vector<Words> results(4);
   std::vector<std::thread> threads;
-  for (Words& result : results) threads.emplace_back([&] { result = Run(Optimizer(kEnv).RegisterPerformancePasses(), shader); });
+  for (Words& result : results) {
+    threads.emplace_back([&] { result = Run(Optimizer(kEnv).RegisterPerformancePasses(), shader); });
+  }
   for (std::thread& thread : threads) thread.join();
   for (const Words& result : results) EXPECT(result == first);
 }

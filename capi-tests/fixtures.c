@@ -98,7 +98,8 @@ static bool replace(Case* c, const char* edit) {
       const size_t size = strlen(c->assembly) + strlen(after) + 1;
       char* edited = malloc(size);
       snprintf(edited, size, "%.*s%s%s", (int)(at - c->assembly), c->assembly, after, at + strlen(before));
-      c->assembly = (free(c->assembly), edited);
+      free(c->assembly);
+      c->assembly = edited;
       free(sides);
       return true;
     }
@@ -153,7 +154,9 @@ static bool set_option(Case* c, const char* option) {
     if (same(name, limits[n])) return spvValidatorOptionsSetUniversalLimit(c->rules, (spv_validator_limit)n, a), true;
   }
   if (same(option, "preserve-bindings")) return spvOptimizerOptionsSetPreserveBindings(c->options, true), true;
-  if (same(option, "preserve-spec-constants")) return spvOptimizerOptionsSetPreserveSpecConstants(c->options, true), true;
+  if (same(option, "preserve-spec-constants")) {
+    return spvOptimizerOptionsSetPreserveSpecConstants(c->options, true), true;
+  }
   if (same(option, "preserve-interface")) return c->preserve_interface = true;
   if (same(option, "skip-validation")) return c->skip_validation = true;
   return fail("unknown option '%s'", option);
@@ -173,7 +176,7 @@ static bool check_verdict(Case* c, const Directive* verdict) {
       "INVALID_CAPABILITY", "INVALID_DATA", "MISSING_EXTENSION", "WRONG_VERSION", "FNVAR",
   };
   const spv_result_t result = validate(c, c->input);
-  if (result == SPV_SUCCESS) return same(verdict->name, "valid") || fail("expected %s, but it is valid", verdict->value);
+  if (result == SPV_SUCCESS) return same(verdict->name, "valid") || fail("valid, not %s", verdict->value);
   const char* code = codes[-result];
   const char* text = verdict->value + strcspn(verdict->value, " ");
   if (text == verdict->value + strlen(code) && starts_with(verdict->value, code) &&
@@ -214,8 +217,9 @@ static bool add_flags(Case* c, const char* run) {
   bool added = true;
   for (const char* flag = flags; added && flag && *flag; flag = end) {
     if ((end = strstr(flag, " -"))) *end++ = 0;
-    added = c->preserve_interface ? spvOptimizerRegisterPassesFromFlagsWhilePreservingTheInterface(c->optimizer, &flag, 1)
-                                  : spvOptimizerRegisterPassFromFlag(c->optimizer, flag);
+    added = c->preserve_interface
+                ? spvOptimizerRegisterPassesFromFlagsWhilePreservingTheInterface(c->optimizer, &flag, 1)
+                : spvOptimizerRegisterPassFromFlag(c->optimizer, flag);
   }
   free(flags);
   return added;
@@ -228,8 +232,8 @@ static bool check_run(Case* c, const char* run) {
   spvOptimizerSetMessageConsumer(c->optimizer, hear);
   spvOptimizerOptionsSetValidatorOptions(c->options, c->rules);
   spvOptimizerOptionsSetRunValidator(c->options, !c->skip_validation);
-  const bool ran = add_flags(c, run) &&
-                   spvOptimizerRun(c->optimizer, c->input->code, c->input->wordCount, &c->output, c->options) == SPV_SUCCESS;
+  const bool ran = add_flags(c, run) && SPV_SUCCESS == spvOptimizerRun(c->optimizer, c->input->code,
+                                                                       c->input->wordCount, &c->output, c->options);
   if (ran && fails) return fail("the run did not fail with '%s'", fails->value);
   if (!ran && !(fails && says(fails->value, errors))) return fail("the run failed: %s", errors);
   for (const Directive* d = c->directives; d < c->directives + c->count; ++d) {
@@ -249,7 +253,8 @@ static bool check_run(Case* c, const char* run) {
 
 static bool run_case(Case* c) {
   const Directive *verdict, *run, *env;
-  if (!find_one(c, " valid invalid ", &verdict) || !find_one(c, " run ", &run) || !find_one(c, " env ", &env)) return false;
+  if (!find_one(c, " valid invalid ", &verdict) || !find_one(c, " run ", &run)) return false;
+  if (!find_one(c, " env ", &env)) return false;
   if (!verdict && !run) return fail("the case expects nothing");
   if (!spvParseTargetEnv(env ? env->value : "spv1.6", &c->env)) return fail("unknown environment");
   for (const Directive* d = c->directives; d < c->directives + c->count; ++d) {

@@ -67,7 +67,8 @@ spv_hone_set_t Lend(Set* set) {
 spv_hone_writer_t Lend(std::ostream* out) {
   if (!out) return {};
   return {out, [](void* self, const char* text, size_t length) {
-            shim::Catching([&] { static_cast<std::ostream*>(self)->write(text, static_cast<std::streamsize>(length)); });
+            std::ostream& stream = *static_cast<std::ostream*>(self);
+            shim::Catching([&] { stream.write(text, static_cast<std::streamsize>(length)); });
           }};
 }
 
