@@ -8,7 +8,6 @@ pub mod dead;
 pub mod dead_members;
 pub mod duplicates;
 pub mod fold;
-pub mod fold;
 pub mod inline;
 pub mod interface;
 pub mod interpolants;
