@@ -27,6 +27,7 @@ pub enum Split {
 /// What a descriptor's type holds.
 #[derive(Clone, Copy)]
 struct Content {
+    /// `u32::MAX` if there are too many, or the number depends on specialization.
     bindings: u32,
     /// Whether it is a struct of resources, as opposed to a buffer's block, or an array of those.
     has_struct: bool,
@@ -46,6 +47,12 @@ type Refusal = &'static str;
 
 pub fn split(ir: &mut Ir, run: &mut Run, split: Split) -> Result<()> {
     let mut splitter = Splitter { split, contents: contents(ir), parts: FxHashMap::default(), obsolete: Vec::new() };
+    for (id, _) in descriptors(ir).filter(|_| split != Split::Structs) {
+        let ty = ir.pointee(ir.type_of(id));
+        if ir.op_of(ty) == Op::TypeArray && ir.part_count(ty).is_none() {
+            run.warn(format!("{} is left whole, as its length depends on specialization", ir.describe(id)));
+        }
+    }
     let variables: Vec<Id> = descriptors(ir).map(|(id, _)| id).filter(|&id| splitter.splits(ir, id)).collect();
     if variables.is_empty() {
         return Ok(());
@@ -71,9 +78,9 @@ fn contents(ir: &Ir) -> FxHashMap<Id, Content> {
         let ty = ir[inst].result;
         let of = |ty: Id| contents.get(&ty).copied().unwrap_or(Content { bindings: 1, has_struct: false });
         let content = match (ir[inst].op, ir.part_count(ty)) {
-            (Op::TypeArray, Some(length)) => {
+            (Op::TypeArray, length) => {
                 let element = of(ir.arg(inst, 0));
-                Content { bindings: element.bindings.saturating_mul(length), ..element }
+                Content { bindings: element.bindings.saturating_mul(length.unwrap_or(u32::MAX)), ..element }
             }
             (Op::TypeStruct, Some(_)) if !is_buffer(ir, ty) => {
                 let bindings = ir.arg_ids(inst).map(|member| of(member).bindings).fold(0, u32::saturating_add);
@@ -94,7 +101,7 @@ fn is_buffer(ir: &Ir, ty: Id) -> bool {
 impl Splitter {
     fn splits(&self, ir: &Ir, variable: Id) -> bool {
         let ty = ir.pointee(ir.type_of(variable));
-        self.contents.get(&ty).is_some_and(|content| match self.split {
+        self.contents.get(&ty).filter(|_| ir.part_count(ty).is_some()).is_some_and(|content| match self.split {
             Split::Arrays => ir.is_array(ty),
             Split::Structs => content.has_struct,
             Split::Both => true,
@@ -169,7 +176,8 @@ impl Splitter {
         let skipped: u64 =
             if ir.is_array(ty) { u64::from(index) * bindings(0) } else { (0..index).map(bindings).sum() };
         let binding = u64::from(ir.decoration_value(whole, Decoration::Binding).unwrap_or(0)) + skipped;
-        let binding = u32::try_from(binding).map_err(|_| "its binding numbers would not fit in 32 bits")?;
+        let binding = u32::try_from(binding).ok().filter(|&binding| binding != u32::MAX);
+        let binding = binding.ok_or("its bindings would be too high, or depend on specialization")?;
 
         let pointer = ir.pointer_type(class, ir.part_type(ty, index));
         let inst = ir.add(Section::Globals, Op::Variable, pointer, &[class]);
