@@ -133,7 +133,7 @@ fn convert_value(ir: &mut Ir, value: Id, ty: Id, anchor: Inst) -> Id {
     /// No capability allows more.
     const MAX_COLUMNS: u32 = 4;
     if ir.op_of(value) == Op::Undef {
-        return ir.undef(ty);
+        return ir.insert_before(anchor, Op::Undef, ty, &[]);
     } else if ir.op_of(ty) != Op::TypeMatrix {
         return ir.insert_before(anchor, Op::FConvert, ty, &[value]);
     }

@@ -132,6 +132,7 @@ impl Splitter {
                 self.values.insert(id, halves);
                 self.obsolete.push((id, halves[0]));
             }
+            _ if op == Op::SampledImage => drop(self.values.insert(id, [ir.arg(inst, 0), ir.arg(inst, 1)])),
             _ if op == Op::FunctionCall => return self.split_arguments(ir, inst),
             _ if !ir.only_describes(inst) => return self.join_operands(ir, inst),
             _ => {}
@@ -142,14 +143,10 @@ impl Splitter {
     fn split_arguments(&mut self, ir: &mut Ir, call: Inst) -> Result<(), Id> {
         let mut args = vec![ir.arg(call, 0)];
         for at in 1..ir.arg_count(call) {
-            let (id, mut def) = (ir.arg(call, at), ir.def(ir.arg(call, at)));
-            while ir[def].op == Op::CopyObject && !self.values.contains_key(&id) {
-                def = ir.def(ir.arg(def, 0));
-            }
+            let (id, def) = (ir.arg(call, at), ir.def(ir.arg(call, at)));
             match self.values.get(&id) {
                 Some(halves) => args.extend(halves),
                 None if !self.types.contains_key(&ir[def].ty) => args.push(id),
-                None if ir[def].op == Op::SampledImage => args.extend(ir.arg_ids(def)),
                 None if ir[def].op == Op::Undef => args.extend(self.half_types(ir, ir[def].ty).map(|ty| ir.undef(ty))),
                 None => return Err(id),
             }

@@ -4,8 +4,10 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::pointers::Path;
 use crate::error::Result;
-use crate::grammar::{Capability, Decoration, MemoryAccess, Op, StorageClass};
-use crate::ir::{Id, Inst, Ir, Section, SideTable};
+use crate::grammar::{
+    Capability, CooperativeMatrixLayout, Decoration, Glsl, MemoryAccess, Op, ShaderDebugInfo, StorageClass,
+};
+use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
 use crate::passes::Run;
 
 /// The pointee of each pointer type that is being converted.
@@ -14,8 +16,14 @@ type Pointees = SideTable<Id>;
 pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
     use StorageClass::*;
     let has_workgroup_layout = ir.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR);
+    // Without its type, a pointer into an old-style storage buffer would be held to the rules of a uniform buffer.
+    let has_buffer_block = ir.section(Section::Globals).any(|inst| ir.marks(ir[inst].result).any(Marks::BUFFER_BLOCK));
+    if has_buffer_block {
+        run.warn("Uniform pointers stay typed, as the module has a BufferBlock");
+    }
     let is_converted = |&inst: &Inst| match (ir[inst].op, ir.arg(inst, 0)) {
-        (Op::TypePointer, StorageBuffer | Uniform | PushConstant | PhysicalStorageBuffer) => true,
+        (Op::TypePointer, StorageBuffer | PushConstant | PhysicalStorageBuffer) => true,
+        (Op::TypePointer, Uniform) => !has_buffer_block,
         (Op::TypePointer, Workgroup) => has_workgroup_layout,
         _ => false,
     };
@@ -27,7 +35,7 @@ pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
     types.iter().for_each(|&inst| pointees.set(ir[inst].result, ir.arg(inst, 1)));
     let insts: Vec<Inst> = ir.module_insts().collect();
     let takes_converted = |inst: Inst| ir.arg_ids(inst).any(|id| pointees.get(ir.type_of(id)) != 0);
-    if let Some(&inst) = insts.iter().find(|&&inst| needs_pointee(ir[inst].op) && takes_converted(inst)) {
+    if let Some(&inst) = insts.iter().find(|&&inst| needs_pointee(ir, inst) && takes_converted(inst)) {
         run.warn(format!("the module is left alone, as {} needs a typed pointer", ir[inst].op));
         return Ok(());
     }
@@ -39,14 +47,18 @@ pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
     }
     insts.iter().for_each(|&inst| convert_instruction(ir, inst, &pointees));
     convert_types(ir, &types);
+    forget_debug_variables(ir);
     ir.add_capability(Capability::UntypedPointersKHR);
     ir.add_extension("SPV_KHR_untyped_pointers");
     Ok(())
 }
 
-fn needs_pointee(op: Op) -> bool {
+fn needs_pointee(ir: &Ir, inst: Inst) -> bool {
+    let op = ir[inst].op;
     let has_untyped_form = matches!(op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR);
-    op == Op::RawAccessChainNV || op.name().starts_with("OpCooperative") && !has_untyped_form
+    op == Op::RawAccessChainNV
+        || matches!(ir.glsl(inst), Some(Glsl::Modf | Glsl::Frexp))
+        || op.name().starts_with("OpCooperative") && !has_untyped_form
 }
 
 /// Gives the instruction, as an operand, what its pointer's type used to say.
@@ -71,6 +83,20 @@ fn convert_instruction(ir: &mut Ir, inst: Inst, pointees: &Pointees) {
     ir.rewrite(inst, untyped, &[&[pointee], ir.args(inst)].concat());
 }
 
+/// A `DebugGlobalVariable` cannot name an untyped variable.
+fn forget_debug_variables(ir: &mut Ir) {
+    const VARIABLE: usize = 9;
+    let is_stale = |&inst: &Inst| {
+        ir.debug_op(inst) == Some(ShaderDebugInfo::DebugGlobalVariable)
+            && ir.op_of(ir.arg(inst, VARIABLE)) == Op::UntypedVariableKHR
+    };
+    let mut none = None;
+    for inst in ir.section(Section::Globals).filter(is_stale).collect::<Vec<_>>() {
+        let none = *none.get_or_insert_with(|| ir.shared_debug(ir.arg(inst, 0), ShaderDebugInfo::DebugInfoNone, &[]));
+        ir.set_arg(inst, VARIABLE, none);
+    }
+}
+
 /// The size of a scalar or a vector.
 fn bytes_of(ir: &Ir, ty: Id) -> u32 {
     let (component, lanes) = ir.lanes(ty);
@@ -79,11 +105,21 @@ fn bytes_of(ir: &Ir, ty: Id) -> u32 {
 
 fn stride_in_bytes(ir: &mut Ir, inst: Inst, at: usize, pointee: Id) {
     let stride = ir.arg(inst, at);
-    if stride != 0 {
-        let size = ir.constant(ir.type_of(stride), bytes_of(ir, pointee).into());
-        let bytes = ir.insert_before(inst, Op::IMul, ir.type_of(stride), &[stride, size]);
-        ir.set_arg(inst, at, bytes);
+    if stride == 0 {
+        return;
     }
+    let ty = ir.type_of(stride);
+    let size = ir.constant(ty, bytes_of(ir, pointee).into());
+    // The layouts that extensions add need a stride that is a constant.
+    let is_blocked =
+        ir.const_u32(ir.arg(inst, at - 1)).is_some_and(|layout| layout > CooperativeMatrixLayout::ColumnMajorKHR);
+    let bytes = if is_blocked && ir.op_of(stride).is_constant() {
+        let product = ir.add(Section::Globals, Op::SpecConstantOp, ty, &[Op::IMul.code(), stride, size]);
+        ir[product].result
+    } else {
+        ir.insert_before(inst, Op::IMul, ty, &[stride, size])
+    };
+    ir.set_arg(inst, at, bytes);
 }
 
 /// Leaves one type for each storage class and set of decorations.
@@ -113,12 +149,11 @@ fn convert_types(ir: &mut Ir, types: &[Inst]) {
     }
 }
 
-/// `OpCopyMemory` needs a type on one side, so between two untyped pointers it becomes loads and stores.
+/// `OpCopyMemory` takes its type and layout from its pointers, so it becomes loads and stores.
 fn expand_copy(ir: &mut Ir, copy: Inst, pointees: &Pointees) {
     let (target, source) = (ir.arg(copy, 0), ir.arg(copy, 1));
-    let is_typed = |pointer: Id| ir.pointee(ir.type_of(pointer)) != 0 && pointees.get(ir.type_of(pointer)) == 0;
     let ty = pointees.get(ir.type_of(target)).max(pointees.get(ir.type_of(source)));
-    if ty == 0 || is_typed(target) || is_typed(source) {
+    if ty == 0 {
         return;
     }
     let (mut write, mut read) = copy_operands(ir.args_from(copy, 2));
@@ -143,8 +178,13 @@ fn expand_copy(ir: &mut Ir, copy: Inst, pointees: &Pointees) {
             if indexes.is_empty() {
                 return pointer;
             }
-            let args = [&[ty, pointer], &indexes[..]].concat();
-            let part = ir.insert_before(copy, Op::UntypedAccessChainKHR, ir.type_of(pointer), &args);
+            let (own, args) = (ir.type_of(pointer), [&[ty, pointer], &indexes[..]].concat());
+            let part = if ir.pointee(own) != 0 && pointees.get(own) == 0 {
+                let typed = ir.pointer_type(ir.arg_of(own, 0), component);
+                ir.insert_before(copy, Op::AccessChain, typed, &args[1..])
+            } else {
+                ir.insert_before(copy, Op::UntypedAccessChainKHR, own, &args)
+            };
             ir.copy_decorations(pointer, part, |decoration| decoration == Decoration::NonUniform);
             part
         };
