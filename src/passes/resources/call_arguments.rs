@@ -1,5 +1,7 @@
 //! `--fix-func-call-param`: a pointer argument must be a variable, so an access chain is copied in and out of one.
 
+use rustc_hash::FxHashMap;
+
 use crate::analysis::pointers::{Memory, MemoryKinds, is_chain, root};
 use crate::error::Result;
 use crate::grammar::{Op, StorageClass};
@@ -12,7 +14,7 @@ pub fn fix(ir: &mut Ir, run: &mut Run) -> Result<()> {
     for func in ir.bodies() {
         for call in ir.code(func).filter(|&inst| ir[inst].op == Op::FunctionCall).collect::<Vec<Inst>>() {
             let (signature, following) = (ir.arg_of(ir.arg(call, 0), 1), ir.next(call));
-            let mut locals = rustc_hash::FxHashMap::<Id, Id>::default();
+            let mut locals = FxHashMap::<Id, Id>::default();
             for at in 1..ir.arg_count(call) {
                 let (chain, parameter) = (ir.arg(call, at), ir.arg_of(signature, at));
                 let (outer, inner) = (ir.pointee(ir.type_of(chain)), ir.pointee(parameter));

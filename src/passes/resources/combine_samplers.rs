@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::bindings::{Slot, descriptors, slot_of};
+use crate::analysis::pointers::root;
 use crate::analysis::uses::Uses;
 use crate::error::Result;
 use crate::grammar::{Decoration, Dim, Op};
@@ -59,10 +60,8 @@ fn loads(ir: &Ir, uses: &Uses, variable: Id) -> Result<Vec<(Inst, Vec<Inst>)>, &
 }
 
 /// The pointer that a value was loaded through; 0 if it was not.
-fn source(ir: &Ir, mut value: Id) -> Id {
-    while ir.op_of(value) == Op::CopyObject {
-        value = ir.arg_of(value, 0);
-    }
+fn source(ir: &Ir, value: Id) -> Id {
+    let value = root(ir, value);
     if ir.op_of(value) == Op::Load { ir.arg_of(value, 0) } else { 0 }
 }
 

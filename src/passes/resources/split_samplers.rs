@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::pointers::is_chain;
+use crate::analysis::pointers::{is_chain, root};
 use crate::error::Result;
 use crate::grammar::{Op, StorageClass};
 use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
@@ -132,7 +132,6 @@ impl Splitter {
                 self.values.insert(id, halves);
                 self.obsolete.push((id, halves[0]));
             }
-            _ if op == Op::SampledImage => drop(self.values.insert(id, [ir.arg(inst, 0), ir.arg(inst, 1)])),
             _ if op == Op::FunctionCall => return self.split_arguments(ir, inst),
             _ if !ir.only_describes(inst) => return self.join_operands(ir, inst),
             _ => {}
@@ -143,11 +142,15 @@ impl Splitter {
     fn split_arguments(&mut self, ir: &mut Ir, call: Inst) -> Result<(), Id> {
         let mut args = vec![ir.arg(call, 0)];
         for at in 1..ir.arg_count(call) {
-            let (id, def) = (ir.arg(call, at), ir.def(ir.arg(call, at)));
+            let id = ir.arg(call, at);
+            let def = ir.def(root(ir, id));
             match self.values.get(&id) {
                 Some(halves) => args.extend(halves),
-                None if !self.types.contains_key(&ir[def].ty) => args.push(id),
-                None if ir[def].op == Op::Undef => args.extend(self.half_types(ir, ir[def].ty).map(|ty| ir.undef(ty))),
+                None if !self.types.contains_key(&ir.type_of(id)) => args.push(id),
+                None if ir[def].op == Op::SampledImage => args.extend(ir.arg_ids(def)),
+                None if ir[def].op == Op::Undef => {
+                    args.extend(self.half_types(ir, ir.type_of(id)).map(|ty| ir.undef(ty)))
+                }
                 None => return Err(id),
             }
         }

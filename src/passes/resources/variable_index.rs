@@ -12,6 +12,8 @@ use crate::error::Result;
 use crate::grammar::{Op, SelectionControl, StorageClass};
 use crate::ir::{Func, Id, Inst, Ir};
 use crate::passes::Run;
+use crate::transform::control::empty_loop_header;
+use crate::transform::control::repair::localize_sampled_images;
 
 /// The instructions that one run may add.
 const MAX_GROWTH: usize = 1 << 19;
@@ -28,6 +30,7 @@ pub fn replace(ir: &mut Ir, run: &mut Run) -> Result<()> {
         lengths.get(&ir.arg(step, 0)).copied().filter(|_| is_variable)
     };
     let (limit, mut declined) = (ir.inst_limit() + MAX_GROWTH, FxHashSet::default());
+    let bound = ir.bound();
     for func in ir.bodies() {
         let mut work: Vec<Inst> = ir.code(func).collect();
         let mut has_arrays = false;
@@ -66,7 +69,9 @@ pub fn replace(ir: &mut Ir, run: &mut Run) -> Result<()> {
                 Err(_) => {}
             }
         }
-        repeat_sampled_images(ir, func);
+    }
+    if ir.bound() > bound {
+        localize_sampled_images(ir);
     }
     Ok(())
 }
@@ -109,11 +114,13 @@ fn switch_around(
     length: u32,
 ) -> Result<Vec<Inst>, &'static str> {
     let (ty, loc, selector) = (ir[inst].ty, ir[inst].loc, ir.arg(chain, 1));
-    if ir[inst].op == Op::Phi || ir[inst].op.is_terminator() || is_resource(ir, ty) {
+    if matches!(ir[inst].op, Op::Phi | Op::Variable) || ir[inst].op.is_terminator() || is_resource(ir, ty) {
         return Err("an element is passed on as a value");
     }
     let index_type = ir.scalar(ir.type_of(selector)).filter(|s| s.is_integer()).ok_or("its index is no integer")?;
-    leave_loop_header(ir, ir.block_of(inst))?;
+    if ir.merge_inst(ir.block_of(inst)).is_some_and(|merge| ir[merge].op == Op::LoopMerge) {
+        empty_loop_header(ir, func, ir.block_of(inst));
+    }
     let header = ir.block_of(inst);
     let merge = ir.split_block(inst);
     let (mut targets, mut incoming, mut copies) = (Vec::new(), Vec::new(), Vec::new());
@@ -149,36 +156,4 @@ fn switch_around(
         ir.rewrite(inst, Op::Phi, &incoming);
     }
     Ok(copies)
-}
-
-/// If the block is a loop's header, moves its body to a block of its own.
-fn leave_loop_header(ir: &mut Ir, header: Id) -> Result<(), &'static str> {
-    let Some(merge) = ir.merge_inst(header).filter(|&merge| ir[merge].op == Op::LoopMerge) else { return Ok(()) };
-    let stays = |&target: &Id| target != ir.arg(merge, 0) && target != ir.arg(merge, 1);
-    if ir.successors(header).filter(stays).count() > 1 {
-        return Err("it is used in a loop's header that branches two ways into the loop");
-    }
-    let body = ir.split_block(ir.body_start(header));
-    ir.move_before(merge, ir.def(header));
-    ir.append(header, Op::Branch, 0, &[body], ir[merge].loc);
-    if ir.arg(merge, 1) == header {
-        ir.set_arg(merge, 1, body);
-    }
-    Ok(())
-}
-
-/// An `OpSampledImage` must be in the block of its user, which a split may have moved.
-fn repeat_sampled_images(ir: &mut Ir, func: Func) {
-    for user in ir.code(func).filter(|&inst| !ir.is_debug(inst) && ir[inst].op != Op::Phi).collect::<Vec<_>>() {
-        for at in 0..ir.arg_count(user) {
-            let def = ir.def(ir.arg(user, at));
-            if ir.arg_kinds(user)[at].is_id() && ir[def].op == Op::SampledImage && ir.block_of(def) != ir.block_of(user)
-            {
-                let id = ir.fresh_id();
-                let copy = ir.duplicate(def, id);
-                ir.move_before(copy, user);
-                ir.set_arg(user, at, id);
-            }
-        }
-    }
 }
