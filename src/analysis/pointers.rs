@@ -118,6 +118,7 @@ impl MemoryKinds {
             Input | PushConstant => Memory::ReadOnly,
             Uniform if !marks.any(Marks::BUFFER_BLOCK) => Memory::ReadOnly,
             Uniform | StorageBuffer if is_unwritten(ir, root, pointee) => Memory::ReadOnly,
+            TaskPayloadWorkgroupEXT if is_only(ir, ExecutionModel::MeshEXT) => Memory::ReadOnly,
             Uniform | StorageBuffer | Workgroup => Memory::Shared,
             Output if shares_outputs => Memory::Shared,
             Output | Private => Memory::Private,
@@ -146,6 +147,10 @@ impl MemoryKinds {
         }
         self.contained.get(ty).unwrap_or_default()
     }
+}
+
+fn is_only(ir: &Ir, model: u32) -> bool {
+    ir.entry_points().next().is_some() && ir.entry_points().all(|entry| entry.model == model)
 }
 
 fn stages(ir: &Ir) -> (bool, bool) {

@@ -326,6 +326,11 @@ impl Ir {
         }
     }
 
+    /// Whether the input had decoration groups.
+    pub fn has_groups(&self) -> bool {
+        self.has_groups
+    }
+
     /// Replaces every decoration group by plain decorations on its targets.
     pub fn flatten_groups(&mut self) {
         let mut cursor = self.section_cursor(Section::FromGroups);

@@ -85,15 +85,16 @@ impl Ir {
             imports: module.imports,
             locations: Locations::default(),
             interned: None,
+            has_groups: false,
             pending: Pending::default(),
             edits: 0,
             fault: None,
         };
-        let has_groups = ir.arrange()?;
+        ir.has_groups = ir.arrange()?;
         if !validated {
             ir.check_references()?;
         }
-        if has_groups {
+        if ir.has_groups {
             ir.expand_groups();
         }
         (ir.edits, ir.pending) = (0, Pending::default());

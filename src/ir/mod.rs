@@ -162,6 +162,7 @@ pub struct Ir {
     locations: location::Locations,
     /// Undecorated types and constants by content; built on first use.
     interned: Option<InstSet>,
+    has_groups: bool,
     pending: Pending,
     edits: u64,
     /// The first edit that could not be encoded. It fails the pass.

@@ -93,6 +93,9 @@ impl Ir {
         while std::mem::take(&mut again) {
             for inst in (0..self.insts.len() as u32).map(Inst) {
                 let is_candidate = self[inst].op.is_ext_inst() && self.is_placed(inst);
+                if is_candidate && self.declares_no_variable(inst) {
+                    self.remove(inst);
+                }
                 if !is_candidate || self.arg_ids(inst).all(|id| self.exists(id)) {
                     continue;
                 }
@@ -123,6 +126,13 @@ impl Ir {
                 }
             }
         }
+    }
+
+    /// A parameter may have been replaced by any pointer, which `DebugDeclare` cannot take.
+    fn declares_no_variable(&self, inst: Inst) -> bool {
+        let is_variable =
+            matches!(self.op_of(self.arg(inst, 3)), Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter);
+        self.debug_op(inst) == Some(ShaderDebugInfo::DebugDeclare) && !is_variable
     }
 
     fn can_be_undefined(&self, ty: Id) -> bool {

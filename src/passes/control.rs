@@ -4,10 +4,11 @@ use super::Run;
 use crate::analysis::calls::CallGraph;
 use crate::error::Result;
 use crate::grammar::Op;
+use crate::graph::NONE;
 use crate::ir::{Func, Inst, Ir, Section, SideTable};
 use crate::transform::control::branches::Branches;
 use crate::transform::control::unroll::{Loops, Unroller};
-use crate::transform::control::{if_convert, merge_blocks};
+use crate::transform::control::{body, if_convert, merge_blocks};
 use crate::transform::fold::Folder;
 use crate::transform::inline::{Inliner, returns};
 
@@ -19,12 +20,14 @@ pub fn each_body(ir: &mut Ir, mut job: impl FnMut(&mut Ir, Func)) -> Result<()> 
     Ok(())
 }
 
-fn inline(ir: &mut Ir, run: &mut Run, wanted: impl Fn(&Ir, Inst) -> bool) -> Result<()> {
+/// `wanted` picks the calls to inline; without it, all are.
+fn inline(ir: &mut Ir, run: &mut Run, wanted: Option<&dyn Fn(&Ir, Inst) -> bool>) -> Result<()> {
     let graph = CallGraph::new(ir);
     let mut inliner = Inliner::new(ir, &graph, true);
     for func in inliner.order.clone() {
-        if ir.entry_block(func) != 0 && (graph.roots.binary_search(&func).is_ok() || inliner.is_barred(func)) {
-            inliner.fill(ir, func, &wanted);
+        let stays_in_use = wanted.is_some() || graph.roots.binary_search(&func).is_ok() || inliner.is_barred(func);
+        if ir.entry_block(func) != 0 && stays_in_use {
+            inliner.fill(ir, func, |ir, call| wanted.is_none_or(|wanted| wanted(ir, call)));
         }
     }
     if inliner.is_over_budget {
@@ -34,7 +37,7 @@ fn inline(ir: &mut Ir, run: &mut Run, wanted: impl Fn(&Ir, Inst) -> bool) -> Res
 }
 
 pub fn inline_all(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    inline(ir, run, |_, _| true)
+    inline(ir, run, None)
 }
 
 pub fn inline_opaque(ir: &mut Ir, run: &mut Run) -> Result<()> {
@@ -43,17 +46,30 @@ pub fn inline_opaque(ir: &mut Ir, run: &mut Run) -> Result<()> {
         let is_handle = matches!(ir[inst].op, Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage);
         is_opaque.set(ir[inst].result, is_handle || ir.arg_ids(inst).any(|part| is_opaque.get(part)));
     }
-    inline(ir, run, |ir, call| ir.arg_ids(call).any(|id| is_opaque.get(ir.type_of(id))))
+    inline(ir, run, Some(&|ir, call| ir.arg_ids(call).any(|id| is_opaque.get(ir.type_of(id)))))
 }
 
-pub fn merge_returns(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let mut branches = Branches::default();
-    each_body(ir, |ir, func| {
-        if ir.blocks(func).nth(1).is_some() {
-            branches.prune(ir, func);
-            returns::merge(ir, func);
+pub fn merge_returns(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    for func in ir.bodies() {
+        let cfg = ir.cfg(func);
+        // Merging has to rewire every edge, and removing dead code is for the client to ask for.
+        let is_stub = |block: u32| {
+            let place = cfg.place(block);
+            (place.merge_of != NONE || place.continue_of != NONE) && body(ir, cfg.label(block)).next().is_none()
+        };
+        let is_structured = cfg.places.iter().any(|place| place.merge != NONE);
+        if is_structured
+            && returns::is_needed(ir, &cfg)
+            && (0..cfg.len()).any(|at| !cfg.is_reachable(at) && !is_stub(at))
+        {
+            let name = ir.describe(ir.function_id(func));
+            return Err(run.error(format_args!(
+                "{name} has unreachable code; put --eliminate-dead-branches or --cfg-cleanup first"
+            )));
         }
-    })
+        returns::merge(ir, func);
+    }
+    Ok(())
 }
 
 pub fn wrap_aborts(ir: &mut Ir, _: &mut Run) -> Result<()> {

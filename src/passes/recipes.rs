@@ -2,9 +2,10 @@
 
 use super::Run;
 use crate::error::Result;
-use crate::ir::Ir;
+use crate::ir::{Ir, Nops};
 use crate::transform::pipeline::{Goal, Pipeline, code_size, sweep_module};
-use crate::transform::{interpolants, multidim_arrays, storage_class};
+use crate::transform::{dead_members, interface, interpolants, multidim_arrays, storage_class};
+use crate::{TargetEnv, validate};
 
 fn warn_of_budgets(pipeline: &Pipeline, run: &mut Run) {
     for job in pipeline.over_budget() {
@@ -38,6 +39,12 @@ pub fn size(ir: &mut Ir, run: &mut Run) -> Result<()> {
             *ir = grown;
         }
     }
+    ir.settle()?;
+    let edits = ir.edits();
+    dead_members::run(ir);
+    if edits != ir.edits() {
+        sweep_module(ir, run.keep())?;
+    }
     Ok(())
 }
 
@@ -57,5 +64,34 @@ pub fn legalize(ir: &mut Ir, run: &mut Run) -> Result<()> {
     if edits != ir.edits() {
         Pipeline::new(ir, Goal::Legality).simplify_all(ir);
     }
-    sweep_module(ir, run.keep())
+    ir.settle()?;
+    super::features::interlock::run(ir, run)?;
+    sweep_module(ir, run.keep())?;
+    ir.settle()?;
+    if !run.preserve_interface {
+        interface::trim(ir);
+        return Ok(());
+    }
+    interface::complete(ir);
+    trim_illegal_interface(ir, run)
+}
+
+/// A front end also declares inputs and outputs that Vulkan forbids, and counts on their being unused. Being legal
+/// comes before preserving those.
+fn trim_illegal_interface(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let env = if run.env.is_vulkan() { run.env } else { TargetEnv::Vulkan1_4 };
+    let mut trimmed = ir.clone();
+    interface::trim(&mut trimmed);
+    if trimmed.edits() == ir.edits() {
+        return Ok(());
+    }
+    let check = |ir: &mut Ir| ir.settle().and_then(|()| validate(&ir.write(Nops::Skip), env, &run.options.validator));
+    if let Err(error) = check(ir) {
+        sweep_module(&mut trimmed, run.keep())?;
+        if check(&mut trimmed).is_ok() {
+            *ir = trimmed;
+            run.warn(format_args!("unused variables leave the interface, as with them the module is invalid: {error}"));
+        }
+    }
+    Ok(())
 }

@@ -184,10 +184,18 @@ impl Numbering {
         if !walk.jobs.number {
             return;
         }
+        let swapped = match *args {
+            [a, b] if a > b && is_commutative(op) => Some([b, a]),
+            _ => None,
+        };
+        let args = swapped.as_ref().map_or(args, |swapped| swapped);
         // Equal content in different stretches never has equal hashes, as the factor is odd.
         let hash = InstSet::hash(op, ty, args) ^ if is_local { self.stretch.wrapping_mul(0x9E37_79B9) } else { 0 };
-        let is_same =
-            |other: Inst| ir.has_content(other, op, ty, args) && ir.same_decorations(ir[other].result, result);
+        let is_mirrored =
+            |other: Inst| matches!(*args, [a, b] if is_commutative(op) && ir.has_content(other, op, ty, &[b, a]));
+        let is_same = |other: Inst| {
+            (ir.has_content(other, op, ty, args) || is_mirrored(other)) && ir.same_decorations(ir[other].result, result)
+        };
         match self.values.find(hash, is_same) {
             Some(earlier) if walk.is_in_reach(ir, *earlier) => ir.replace(result, ir[*earlier].result),
             Some(earlier) => *earlier = inst,
@@ -261,4 +269,12 @@ impl Walk<'_> {
         let home = ir.block_of(inst);
         home == 0 || home == self.cfg.label(self.block) || self.cfg.dominates(self.cfg.number(home), self.block)
     }
+}
+
+#[rustfmt::skip]
+#[inline]
+fn is_commutative(op: Op) -> bool {
+    use Op::*;
+    matches!(op, IAdd | FAdd | IMul | FMul | Dot | BitwiseAnd | BitwiseOr | BitwiseXor | LogicalAnd | LogicalOr
+        | LogicalEqual | LogicalNotEqual | IEqual | INotEqual | FOrdEqual | FOrdNotEqual | FUnordEqual | FUnordNotEqual)
 }

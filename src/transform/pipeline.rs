@@ -1,5 +1,6 @@
 //! The fused pipeline behind the recipes and run-time specialization.
 
+use super::ccp::Ccp;
 use super::control::branches::Branches;
 use super::control::if_convert;
 use super::control::merge_blocks::{merge_blocks, skip_empty_blocks};
@@ -13,10 +14,12 @@ use super::locals::split::{Policy, Splitter};
 use super::locals::ssa::{Promote, Ssa};
 use super::locals::{self, privates};
 use super::number::{Jobs, Numbering};
+use super::spec_constants;
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::MemoryKinds;
 use crate::error::Result;
-use crate::ir::{Func, Ir};
+use crate::grammar::Op;
+use crate::ir::{Func, Id, Ir};
 
 /// The most rounds that one function gets. Each level of hinted loops takes one.
 const MAX_ROUNDS: u32 = 16;
@@ -37,6 +40,7 @@ pub struct Pipeline {
     splitter: Splitter,
     ssa: Ssa,
     numbering: Numbering,
+    ccp: Ccp,
     copies: Copies,
     branches: Branches,
     dead_code: DeadCode,
@@ -55,6 +59,7 @@ impl Pipeline {
             splitter: Splitter::default(),
             ssa: Ssa::default(),
             numbering: Numbering::default(),
+            ccp: Ccp::default(),
             copies: Copies::default(),
             branches: Branches::default(),
             dead_code: DeadCode::default(),
@@ -82,6 +87,7 @@ impl Pipeline {
     /// Everything but the removal of dead globals.
     pub fn optimize(&mut self, ir: &mut Ir) {
         ir.drop_redundant_markers();
+        spec_constants::fold(ir, &mut self.folder);
         ir.unify_constants();
         expand_memory_copies(ir);
         self.inline(ir);
@@ -94,8 +100,13 @@ impl Pipeline {
         for func in ir.bodies() {
             self.simplify(ir, func);
         }
-        for func in privates::remove_unread_stores(ir) {
-            self.simplify(ir, func);
+        // One variable's stores may have held the only loads of another.
+        for _ in 0..4 {
+            let changed = privates::remove_unread_stores(ir);
+            changed.iter().for_each(|&func| self.simplify(ir, func));
+            if changed.is_empty() {
+                break;
+            }
         }
     }
 
@@ -138,6 +149,9 @@ impl Pipeline {
             let promoted = ir.edits();
             self.numbering.run(ir, func, &mut self.kinds, Some(&mut self.folder), Jobs::ALL);
             let numbered = ir.edits();
+            if self.may_have_constant_cycle(ir, func) {
+                self.ccp.run(ir, &mut self.folder, func);
+            }
             self.branches.fold(ir, func);
             let mut again = numbered != ir.edits();
             self.dead_code.run(ir, func, &mut self.kinds, Reach { lanes: true, statements: true });
@@ -147,11 +161,12 @@ impl Pipeline {
             if locals::variables(ir, func).next().is_some() {
                 self.copies.run(ir, func, &mut self.kinds, true);
             }
+            // Legalization leaves the blocks that the front end wrote, which is what a debugger steps through.
             if !is_legalizing {
                 if_convert::flatten(ir, func);
+                merge_blocks(ir, func);
+                skip_empty_blocks(ir, func);
             }
-            merge_blocks(ir, func);
-            skip_empty_blocks(ir, func);
             let loops = if self.goal == Goal::Size { Loops::Short } else { Loops::Both };
             if swept == ir.edits() && self.unroller.run(ir, func, &mut self.folder, loops) {
                 self.branches.fold(ir, func);
@@ -161,6 +176,20 @@ impl Pipeline {
                 break;
             }
         }
+    }
+}
+
+impl Pipeline {
+    /// The numbering walk finds every constant but one that goes round a loop. That takes a phi that starts from a
+    /// constant and is no plain counter.
+    fn may_have_constant_cycle(&self, ir: &mut Ir, func: Func) -> bool {
+        let cfg = ir.cfg(func);
+        let mut phis =
+            (0..cfg.len()).filter(|&block| cfg.is_loop_header(block)).flat_map(|block| ir.phis(cfg.label(block)));
+        phis.any(|phi| {
+            let counts = |value: Id| matches!(ir.op_of(value), Op::IAdd | Op::ISub | Op::FAdd | Op::FSub);
+            ir.incoming(phi).any(|(value, _)| ir.is_const(value)) && !ir.incoming(phi).any(|(value, _)| counts(value))
+        })
     }
 }
 
@@ -186,5 +215,9 @@ pub fn sweep_module(ir: &mut Ir, keep: Keep) -> Result<()> {
     }
     ir.settle()?;
     globals::remove(ir, keep);
+    if ir.has_groups() {
+        ir.settle()?;
+        globals::remove_groups(ir);
+    }
     Ok(())
 }

@@ -282,6 +282,9 @@ impl Branches {
             }
         }
         self.stubs.clear();
+        if cfg.dom.search.preorder.len() != cfg.blocks.len() {
+            cfg.blocks.iter().for_each(|&block| forget_removed_values(ir, block));
+        }
     }
 
     fn mend_phis(&self, ir: &mut Ir, cfg: &Cfg, block: u32, stubs: &[(Id, Id)]) {
@@ -302,6 +305,19 @@ impl Branches {
             }
         }
         add_undefined_edges(ir, label, &stubs.iter().map(|&(_, stub)| stub).collect::<Vec<Id>>());
+    }
+}
+
+/// A valid phi may take a value of an unreachable block over a reachable edge.
+fn forget_removed_values(ir: &mut Ir, block: Id) {
+    let mut phis = ir.phi_cursor(block);
+    while let Some(phi) = phis.next(ir) {
+        for at in (0..ir.arg_count(phi)).step_by(2) {
+            if !ir.exists(ir.arg(phi, at)) {
+                let undef = ir.undef(ir[phi].ty);
+                ir.set_arg(phi, at, undef);
+            }
+        }
     }
 }
 

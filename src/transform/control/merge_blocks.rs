@@ -1,7 +1,7 @@
 //! Joins a block to its only successor, and takes branches around blocks that do nothing.
 
 use super::body;
-use super::branches::owner;
+use super::branches::{Branches, owner};
 use crate::analysis::effects::{Effect, effect};
 use crate::grammar::Op;
 use crate::graph::NONE;
@@ -9,7 +9,7 @@ use crate::ir::{Cfg, Func, Id, Ir};
 
 /// Joins every block that branches to a block with no other predecessor, where the constructs allow it.
 pub fn merge_blocks(ir: &mut Ir, func: Func) {
-    let cfg = ir.cfg(func);
+    let (cfg, mut has_emptied_loop) = (ir.cfg(func), false);
     for first in (0..cfg.len()).filter(|&block| cfg.is_reachable(block)) {
         let label = cfg.label(first);
         let mut is_named = is_named(&cfg, first);
@@ -19,12 +19,22 @@ pub fn merge_blocks(ir: &mut Ir, func: Func) {
             if next == NONE || next <= first || cfg.predecessors.edges(next).len() != 1 {
                 break;
             }
+            // A header that goes straight to its merge block heads nothing.
+            if let Some(merge) = ir.merge_inst(label).filter(|&merge| ir.arg(merge, 0) == next_label && !is_named) {
+                ir.remove(merge);
+                join(ir, label, next_label);
+                has_emptied_loop = true;
+                continue;
+            }
             if !can_join(ir, &cfg, first, is_named, next) {
                 break;
             }
             is_named |= self::is_named(&cfg, next);
             join(ir, label, next_label);
         }
+    }
+    if has_emptied_loop {
+        Branches::default().prune(ir, func);
     }
 }
 
@@ -54,7 +64,9 @@ fn can_join(ir: &Ir, cfg: &Cfg, first: u32, first_is_named: bool, next: u32) -> 
             || !cfg.is_loop_header(header)
             || body(ir, label).all(|inst| !matches!(effect(ir, inst), Effect::Convergent | Effect::Opaque))
     };
-    cfg.place(first).construct == header && !starts_case(ir, cfg, first) && is_order_free()
+    (cfg.place(first).construct == header || cfg.place(first).breakable == header)
+        && !starts_case(ir, cfg, first)
+        && is_order_free()
 }
 
 fn starts_case(ir: &Ir, cfg: &Cfg, block: u32) -> bool {

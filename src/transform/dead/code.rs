@@ -15,7 +15,7 @@ use crate::transform::control::branches::owner;
 pub struct Reach {
     /// Parts of vectors and aggregates.
     pub lanes: bool,
-    /// Loads, stores, variables and constructs. The function must have no unreachable code.
+    /// Stores, variables and constructs. The function must have no unreachable code.
     pub statements: bool,
 }
 
@@ -75,13 +75,14 @@ impl DeadCode {
                         waiting_loops.extend((memory == Memory::Coherent && place.in_loop != NONE).then_some(block));
                         waiting_loops
                             .extend((memory == Memory::Coherent && cfg.is_loop_header(block)).then_some(block));
-                        memory == Memory::Volatile || !reach.statements
+                        memory == Memory::Volatile
                     }
                     Effect::Structure => match ir[inst].op {
                         Op::Return | Op::ReturnValue => true,
                         Op::Variable | Op::UntypedVariableKHR => !reach.statements,
+                        // A loop that never ends has nowhere to be skipped to.
                         op if op.is_branch() && place.merge != NONE => {
-                            !reach.statements || !cfg.is_reachable(place.merge)
+                            !reach.statements || cfg.is_loop_header(block) && !cfg.is_reachable(place.merge)
                         }
                         Op::BranchConditional | Op::Switch if place.construct == NONE || !reach.statements => true,
                         Op::BranchConditional | Op::Switch => {
@@ -163,7 +164,12 @@ impl DeadCode {
                 block = self.choices[block as usize];
             }
             for end in [place.merge, place.continue_target].into_iter().filter(|&end| end != NONE && end != header) {
-                let jumps = cfg.predecessors.edges(end).iter().filter(|&&from| from < end && cfg.is_reachable(from));
+                let is_jump = |from: u32| owner(cfg, from) == header || cfg.place(owner(cfg, from)).merge != end;
+                let jumps = cfg
+                    .predecessors
+                    .edges(end)
+                    .iter()
+                    .filter(|&&from| from < end && cfg.is_reachable(from) && is_jump(from));
                 jumps.for_each(|&from| self.need_inst(ir.terminator(cfg.label(from)), ALL));
             }
             header = place.construct;

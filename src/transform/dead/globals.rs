@@ -1,12 +1,14 @@
 //! Removes the types, constants, variables and descriptions that no code or entry point needs.
 
+use rustc_hash::FxHashSet;
+
 use crate::grammar::{BuiltIn, Decoration, LinkageType, Op, ShaderDebugInfo, StorageClass};
 use crate::ir::{Id, Inst, Ir, Marks, Section};
 
 /// What stays though nothing uses it.
 #[derive(Clone, Copy)]
 pub struct Keep {
-    /// Variables with a descriptor set or a binding.
+    /// Variables with a descriptor set or a binding, and push constants.
     pub bindings: bool,
     pub spec_constants: bool,
     /// Every variable in an entry point's interface.
@@ -39,6 +41,18 @@ pub fn remove(ir: &mut Ir, keep: Keep) {
             }
         }
     }
+}
+
+/// Removes the decoration groups that have no target left. The module must be settled.
+pub fn remove_groups(ir: &mut Ir) {
+    let of_kind = |ops: &'static [Op]| ir.section(Section::Annotations).filter(|&inst| ops.contains(&ir[inst].op));
+    let mut unused: Vec<Inst> = of_kind(&[Op::DecorationGroup]).collect();
+    if !unused.is_empty() {
+        let used: FxHashSet<Id> =
+            of_kind(&[Op::GroupDecorate, Op::GroupMemberDecorate]).map(|inst| ir.arg(inst, 0)).collect();
+        unused.retain(|&group| !used.contains(&ir[group].result));
+    }
+    unused.into_iter().for_each(|group| ir.remove(group));
 }
 
 impl Marker<'_> {
@@ -128,8 +142,11 @@ fn is_root(ir: &Ir, inst: Inst, keep: Keep) -> bool {
     let (op, id) = (ir[inst].op, ir[inst].result);
     match op {
         Op::Variable | Op::UntypedVariableKHR => {
-            let is_bound =
-                || ir.has_decoration(id, Decoration::Binding) || ir.has_decoration(id, Decoration::DescriptorSet);
+            let is_bound = || {
+                ir.has_decoration(id, Decoration::Binding)
+                    || ir.has_decoration(id, Decoration::DescriptorSet)
+                    || ir.arg(inst, 0) == PushConstant
+            };
             let linkage = ir.decoration(id, Decoration::LinkageAttributes).and_then(|values| values.last());
             // Other classes, such as ray payloads, are found by location or by position.
             let is_found_by_id = matches!(

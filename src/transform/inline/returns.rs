@@ -70,18 +70,26 @@ fn returned_type(ir: &Ir, func: Func) -> Option<Id> {
     Some(ir[ir.function_def(func)].ty).filter(|&ty| ir.op_of(ty) != Op::TypeVoid)
 }
 
-/// Leaves at most one return, outside every construct. The function must have no unreachable code.
+fn returning_blocks<'a>(ir: &'a Ir, cfg: &'a Cfg) -> impl Iterator<Item = u32> + 'a {
+    (0..cfg.len()).filter(|&block| ir[ir.terminator(cfg.label(block))].op.is_return())
+}
+
+/// Whether the function has several returns, or one inside a construct.
+pub fn is_needed(ir: &Ir, cfg: &Cfg) -> bool {
+    returning_blocks(ir, cfg).enumerate().any(|(earlier, block)| earlier > 0 || cfg.place(block).construct != NONE)
+}
+
+/// Leaves at most one return, outside every construct. A structured function must have no unreachable code.
 ///
 /// The body goes in a switch of one case, which a return breaks out of. From inside a loop or another switch it can
 /// only break out of that, so it sets a flag, and a test after that construct breaks again.
 pub fn merge(ir: &mut Ir, func: Func) {
     let cfg = ir.cfg(func);
-    let returns: Vec<u32> =
-        (0..cfg.len()).filter(|&block| ir[ir.terminator(cfg.label(block))].op.is_return()).collect();
-    let is_nested = returns.iter().any(|&block| cfg.place(block).construct != NONE);
-    if returns.len() <= 1 && !is_nested {
+    if !is_needed(ir, &cfg) {
         return;
     }
+    let returns: Vec<u32> = returning_blocks(ir, &cfg).collect();
+    let is_nested = returns.iter().any(|&block| cfg.place(block).construct != NONE);
     let leaves = |block: u32| {
         Some(cfg.place(block).in_loop).filter(|&header| header != NONE).unwrap_or(cfg.place(block).breakable)
     };

@@ -38,7 +38,7 @@ enum Index {
 pub struct Copies {
     owners: SideTable<u32>,
     locals: Vec<Local>,
-    /// A local's index, and a chain or a load of it.
+    /// A local's index, and a chain, a load or a description of it.
     uses: Vec<(u32, Inst)>,
     /// By constant: the local that it initializes.
     tables: SideTable<Id>,
@@ -64,7 +64,7 @@ impl Copies {
         for uses in uses.chunk_by(|a, b| a.0 == b.0) {
             let local = self.locals[uses[0].0 as usize];
             let value = if local.store == Inst::NONE { ir.arg(local.inst, 1) } else { ir.arg(local.store, 1) };
-            if !local.is_copy {
+            if !local.is_copy || uses.iter().all(|entry| ir.is_debug(entry.1)) {
                 continue;
             }
             if ir.op_of(value).is_constant() && ir.type_of(value) == ir.pointee(ir[local.inst].ty) {
@@ -82,12 +82,14 @@ impl Copies {
     fn find_uses(&mut self, ir: &Ir, cfg: &Cfg) {
         self.uses.clear();
         for block in 0..cfg.len() {
-            for inst in ir.insts(cfg.label(block)).filter(|&inst| !ir.is_debug(inst)) {
+            for inst in ir.insts(cfg.label(block)) {
                 let op = ir[inst].op;
                 for (at, id) in ir.arg_ids(inst).enumerate() {
                     let Some(index) = self.owners.get(id).checked_sub(1) else { continue };
                     let local = &mut self.locals[index as usize];
-                    if at > 0 && ir.glsl(inst).is_none() || is_ordered(ir, inst) {
+                    if ir.is_debug(inst) {
+                        self.uses.push((index, inst));
+                    } else if at > 0 && ir.glsl(inst).is_none() || is_ordered(ir, inst) {
                         local.is_copy = false;
                     } else if op == Op::Store {
                         local.is_copy &=
@@ -219,8 +221,10 @@ impl Copies {
                 let loaded = ir.insert_before(inst, Op::Load, types[&ir.arg(inst, 0)], &[ir.arg(inst, 0)]);
                 let converted = Copier::default().copy_as(ir, loaded, ir[inst].ty, inst).unwrap_or(loaded);
                 ir.replace(ir[inst].result, converted);
+            } else if ir.is_debug(inst) && pointer != origin.root {
+                ir.remove(inst);
             }
-            if is_non_uniform && ir.is_placed(inst) {
+            if is_non_uniform && ir.is_placed(inst) && !ir.is_debug(inst) {
                 ir.mark_non_uniform(ir[inst].result);
             }
         }

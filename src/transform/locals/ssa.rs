@@ -210,7 +210,7 @@ impl Ssa {
         for at in 1..ir.arg_count(inst) {
             let part = ir.const_u32(ir.arg(inst, at));
             is_known &= match part {
-                Some(part) => ir.part_count(ty).is_some_and(|count| part < count),
+                Some(part) => part < ir.part_count(ty).unwrap_or((ir.op_of(ty) == Op::TypeArray).into()),
                 None => ir.op_of(ty) == Op::TypeVector,
             };
             ty = ir.part_type(ty, part.unwrap_or(0));
