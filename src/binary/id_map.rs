@@ -25,15 +25,20 @@ impl<T: Copy + Default> IdMap<T> {
     pub fn get(&self, id: Id) -> T {
         match self.dense.get(id as usize) {
             Some(&value) => value,
-            None => self.sparse.get(&id).copied().unwrap_or_default(),
+            None => self.get_sparse(id),
         }
+    }
+
+    #[inline(never)]
+    fn get_sparse(&self, id: Id) -> T {
+        if self.sparse.is_empty() { T::default() } else { self.sparse.get(&id).copied().unwrap_or_default() }
     }
 
     #[inline]
     pub fn get_mut(&mut self, id: Id) -> &mut T {
         match self.dense.get_mut(id as usize) {
             Some(value) => value,
-            None => self.sparse.entry(id).or_default(),
+            None => sparse_entry(&mut self.sparse, id),
         }
     }
 
@@ -41,4 +46,9 @@ impl<T: Copy + Default> IdMap<T> {
     pub fn set(&mut self, id: Id, value: T) {
         *self.get_mut(id) = value;
     }
+}
+
+#[cold]
+fn sparse_entry<T: Default>(sparse: &mut FxHashMap<Id, T>, id: Id) -> &mut T {
+    sparse.entry(id).or_default()
 }

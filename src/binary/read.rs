@@ -1,10 +1,11 @@
 //! Builds the index in one pass over the words.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::operands::unknown;
-use super::shape::Shape;
-use super::{HEADER_WORDS, Header, IdMap, Inst, Module, classify, decode_string};
+use super::shape::{Shape, is_usual};
+use super::{HEADER_WORDS, Header, Id, IdMap, Inst, Module, classify, decode_string};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{ExtSet, Kind, LATEST_VERSION, MAGIC, Op, version};
 
@@ -53,127 +54,110 @@ impl<'a> Module<'a> {
         kinds[..HEADER_WORDS].fill(Kind::LiteralInteger);
         let mut at = HEADER_WORDS;
         let mut outcome = Ok(());
-        loop {
-            at = self.read_plain_instructions(at, &mut kinds);
-            if at == kinds.len() {
-                break;
-            }
-            kinds[at] = Kind::LiteralInteger;
-            match self.read_instruction(at, &mut kinds) {
-                Ok(next) => at = next,
-                Err(error) if let (ErrorKind::InvalidLookup, Some(skipped)) = (error.kind(), &mut skipped) => {
-                    skipped.push(at);
-                    at += self.words[at] as usize >> 16;
-                }
-                Err(error) => {
+        while at < kinds.len() {
+            let len = self.words[at] as usize >> 16;
+            let read = if len > 0 && len <= kinds.len() - at {
+                self.read_instruction(at, &mut kinds[at..at + len])
+            } else {
+                Err(self.bad_length(at, &mut kinds[at..]))
+            };
+            match (read, &mut skipped) {
+                (Ok(()), _) => {}
+                (Err(error), Some(skipped)) if error.kind() == ErrorKind::InvalidLookup => skipped.push(at),
+                (Err(error), skipped) => {
                     let kind =
                         if error.kind() == ErrorKind::InvalidId { error.kind() } else { ErrorKind::InvalidBinary };
-                    let number = self.insts.len() + skipped.map_or(0, |skipped| skipped.len()) + 1;
+                    let number = self.insts.len() + skipped.as_ref().map_or(0, |skipped| skipped.len()) + 1;
                     outcome = Err(Error::new(kind, error.message()).at_index(number));
                     break;
                 }
             }
+            at += len;
         }
         self.kinds = kinds;
         outcome
     }
 
-    /// Reads on while instructions are well formed and fit a [`Shape`]. `kinds` already says that each word is an id.
-    #[inline(always)]
-    fn read_plain_instructions(&mut self, mut at: usize, kinds: &mut [Kind]) -> usize {
-        let words = &*self.words;
-        while let Some(&first) = words.get(at)
-            && let Some(shape) = Shape::find(first & 0xFFFF)
-        {
-            let (len, head) = (first as usize >> 16, 1 + usize::from(shape.has_type) + usize::from(shape.has_result));
-            let arg_count = len.wrapping_sub(head);
-            let Some(words) = words.get(at..at + len) else { break };
-            if arg_count < usize::from(shape.least) || arg_count > usize::from(shape.most) {
-                break;
-            }
-            let ids_end = head + arg_count.min(shape.ids.into());
-            if words[1..ids_end].iter().any(|&id| id == 0) {
-                break;
-            }
-            let (kinds, index) = (&mut kinds[at..at + len], self.insts.len() as u32);
-            let (mut ty, mut result) = (0, 0);
-            if shape.has_result {
-                result = words[head - 1];
-                let def = self.defs.get_mut(result);
-                if *def != 0 {
-                    break;
-                }
-                (*def, kinds[head - 1]) = (index + 1, Kind::IdResult);
-            }
-            if shape.has_type {
-                (ty, kinds[1]) = (words[1], Kind::IdResultType);
-            }
-            kinds[0] = Kind::LiteralInteger;
-            if ids_end < len {
-                kinds[ids_end..].fill(Kind::LiteralInteger);
-            }
-            let (arg_count, first_arg) = (arg_count as u16, (at + head) as u32);
-            self.insts.push(Inst { op: shape.op, arg_count, ty, result, first_arg, index });
-            at += len;
-        }
-        at
+    #[cold]
+    fn bad_length(&self, at: usize, rest: &mut [Kind]) -> Error {
+        let message = match (self.words[at] >> 16, self.parse(at, rest)) {
+            (0, _) => format!("the instruction at word {at} has a word count of 0"),
+            // A bad id among the words that are there is met before the end is.
+            (_, Err(error)) if error.kind() == ErrorKind::InvalidId => return error,
+            (len, _) => format!("the module is cut short: the instruction at word {at} needs {len} words"),
+        };
+        Error::new(ErrorKind::InvalidBinary, message)
     }
 
-    /// Returns where the next instruction starts.
-    fn read_instruction(&mut self, at: usize, kinds: &mut [Kind]) -> Result<usize> {
-        let len = self.words[at] as usize >> 16;
-        if len == 0 {
-            return malformed(format!("the instruction at word {at} has a word count of 0"));
-        }
-        let end = kinds.len().min(at + len);
-        let parsed = self.parse(at, end, kinds);
-        // A bad id among the words that are there is met before the end is.
-        if end < at + len && !parsed.as_ref().is_err_and(|error| error.kind() == ErrorKind::InvalidId) {
-            return malformed(format!("the module is cut short: the instruction at word {at} needs {len} words"));
-        }
-        let inst = parsed?;
+    #[inline(always)]
+    fn read_instruction(&mut self, at: usize, kinds: &mut [Kind]) -> Result<()> {
+        let inst = self.parse(at, kinds)?;
         if inst.op == Op::ExtInstImport {
-            let name = decode_string(self.args(&inst));
-            let Some(set) = ExtSet::from_import(&name) else {
-                return malformed(format!("unknown extended instruction set '{name}'"));
-            };
-            self.imports.push((inst.result, set));
+            self.import(inst.result, inst.arg_range())?;
         }
         if inst.result != 0 {
             self.defs.set(inst.result, inst.index + 1);
         }
         self.insts.push(inst);
-        Ok(end)
+        Ok(())
     }
 
-    #[inline(always)]
-    fn parse(&self, at: usize, end: usize, kinds: &mut [Kind]) -> Result<Inst> {
-        let words = &*self.words;
-        let code = words[at] & 0xFFFF;
-        let Some(op) = Op::from_code(code) else {
-            return Err(unknown(format!("unknown opcode {code} at word {at}")));
+    #[cold]
+    fn import(&mut self, id: Id, name: Range<usize>) -> Result<()> {
+        let name = decode_string(&self.words[name]);
+        let Some(set) = ExtSet::from_import(&name) else {
+            return malformed(format!("unknown extended instruction set '{name}'"));
         };
-        let info = op.info();
-        let first_arg = at + 1 + usize::from(info.has_type) + usize::from(info.has_result);
-        if first_arg > end {
-            return malformed(format!("{op} at word {at} ends before its result"));
+        self.imports.push((id, set));
+        Ok(())
+    }
+
+    /// `kinds` has one entry for each word of the instruction, and each starts as an id.
+    #[inline(always)]
+    fn parse(&self, at: usize, kinds: &mut [Kind]) -> Result<Inst> {
+        let words = &self.words[at..at + kinds.len()];
+        let Some(op) = Op::from_code(words[0] & 0xFFFF) else { return Err(self.bad_head(at, words.len())) };
+        let shape = Shape::of(op);
+        let head = 1 + usize::from(shape.has_type) + usize::from(shape.has_result);
+        if head > words.len() {
+            return Err(self.bad_head(at, words.len()));
         }
-        let (mut ty, mut result) = (0, 0);
-        if info.has_type {
-            (ty, kinds[at + 1]) = (words[at + 1], Kind::IdResultType);
+        // Selected, not branched on, as opcodes follow no pattern.
+        let (second, last) = (words[usize::from(shape.has_type).min(head - 1)], words[head - 1]);
+        let (ty, result) = (second * u32::from(shape.has_type), last * u32::from(shape.has_result));
+        if second == 0 || last == 0 || self.defs.get(result) != 0 {
+            return Err(self.bad_head(at, words.len()));
         }
-        if info.has_result {
-            (result, kinds[first_arg - 1]) = (words[first_arg - 1], Kind::IdResult);
+        kinds[head - 1] = Kind::IdResult;
+        kinds[usize::from(shape.has_type).min(head - 1)] = Kind::IdResultType;
+        kinds[0] = Kind::LiteralInteger;
+        let (args, kinds) = (&words[head..], &mut kinds[head..]);
+        if !shape.fits(args, kinds) && !is_usual(self, op, ty, args, kinds) {
+            self.classify(op, ty, args, kinds)?;
         }
-        if (info.has_type && ty == 0) || (info.has_result && result == 0) {
-            return Err(Error::new(ErrorKind::InvalidId, format!("{op} uses id 0, but ids start at 1")));
+        let (arg_count, first_arg, index) = (args.len() as u16, (at + head) as u32, self.insts.len() as u32);
+        Ok(Inst { op, arg_count, ty, result, first_arg, index })
+    }
+
+    #[inline(never)]
+    fn classify(&self, op: Op, ty: Id, args: &[u32], kinds: &mut [Kind]) -> Result<()> {
+        classify(self, op, ty, args, kinds)
+    }
+
+    /// What is wrong with an instruction's opcode, result type or result.
+    #[cold]
+    fn bad_head(&self, at: usize, len: usize) -> Error {
+        let code = self.words[at] & 0xFFFF;
+        let Some(op) = Op::from_code(code) else { return unknown(format!("unknown opcode {code} at word {at}")) };
+        let ids = usize::from(op.info().has_type) + usize::from(op.info().has_result);
+        match &self.words[at + 1..at + len.min(1 + ids)] {
+            head if head.contains(&0) => {
+                Error::new(ErrorKind::InvalidId, format!("{op} uses id 0, but ids start at 1"))
+            }
+            head @ [.., result] if head.len() == ids => {
+                Error::new(ErrorKind::InvalidId, format!("%{result} is defined twice"))
+            }
+            _ => Error::new(ErrorKind::InvalidBinary, format!("{op} at word {at} ends before its result")),
         }
-        if info.has_result && self.defs.get(result) != 0 {
-            return Err(Error::new(ErrorKind::InvalidId, format!("%{result} is defined twice")));
-        }
-        let args = &words[first_arg..end];
-        classify(self, op, ty, args, &mut kinds[first_arg..end])?;
-        let index = self.insts.len() as u32;
-        Ok(Inst { op, arg_count: args.len() as u16, ty, result, first_arg: first_arg as u32, index })
     }
 }

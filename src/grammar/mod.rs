@@ -145,11 +145,9 @@ impl std::fmt::Display for Op {
 
 #[inline]
 fn find(sorted: &'static [Enumerant], value: u32) -> Option<&'static Enumerant> {
-    // Most enumerations start dense, where a value is its own index.
-    match sorted.get(value as usize) {
-        Some(found) if found.value == value => Some(found),
-        _ => sorted.binary_search_by_key(&value, |e| e.value).ok().map(|at| &sorted[at]),
-    }
+    // Most enumerations start nearly dense, where a value is its own index or a little over it.
+    let near = sorted.get(..=value as usize).and_then(|start| start.iter().rev().take(4).find(|e| e.value == value));
+    near.or_else(|| sorted.binary_search_by_key(&value, |e| e.value).ok().map(|at| &sorted[at]))
 }
 
 impl Kind {

@@ -44,7 +44,8 @@ struct Assembler<'a> {
 
 pub fn assemble(text: &[u8], env: TargetEnv, options: &AssembleOptions) -> Result<Vec<u32>> {
     // A C caller may count the closing zero byte in the text's length.
-    let text = std::ffi::CStr::from_bytes_until_nul(text).map_or(text, |text| text.to_bytes());
+    let has_zero = text.iter().copied().fold(u8::MAX, u8::min) == 0;
+    let text = if has_zero { text.split(|&byte| byte == 0).next().unwrap_or(text) } else { text };
     if u32::try_from(text.len()).is_err() {
         return Err(Error::new(ErrorKind::InvalidText, "the text is longer than 4 GiB"));
     }
@@ -137,6 +138,11 @@ impl<'a> Assembler<'a> {
         Err(self.locate(self.at, Error::new(kind, format!("{} is no known {what}", self.quoted(self.at)))))
     }
 
+    #[cold]
+    fn not_an_id(&self, token: usize) -> Result<Id> {
+        self.fail(token, format!("{} is not an id: '%' and then letters, digits or '_'", self.quoted(token)))
+    }
+
     fn instruction(&mut self) -> Result<()> {
         let first = self.at;
         (self.start, self.raw) = (self.out.len(), false);
@@ -224,13 +230,11 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn id(&mut self, token: usize, word: &'a [u8]) -> Result<Id> {
         match word.strip_prefix(b"%").and_then(|name| self.symbols.id(name)) {
             Some(id) => Ok(id),
-            None => {
-                self.fail(token, format!("{} is not an id: '%' and then letters, digits or '_'", self.quoted(token)))
-            }
+            None => self.not_an_id(token),
         }
     }
 
@@ -240,7 +244,7 @@ impl<'a> Assembler<'a> {
         self.at += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     fn list(&mut self, operands: &[Operand]) -> Result<()> {
         for operand in operands {
             if operand.quantifier == Quantifier::One {

@@ -9,77 +9,74 @@ pub struct Token {
     pub end: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    Plain,
-    Space,
-    /// A word by itself.
-    Punctuation,
-    Comment,
-    /// Changes how the bytes after it are read.
-    QuoteOrEscape,
-}
-
-static CLASSES: [Class; 256] = {
-    let mut classes = [Class::Plain; 256];
-    let mut byte = 0;
-    while byte < 256 {
-        classes[byte] = match byte as u8 {
-            b' ' | b'\t' | b'\r' | b'\n' => Class::Space,
-            b',' | b'(' | b')' => Class::Punctuation,
-            b';' => Class::Comment,
-            b'"' | b'\\' => Class::QuoteOrEscape,
-            _ => Class::Plain,
-        };
-        byte += 1;
-    }
-    classes
-};
-
+/// Without branches, so that a block of bytes is tested at once.
 #[inline(always)]
-fn class(byte: u8) -> Class {
-    CLASSES[usize::from(byte)]
+fn is_one_of<const N: usize>(byte: u8, set: &[u8; N]) -> bool {
+    set.iter().fold(false, |found, &other| found | (byte == other))
 }
+
+const SPACES: &[u8; 4] = b" \t\r\n";
+/// Punctuation, and what starts a comment, a string or an escape.
+const MARKS: &[u8; 6] = b",();\"\\";
 
 /// `text` is shorter than 4 GiB.
 pub fn tokenize(text: &[u8]) -> Vec<Token> {
     let mut tokens = Vec::with_capacity(text.len() / 6);
     let mut at = 0;
-    while let Some(&byte) = text.get(at) {
-        let start = at;
-        match class(byte) {
-            Class::Space => {
-                at += 1 + leading_spaces(&text[at + 1..]);
-                continue;
-            }
-            Class::Comment => {
+    loop {
+        at = plain_words(text, at, &mut tokens);
+        at += text[at..].iter().take_while(|&&byte| is_one_of(byte, SPACES)).count();
+        let start = at as u32;
+        match text.get(at) {
+            None => return tokens,
+            Some(b';') => {
                 at += text[at..].iter().take_while(|&&byte| byte != b'\n').count();
                 continue;
             }
-            Class::Punctuation => at += 1,
-            Class::Plain | Class::QuoteOrEscape => at = word_end(text, at),
+            Some(b',' | b'(' | b')') => at += 1,
+            Some(_) => at = word_end(text, at),
         }
-        tokens.push(Token { start: start as u32, end: at as u32 });
-        at += usize::from(text.get(at) == Some(&b' '));
+        tokens.push(Token { start, end: at as u32 });
     }
-    tokens
 }
 
-const ONES: u64 = u64::from_le_bytes([1; 8]);
-
-/// Counts up to eight spaces in one step.
+/// A bit for each byte of the block that is in `set`.
 #[inline(always)]
-fn leading_spaces(text: &[u8]) -> usize {
-    text.first_chunk().map_or(0, |&bytes| (u64::from_le_bytes(bytes) ^ (ONES * 0x20)).trailing_zeros() as usize / 8)
+fn mask<const N: usize>(block: &[u8; 64], set: &[u8; N]) -> u64 {
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let mut flags = [0; 64];
+    for (flag, &byte) in flags.iter_mut().zip(block) {
+        *flag = u8::from(is_one_of(byte, set));
+    }
+    let bytes = flags.as_chunks().0.iter().map(|&eight| u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56);
+    bytes.rev().fold(0, |mask, byte| mask << 8 | byte)
 }
 
-#[inline(always)]
+/// Takes words 64 bytes at a time, and stops before the first that has a mark or is very long.
+fn plain_words(text: &[u8], mut at: usize, tokens: &mut Vec<Token>) -> usize {
+    while let Some(block) = text[at..].first_chunk() {
+        let (spaces, marks) = (mask(block, SPACES), mask(block, MARKS));
+        let after_word = !spaces << 1;
+        let before_marks = marks.wrapping_sub(1) & !marks;
+        let (mut starts, mut ends) = (!spaces & !after_word, spaces & after_word & before_marks);
+        while ends != 0 {
+            tokens.push(Token { start: at as u32 + starts.trailing_zeros(), end: at as u32 + ends.trailing_zeros() });
+            (starts, ends) = (starts & (starts - 1), ends & (ends - 1));
+        }
+        at += starts.trailing_zeros() as usize;
+        if marks != 0 || starts & 1 != 0 {
+            break;
+        }
+    }
+    at
+}
+
 fn word_end(text: &[u8], mut at: usize) -> usize {
     loop {
-        at += text[at..].iter().take_while(|&&byte| class(byte) == Class::Plain).count();
         match text.get(at) {
             Some(b'\\') => at = text.len().min(at + 2),
             Some(b'"') => at = string_end(text, at + 1),
+            Some(&byte) if !is_one_of(byte, SPACES) && !is_one_of(byte, MARKS) => at += 1,
             _ => return at,
         }
     }

@@ -5,9 +5,9 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::literal::{NumberType, encoding_info};
-use super::spelling::{write_number, write_unsigned};
-use super::symbols::{decimal_name, is_name_byte};
-use crate::binary::{Id, IdMap, Inst, Module, string_bytes};
+use super::spelling::{write_number, write_prefix, write_string_bytes, write_unsigned};
+use super::symbols::{NAME_BYTES, decimal_name};
+use crate::binary::{Id, IdMap, Inst, Module};
 use crate::grammar::{BuiltIn, Decoration, Kind, Op};
 
 /// A type whose name would be built from more names than this keeps its number, so that text stays linear in size.
@@ -50,10 +50,15 @@ impl Names {
     }
 
     /// Appends the name, without `%`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&self, out: &mut Vec<u8>, id: Id) {
         match self.names.get(id) {
             Name { len: 0, .. } => write_unsigned(out, id),
+            Name { start, len: len @ ..=32, .. }
+                if let Some(bytes) = self.bytes[start as usize..].first_chunk::<32>() =>
+            {
+                write_prefix(out, bytes, len as usize);
+            }
             name => out.extend_from_slice(self.text(name)),
         }
     }
@@ -124,7 +129,9 @@ impl Namer<'_> {
     }
 
     fn push_string(&mut self, words: &[u32]) -> &mut Self {
-        self.draft.extend(string_bytes(words).map(|byte| if is_name_byte(byte) { byte } else { b'_' }));
+        let start = self.draft.len();
+        write_string_bytes(&mut self.draft, words);
+        self.draft[start..].iter_mut().for_each(|byte| *byte = NAME_BYTES[usize::from(*byte)]);
         if self.draft.is_empty() { self.push("_") } else { self }
     }
 
@@ -181,8 +188,8 @@ impl Namer<'_> {
     fn push_value(&mut self, ty: Id, words: &[u32]) -> &mut Self {
         let start = self.draft.len();
         write_number(&mut self.draft, words, NumberType::of(self.module, ty));
-        for byte in self.draft[start..].iter_mut().filter(|byte| !is_name_byte(**byte)) {
-            *byte = if *byte == b'-' { b'n' } else { b'_' };
+        for byte in self.draft[start..].iter_mut() {
+            *byte = if *byte == b'-' { b'n' } else { NAME_BYTES[usize::from(*byte)] };
         }
         self
     }

@@ -2,8 +2,8 @@
 
 use super::Names;
 use super::literal::NumberType;
-use super::spelling::{write_number, write_unsigned};
-use crate::binary::{Definitions, Id, Inst, Module, set_bits, string_bytes};
+use super::spelling::{write_number, write_prefix, write_string_bytes, write_unsigned};
+use crate::binary::{Definitions, Id, Inst, Module, set_bits};
 use crate::grammar::{Category, ExtSet, Kind, Op};
 
 pub const GREY: &str = "\x1b[1;30m";
@@ -20,14 +20,9 @@ pub struct Printer<'a> {
     pub color: bool,
 }
 
-#[inline]
+#[inline(always)]
 pub fn write_spaces(out: &mut Vec<u8>, count: usize) {
-    const RUN: [u8; 16] = [b' '; 16];
-    let end = out.len() + count;
-    while out.len() < end {
-        out.extend_from_slice(&RUN);
-    }
-    out.truncate(end);
+    if count <= 16 { write_prefix(out, &[b' '; 16], count) } else { out.resize(out.len() + count, b' ') }
 }
 
 impl Printer<'_> {
@@ -50,13 +45,13 @@ impl Printer<'_> {
             self.names.write(out, inst.result);
             self.paint(out, RESET);
             out.extend_from_slice(b" = ");
-            write_spaces(out, nesting);
+            if nesting > 0 {
+                write_spaces(out, nesting);
+            }
         }
         out.extend_from_slice(inst.op.name().as_bytes());
         if inst.ty != 0 {
-            out.push(b' ');
             self.id(out, inst.ty);
-            self.paint(out, RESET);
         }
         self.operands(out, inst, 0);
     }
@@ -66,31 +61,32 @@ impl Printer<'_> {
     pub fn operands(&self, out: &mut Vec<u8>, inst: &Inst, first: usize) {
         let (args, kinds) = (self.module.args(inst), self.module.arg_kinds(inst));
         for (at, (&word, &kind)) in args.iter().zip(kinds).enumerate().skip(first) {
-            if kind == Kind::Continued {
-                continue;
-            }
-            out.push(b' ');
             if kind.is_id() {
                 self.id(out, word);
-            } else {
+            } else if kind != Kind::Continued {
                 let len = 1 + kinds[at + 1..].iter().take_while(|&&kind| kind == Kind::Continued).count();
+                out.push(b' ');
                 self.literal(out, inst, kind, &args[at..at + len]);
+                self.paint(out, RESET);
             }
-            self.paint(out, RESET);
         }
     }
 
     #[inline(always)]
     fn id(&self, out: &mut Vec<u8>, id: Id) {
-        self.paint(out, YELLOW);
-        out.push(b'%');
+        if self.color {
+            return out.extend(format!(" {YELLOW}{}{RESET}", self.names.display(id)).bytes());
+        }
+        out.extend_from_slice(b" %");
         self.names.write(out, id);
     }
 
+    #[inline(never)]
     fn literal(&self, out: &mut Vec<u8>, inst: &Inst, kind: Kind, words: &[u32]) {
         let (module, word) = (self.module, words[0]);
         match kind {
             Kind::LiteralString => self.string(out, words),
+            Kind::LiteralInteger if !self.color => write_unsigned(out, word),
             Kind::LiteralInteger => self.number(out, words, Some(NumberType::U32)),
             Kind::LiteralFloat => self.number(out, words, Some(NumberType::F32)),
             Kind::LiteralContextDependentNumber => {
@@ -133,12 +129,14 @@ impl Printer<'_> {
     fn string(&self, out: &mut Vec<u8>, words: &[u32]) {
         out.push(b'"');
         self.paint(out, GREEN);
-        string_bytes(words).for_each(|byte| {
-            if matches!(byte, b'"' | b'\\') {
-                out.push(b'\\');
+        let (start, needs_escape) = (out.len(), |byte: &u8| matches!(byte, b'"' | b'\\'));
+        write_string_bytes(out, words);
+        if let Some(plain) = out[start..].iter().position(needs_escape) {
+            for byte in out.split_off(start + plain) {
+                out.extend(needs_escape(&byte).then_some(b'\\'));
+                out.push(byte);
             }
-            out.push(byte);
-        });
+        }
         self.paint(out, RESET);
         out.push(b'"');
     }

@@ -3,20 +3,50 @@
 use std::io::Write;
 
 use super::literal::{FIXED_POINT_EXPONENT, Layout, NumberType, POWER_OF_TWO_BIAS, float_layout};
+use crate::binary::string_len;
 use crate::number::{FloatFormat, Parts};
 
+const ZEROS: u32 = u32::from_le_bytes(*b"0000");
+
+/// Appends the first `len` of `bytes`. Growing by a fixed size and cutting back beats a copy of variable length.
+#[inline(always)]
+pub fn write_prefix<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], len: usize) {
+    let end = out.len() + len;
+    out.extend_from_slice(bytes);
+    out.truncate(end);
+}
+
+/// Appends the bytes of the string at the start of `words`.
 #[inline]
+pub fn write_string_bytes(out: &mut Vec<u8>, words: &[u32]) {
+    let Some((last, whole)) = words[..string_len(words).unwrap_or(0)].split_last() else { return };
+    out.extend(whole.iter().flat_map(|word| word.to_le_bytes()));
+    let last = last.to_le_bytes();
+    write_prefix(out, &last, last.iter().take_while(|&&byte| byte != 0).count());
+}
+
+/// The four decimal digits of a value under 10,000, as numbers, the highest in the low byte.
+#[inline(always)]
+fn four_digits(value: u32) -> u32 {
+    let pairs = (value / 100) | (value % 100) << 16;
+    let tens = (pairs * 103) >> 10 & 0x000F_000F;
+    tens | (pairs - tens * 10) << 8
+}
+
+#[inline(always)]
 pub fn write_unsigned(out: &mut Vec<u8>, value: impl Into<u64>) {
-    let mut value = value.into();
-    let len = value.checked_ilog10().unwrap_or(0) as usize + 1;
-    // Growing by a fixed size and cutting back is quicker than a copy of variable length.
-    let start = out.len();
-    out.extend_from_slice(&[0; 20]);
-    out.truncate(start + len);
-    for digit in out[start..].iter_mut().rev() {
-        *digit = b'0' + (value % 10) as u8;
-        value /= 10;
+    let value = value.into();
+    if value >= 10_000 {
+        return write_large(out, value);
     }
+    let digits = four_digits(value as u32);
+    let zeros = (digits | 1 << 24).trailing_zeros() / 8;
+    write_prefix(out, &((digits | ZEROS) >> (8 * zeros)).to_le_bytes(), 4 - zeros as usize);
+}
+
+fn write_large(out: &mut Vec<u8>, value: u64) {
+    write_unsigned(out, value / 10_000);
+    out.extend_from_slice(&(four_digits((value % 10_000) as u32) | ZEROS).to_le_bytes());
 }
 
 fn write_sign(out: &mut Vec<u8>, negative: bool) {

@@ -16,7 +16,7 @@ pub struct Symbols<'a> {
 }
 
 /// The value of a name that is the one decimal spelling of a number.
-#[inline]
+#[inline(always)]
 pub fn decimal_name(name: &[u8]) -> Option<u32> {
     if !matches!(name, [b'1'..=b'9', ..]) || name.len() > 10 {
         return None;
@@ -30,14 +30,22 @@ fn number(name: &[u8]) -> Option<u32> {
     if name.first() == Some(&b'0') { parse_word(name) } else { decimal_name(name) }
 }
 
-pub fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
-}
+/// Each byte that a name can hold maps to itself, and any other to `_`.
+pub static NAME_BYTES: [u8; 256] = {
+    let (mut table, mut byte) = ([b'_'; 256], 0u8);
+    while byte < 128 {
+        if byte.is_ascii_alphanumeric() {
+            table[byte as usize] = byte;
+        }
+        byte += 1;
+    }
+    table
+};
 
 impl<'a> Symbols<'a> {
     /// Tables are dense for ids under `size`.
     pub fn new(size: usize) -> Symbols<'a> {
-        let by_name = FxHashMap::with_capacity_and_hasher(size / 8, Default::default());
+        let by_name = FxHashMap::with_capacity_and_hasher(size / 6, Default::default());
         Symbols { by_number: IdMap::with_dense(size), by_name, preserved: None, last_fresh: 0, highest: 0 }
     }
 
@@ -50,33 +58,37 @@ impl<'a> Symbols<'a> {
     }
 
     /// `None` if the name is empty or has a byte that names cannot.
-    #[inline]
+    #[inline(always)]
     pub fn id(&mut self, name: &'a [u8]) -> Option<Id> {
-        let slot = if self.preserved.is_some() {
-            if let Some(id) = number(name) {
-                self.highest = self.highest.max(id);
-                return Some(id);
-            }
-            self.by_name.entry(name).or_default()
-        } else if let Some(number) = decimal_name(name) {
-            self.by_number.get_mut(number)
-        } else {
-            self.by_name.entry(name).or_default()
+        let known = match decimal_name(name) {
+            Some(number) => self.by_number.get(number),
+            None => self.by_name.get(name).copied().unwrap_or(0),
         };
-        if *slot == 0 {
-            if name.is_empty() || !name.iter().all(|&byte| is_name_byte(byte)) {
-                return None;
-            }
-            self.last_fresh += 1;
-            while self.preserved.as_ref().is_some_and(|preserved| preserved.get(self.last_fresh)) {
+        if known != 0 { Some(known) } else { self.first_use(name) }
+    }
+
+    fn first_use(&mut self, name: &'a [u8]) -> Option<Id> {
+        let decimal = decimal_name(name);
+        let id = match self.preserved.as_ref().and_then(|_| number(name)) {
+            Some(id) => id,
+            None if name.is_empty() || !name.iter().all(|&byte| NAME_BYTES[usize::from(byte)] == byte) => return None,
+            None => {
                 self.last_fresh += 1;
+                while self.preserved.as_ref().is_some_and(|preserved| preserved.get(self.last_fresh)) {
+                    self.last_fresh += 1;
+                }
+                self.last_fresh
             }
-            *slot = self.last_fresh;
+        };
+        match decimal {
+            Some(number) => self.by_number.set(number, id),
+            None => drop(self.by_name.insert(name, id)),
         }
-        Some(*slot)
+        self.highest = self.highest.max(id);
+        Some(id)
     }
 
     pub fn bound(&self) -> u32 {
-        self.highest.max(self.last_fresh).saturating_add(1)
+        self.highest.saturating_add(1)
     }
 }
