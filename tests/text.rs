@@ -106,6 +106,17 @@ fn any_float_reads_back_as_it_is_written() {
 }
 
 #[test]
+fn words_are_found_wherever_they_lie() {
+    let long = "x".repeat(150);
+    let text = format!("OpName %{long} \"a; (b)\\\" c\";\" OpNop\nOpUnknown(1,3)%a\t%{long}\r\n%b = OpTypeVoid ");
+    let expected = words(&text);
+    assert_eq!(expected[5..], [0x50005, 1, 0x2820_3B61, 0x2022_2962, 0x63, 0x30001, 2, 1, 0x20013, 3]);
+    for padding in 0..130 {
+        assert_eq!(words(&format!("{0}{text}{0}", " ".repeat(padding))), expected, "{padding}");
+    }
+}
+
+#[test]
 fn raw_words_bypass_the_grammar() {
     assert_eq!(words("!0x20011 1 OpCapability !7 -2 1.5 \"a\"")[5..], [0x20011, 1, 0x50011, 7, !1, 0x3FC0_0000, 0x61]);
     let module = words("OpUnknown(9999, 3) 1 2 OpCapability !99999 OpNop");
