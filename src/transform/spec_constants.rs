@@ -4,7 +4,7 @@
 
 use super::fold::Folder;
 use crate::grammar::{Decoration, Op};
-use crate::ir::{Id, Inst, Ir, Section};
+use crate::ir::{Id, Inst, Ir, Section, SideTable};
 
 /// Each constant that can be specialized, after its `SpecId`.
 pub fn specializable(ir: &Ir) -> Vec<(u32, Inst)> {
@@ -56,13 +56,21 @@ pub fn freeze(ir: &mut Ir) {
             ir.remove_decoration(ir[inst].result, Decoration::SpecId);
         }
     }
+    let mut cursor = ir.section_cursor(Section::Annotations);
+    while let Some(inst) = cursor.next(ir) {
+        if ir.as_decoration(inst).is_some_and(|d| d.decoration == Decoration::SpecId) {
+            ir.remove(inst);
+        }
+    }
 }
 
-/// Makes a plain constant of each operation and composite whose value no longer depends on specialization.
+/// Makes a plain constant of each operation and composite whose operands are plain constants.
+/// Nothing is computed from a constant that has an undefined part.
 pub fn fold(ir: &mut Ir, folder: &mut Folder) {
-    let mut cursor = ir.section_cursor(Section::Globals);
+    let (mut cursor, mut partly_undefined) = (ir.section_cursor(Section::Globals), SideTable::<bool>::default());
     while let Some(inst) = cursor.next(ir) {
-        let is_fixed = || ir.arg_ids(inst).all(|id| ir.is_const(id) || ir.op_of(id) == Op::Undef);
+        let is_known = |id: Id| ir.is_const(id) && !partly_undefined.get(id);
+        let is_fixed = || ir.arg_ids(inst).all(|id| is_known(id) || ir.op_of(id) == Op::Undef);
         match ir[inst].op {
             Op::SpecConstantComposite if is_fixed() && !ir.is_continued(inst) => {
                 redefine(ir, inst, Op::ConstantComposite);
@@ -70,35 +78,28 @@ pub fn fold(ir: &mut Ir, folder: &mut Folder) {
             Op::SpecConstantCompositeReplicateEXT if is_fixed() => {
                 redefine(ir, inst, Op::ConstantCompositeReplicateEXT);
             }
-            Op::SpecConstantOp => {
-                let first_new = ir.bound();
-                if let Some(value) = evaluate(ir, folder, inst) {
-                    let def = ir.def(value);
-                    let (op, args) = (ir[def].op, ir.args(def).to_vec());
-                    if value >= first_new {
-                        ir.remove(def);
-                    }
-                    ir.rewrite(inst, op, &args);
-                }
-            }
+            Op::SpecConstantOp if ir.arg_ids(inst).all(is_known) => evaluate(ir, folder, inst),
             _ => {}
+        }
+        if matches!(ir[inst].op, Op::ConstantComposite | Op::ConstantCompositeReplicateEXT)
+            && ir.arg_ids(inst).any(|id| ir.op_of(id) == Op::Undef || partly_undefined.get(id))
+        {
+            partly_undefined.set(ir[inst].result, true);
         }
     }
 }
 
-fn evaluate(ir: &mut Ir, folder: &Folder, inst: Inst) -> Option<Id> {
+fn evaluate(ir: &mut Ir, folder: &Folder, inst: Inst) {
     ir.resolve_args(inst);
-    let (op, mut args) = (Op::from_code(ir.arg(inst, 0))?, ir.args_from(inst, 1).to_vec());
-    // A fixed part can be taken from a composite whose other parts are not.
-    while op == Op::CompositeExtract && args.len() > 1 && lists_parts(ir, args[0]) {
-        let composite = args.remove(0);
-        args[0] = ir.arg_of(composite, args[0] as usize);
+    let (first_new, args) = (ir.bound(), ir.args_from(inst, 1).to_vec());
+    let value = Op::from_code(ir.arg(inst, 0)).and_then(|op| folder.evaluate(ir, op, ir[inst].ty, &args));
+    if let Some(def) = value.map(|id| ir.def(id)).filter(|&def| !ir.is_continued(def)) {
+        let (op, args) = (ir[def].op, ir.args(def).to_vec());
+        if ir[def].result >= first_new {
+            ir.remove(def);
+        }
+        ir.rewrite(inst, op, &args);
     }
-    folder.evaluate(ir, op, ir[inst].ty, &args).filter(|&value| !ir.is_continued(ir.def(value)))
-}
-
-fn lists_parts(ir: &Ir, id: Id) -> bool {
-    ir.op_of(id) == Op::SpecConstantComposite && ir.part_count(ir.type_of(id)).is_some()
 }
 
 fn redefine(ir: &mut Ir, inst: Inst, op: Op) {

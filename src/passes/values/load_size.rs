@@ -19,15 +19,19 @@ pub fn parse(argument: Option<&str>) -> Result<Action, String> {
 
 fn reduce(ir: &mut Ir, threshold: f64) {
     let mut memory = MemoryKinds::default();
-    let loads: Vec<Inst> = ir.all_insts().filter(|&inst| is_candidate(ir, &mut memory, inst)).collect();
+    let mut loads: Vec<Inst> = ir.all_insts().filter(|&inst| is_candidate(ir, &mut memory, inst)).collect();
     if loads.is_empty() {
         return;
     }
     let uses = Uses::new(ir);
-    for load in loads {
+    loads.reverse();
+    while let Some(load) = loads.pop() {
         let users: Vec<Inst> = uses.of(ir[load].result).filter(|&user| !ir.is_debug(user)).collect();
         if users.iter().all(|&user| ir[user].op == Op::CompositeExtract) && share_used(ir, load, &users) < threshold {
-            users.into_iter().rev().for_each(|extract| load_part(ir, load, extract));
+            for &extract in users.iter().rev() {
+                load_part(ir, load, extract);
+                loads.extend(is_candidate(ir, &mut memory, extract).then_some(extract));
+            }
         }
     }
 }

@@ -8,9 +8,9 @@ pub mod specialization;
 use super::Run;
 use crate::error::Result;
 use crate::grammar::{Decoration, Op};
-use crate::ir::{Func, Inst, Ir};
+use crate::ir::{Inst, Ir};
 use crate::transform::ccp::Ccp;
-use crate::transform::fold::{Folded, Folder};
+use crate::transform::fold::Folder;
 
 /// A fold inside a loop can enable one at its header, so a function is walked again, up to this many times.
 const MAX_ROUNDS: usize = 8;
@@ -20,27 +20,13 @@ pub fn simplify(ir: &mut Ir, _: &mut Run) -> Result<()> {
     for func in ir.bodies() {
         for _ in 0..MAX_ROUNDS {
             let before = ir.edits();
-            folder.count_uses(ir, func);
-            fold_function(ir, &mut folder, func);
+            folder.fold_function(ir, func);
             if ir.edits() == before {
                 break;
             }
         }
     }
     Ok(())
-}
-
-fn fold_function(ir: &mut Ir, folder: &mut Folder, func: Func) {
-    let cfg = ir.cfg(func);
-    for number in (0..cfg.len()).filter(|&number| cfg.is_reachable(number)) {
-        let mut cursor = ir.cursor(cfg.label(number));
-        while let Some(inst) = cursor.next(ir) {
-            ir.resolve_args(inst);
-            if let Folded::Value(value) = folder.fold_fully(ir, inst) {
-                ir.replace(ir[inst].result, value);
-            }
-        }
-    }
 }
 
 pub fn propagate_constants(ir: &mut Ir, _: &mut Run) -> Result<()> {

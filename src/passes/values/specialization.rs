@@ -39,7 +39,7 @@ fn set_defaults<T: Send + Sync + 'static>(
         for (spec_id, constant) in spec_constants::specializable(ir) {
             let why = match values.get(&spec_id).map(|value| to_words(ir, constant, value)) {
                 Some(Ok(words)) if !spec_constants::set_default(ir, constant, &words) => {
-                    format!("its type takes {} words, not {}", ir.arg_count(constant), words.len())
+                    format!("its type has a size in words of {}, not {}", ir.arg_count(constant), words.len())
                 }
                 Some(Err(why)) => why,
                 _ => continue,

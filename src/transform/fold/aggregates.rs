@@ -36,7 +36,14 @@ pub fn extract(s: &mut Site) -> Step {
     let [from] = s.operands(0)?;
     let is_traceable = matches!(
         from.op,
-        CompositeInsert | CompositeConstruct | VectorShuffle | CompositeExtract | CopyLogical | ExtInst | Undef
+        CompositeInsert
+            | CompositeConstruct
+            | VectorShuffle
+            | CompositeExtract
+            | CopyLogical
+            | ExtInst
+            | Undef
+            | SpecConstantComposite
     );
     if !is_traceable && !from.is_const() && s.ir.arg_count(s.inst) > 1 {
         return None;
@@ -67,7 +74,7 @@ fn look_through(s: &mut Site, args: &mut Vec<u32>) -> Option<()> {
                 }
             }
         }
-        CompositeConstruct if lists_parts(s, from) => (s.ir.arg(from.def, path[0] as usize), 1),
+        CompositeConstruct | SpecConstantComposite if lists_parts(s, from) => (s.ir.arg(from.def, path[0] as usize), 1),
         CompositeInsert => match s.ir.args_from(from.def, 2) {
             written if path.starts_with(written) => (s.ir.arg(from.def, 0), written.len()),
             written if written.starts_with(path) => return None,

@@ -118,6 +118,11 @@ pub fn exact_lane(number: u32, [x, y, z]: [Number; 3]) -> Option<u64> {
     Some(match number {
         UMin | SMin | FMin | NMin => min(x, y).bits,
         UMax | SMax | FMax | NMax => max(x, y).bits,
+        UClamp | SClamp | FClamp | NClamp
+            if below(z, y) && !is_nan(y) && !is_nan(z) && !(y.is_zero() && z.is_zero()) =>
+        {
+            return None;
+        }
         UClamp | SClamp | FClamp | NClamp => min(max(x, y), z).bits,
         FAbs => x.bits & !sign_bit(x.scalar),
         SAbs => x.signed().unsigned_abs(),

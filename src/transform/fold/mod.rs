@@ -20,6 +20,9 @@ mod site;
 mod value;
 mod vectors;
 
+#[cfg(test)]
+mod tests;
+
 use crate::analysis::pointers::MemoryKinds;
 use crate::grammar::Op;
 use crate::ir::{Func, Id, Inst, Ir, SideTable};
@@ -100,6 +103,21 @@ impl Folder {
             }
         }
         outcome
+    }
+
+    /// Counts uses, and folds each reachable instruction once, after those that it uses.
+    pub fn fold_function(&mut self, ir: &mut Ir, func: Func) {
+        self.count_uses(ir, func);
+        let cfg = ir.cfg(func);
+        for number in (0..cfg.len()).filter(|&number| cfg.is_reachable(number)) {
+            let mut cursor = ir.cursor(cfg.label(number));
+            while let Some(inst) = cursor.next(ir) {
+                ir.resolve_args(inst);
+                if let Folded::Value(value) = self.fold_fully(ir, inst) {
+                    ir.replace(ir[inst].result, value);
+                }
+            }
+        }
     }
 }
 

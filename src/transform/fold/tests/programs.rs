@@ -1,0 +1,229 @@
+//! Random well-typed expressions. They draw on few values, so that the patterns of the rules come up often.
+
+use super::super::value::{Shape, Value};
+use crate::grammar::Op::{self, *};
+use crate::grammar::{ExtSet, Glsl, StorageClass};
+use crate::ir::{Id, Inst, Ir, ScalarKind, Section};
+
+pub struct Programs<'a> {
+    pub ir: &'a mut Ir,
+    pub state: u64,
+    /// The bits that numbers are drawn from.
+    pub numbers: &'a [u64],
+    pub scalar: Id,
+    /// Loads, which stand for unknown values.
+    pub inputs: Vec<Id>,
+    /// What the current expression can use again.
+    pub recent: Vec<Id>,
+    pub end: Inst,
+    /// Chooses the instructions that the current expression favours.
+    pub theme: usize,
+}
+
+impl Programs<'_> {
+    pub fn below(&mut self, limit: usize) -> usize {
+        self.state = self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (self.state >> 33) as usize % limit
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    /// Scalars, vectors, booleans, an array and a struct.
+    pub fn any_type(&mut self) -> Id {
+        let (boolean, len) = (self.ir.bool_type(), self.pick(&[1, 1, 1, 2, 3, 4]));
+        match self.below(8) {
+            0 | 1 => self.ir.vector_type(boolean, len),
+            2 => self.aggregate(),
+            _ => self.ir.vector_type(self.scalar, len),
+        }
+    }
+
+    fn aggregate(&mut self) -> Id {
+        let (pair, three) = (self.ir.vector_type(self.scalar, 2), self.ir.uint(3));
+        let array = self.ir.intern(TypeArray, 0, &[self.scalar, three]);
+        let record = self.ir.intern(TypeStruct, 0, &[self.scalar, pair, array]);
+        self.pick(&[array, record])
+    }
+
+    pub fn constant(&mut self, ty: Id) -> Id {
+        let Some(shape) = Shape::of(self.ir, ty) else {
+            let types: Vec<Id> = (0..self.ir.part_count(ty).unwrap()).map(|at| self.ir.part_type(ty, at)).collect();
+            let parts: Vec<Id> = types.into_iter().map(|part| self.constant(part)).collect();
+            return self.ir.intern(ConstantComposite, ty, &parts);
+        };
+        let numbers = if shape.scalar.kind == ScalarKind::Bool { &[0, 1] } else { self.numbers };
+        let (splat, is_splat) = (self.pick(numbers), self.below(3) > 0);
+        let value = Value::from_fn(shape, |_| Some(if is_splat { splat } else { self.pick(numbers) }));
+        if self.below(16) == 0 { self.ir.null(ty) } else { value.unwrap().intern(self.ir, ty) }
+    }
+
+    fn emit(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
+        let id = self.ir.insert_before(self.end, op, ty, args);
+        self.recent.push(id);
+        id
+    }
+
+    fn leaf(&mut self, ty: Id) -> Id {
+        let of_type = |ir: &Ir, ids: &[Id]| ids.iter().copied().filter(|&id| ir.type_of(id) == ty).collect::<Vec<_>>();
+        let (recent, inputs) = (of_type(self.ir, &self.recent), of_type(self.ir, &self.inputs));
+        match self.below(5) {
+            0 | 1 => self.constant(ty),
+            2 if !recent.is_empty() => self.pick(&recent),
+            _ if inputs.len() >= 2 => self.pick(&inputs),
+            _ => {
+                let pointer = self.ir.pointer_type(StorageClass::Private, ty);
+                let variable = self.ir.add(Section::Globals, Variable, pointer, &[StorageClass::Private]);
+                let input = self.ir.insert_before(self.end, Load, ty, &[self.ir[variable].result]);
+                self.inputs.push(input);
+                input
+            }
+        }
+    }
+
+    /// An instruction whose operands have these types, after any literals in `head`, and before those in `tail`.
+    fn apply(&mut self, op: Op, ty: Id, depth: u32, (head, types, tail): (&[u32], &[Id], &[u32])) -> Id {
+        let operands: Vec<Id> = types.iter().map(|&ty| self.operand(ty, depth)).collect();
+        self.emit(op, ty, &[head, &operands, tail].concat())
+    }
+
+    fn operand(&mut self, ty: Id, depth: u32) -> Id {
+        if depth == 0 || self.below(3) == 0 { self.leaf(ty) } else { self.expression(ty, depth - 1) }
+    }
+
+    pub fn expression(&mut self, ty: Id, depth: u32) -> Id {
+        let moves_parts = self.below(10) < if self.theme.is_multiple_of(5) { 9 } else { 1 };
+        match Shape::of(self.ir, ty).map(|shape| shape.scalar.kind) {
+            _ if self.below(10) == 0 => {
+                let (boolean, len) = (self.ir.bool_type(), self.ir.lanes(ty).1);
+                let condition = self.ir.vector_type(boolean, len);
+                self.apply(Select, ty, depth, (&[], &[condition, ty, ty], &[]))
+            }
+            None => self.composite(ty, depth),
+            Some(_) if moves_parts => self.composite(ty, depth),
+            Some(ScalarKind::Bool) => self.condition(ty, depth),
+            Some(ScalarKind::Float) => self.float(ty, depth),
+            Some(kind) => self.integer(ty, kind, depth),
+        }
+    }
+
+    /// One of the instructions that this program favours.
+    fn favourite<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[(self.theme + self.below(4)) % choices.len()]
+    }
+
+    #[rustfmt::skip]
+    fn integer(&mut self, ty: Id, kind: ScalarKind, depth: u32) -> Id {
+        const OPS: [Op; 21] = [
+            IAdd, ISub, SNegate, IMul, SDiv, SNegate, SRem, SMod, UDiv, UMod, ExtInst, ExtInst, Bitcast, Not,
+            BitwiseXor, BitwiseOr, BitwiseAnd, ShiftLeftLogical, ShiftRightLogical, ShiftRightArithmetic, BitwiseAnd,
+        ];
+        let Shape { scalar, rows, .. } = Shape::of(self.ir, ty).unwrap();
+        let twin = self.ir.int_type(scalar.width, kind == ScalarKind::Unsigned);
+        let twin = self.ir.vector_type(twin, rows as u32);
+        let other = self.pick(&[ty, ty, ty, ty, twin]);
+        match self.favourite(&OPS) {
+            UDiv | UMod if kind == ScalarKind::Signed => self.leaf(ty),
+            op @ (UDiv | UMod) => self.apply(op, ty, depth, (&[], &[ty, ty], &[])),
+            op @ (SNegate | Not | Bitcast) => self.apply(op, ty, depth, (&[], &[other], &[])),
+            ExtInst => self.call(ty, depth, &[Glsl::UMin, Glsl::UMax, Glsl::UClamp, Glsl::SMin, Glsl::SMax, Glsl::SClamp, Glsl::SAbs]),
+            op => self.apply(op, ty, depth, (&[], &[other, ty], &[])),
+        }
+    }
+
+    fn float(&mut self, ty: Id, depth: u32) -> Id {
+        use Glsl::*;
+        const OPS: [Op; 12] =
+            [FAdd, FSub, FNegate, FMul, FDiv, FNegate, VectorTimesScalar, FAdd, FMul, Dot, ExtInst, ExtInst];
+        let (component, len) = self.ir.lanes(ty);
+        let pair = self.ir.vector_type(component, 2);
+        match self.favourite(&OPS) {
+            FNegate => self.apply(FNegate, ty, depth, (&[], &[ty], &[])),
+            VectorTimesScalar | Dot if len > 1 => {
+                self.apply(VectorTimesScalar, ty, depth, (&[], &[ty, component], &[]))
+            }
+            VectorTimesScalar | Dot => self.apply(Dot, ty, depth, (&[], &[pair, pair], &[])),
+            ExtInst => {
+                self.call(ty, depth, &[FMin, FMax, FClamp, NMin, NMax, NClamp, FMix, Fma, FAbs, FSign, Floor, Trunc])
+            }
+            op => self.apply(op, ty, depth, (&[], &[ty, ty], &[])),
+        }
+    }
+
+    fn call(&mut self, ty: Id, depth: u32, functions: &[u32]) -> Id {
+        let number = functions[(self.theme / 32 + self.below(3)) % functions.len()];
+        let count = ExtSet::Glsl.instruction(number).unwrap().operands.len();
+        self.apply(ExtInst, ty, depth, (&[1, number], &[ty; 3][..count], &[]))
+    }
+
+    fn condition(&mut self, ty: Id, depth: u32) -> Id {
+        let is_float = self.ir.scalar(self.scalar).unwrap().kind == ScalarKind::Float;
+        // Each family of comparisons is a run of opcodes.
+        let (first, last) = if is_float { (FOrdEqual, FUnordGreaterThanEqual) } else { (IEqual, SLessThanEqual) };
+        let compare =
+            Op::from_code(first.code() + self.below((last.code() - first.code() + 1) as usize) as u32).unwrap();
+        let numbers = self.ir.vector_type(self.scalar, self.ir.lanes(ty).1);
+        match self.pick(&[LogicalNot, LogicalAnd, LogicalOr, LogicalEqual, LogicalNotEqual, Nop, Nop, Nop]) {
+            LogicalNot => self.apply(LogicalNot, ty, depth, (&[], &[ty], &[])),
+            Nop => self.apply(compare, ty, depth, (&[], &[numbers, numbers], &[])),
+            op => self.apply(op, ty, depth, (&[], &[ty, ty], &[])),
+        }
+    }
+
+    /// A path into `ty`, and the type at its end.
+    fn path(&mut self, mut ty: Id) -> (Vec<u32>, Id) {
+        let mut path = Vec::new();
+        while let Some(count) = self.ir.part_count(ty).filter(|_| path.is_empty() || self.below(3) > 0) {
+            path.push(self.below(count as usize) as u32);
+            ty = self.ir.part_type(ty, path[path.len() - 1]);
+        }
+        (path, ty)
+    }
+
+    fn vector_of(&mut self, component: Id) -> Id {
+        let len = self.pick(&[2, 3, 4, 4]);
+        self.ir.vector_type(component, len)
+    }
+
+    fn composite(&mut self, ty: Id, depth: u32) -> Id {
+        let (component, len) = self.ir.lanes(ty);
+        let Some(count) = self.ir.part_count(ty).filter(|_| self.below(5) > 0) else {
+            let whole =
+                if self.ir.scalar(ty).is_some() && self.below(3) > 0 { self.vector_of(ty) } else { self.aggregate() };
+            let found = (0..8).map(|_| self.path(whole)).find(|&(_, end)| end == ty);
+            let Some((path, _)) = found else { return self.leaf(ty) };
+            return self.apply(CompositeExtract, ty, depth, (&[], &[whole], &path));
+        };
+        match self.below(4) {
+            0 if len > 1 => {
+                let sources = [self.vector_of(component), self.vector_of(component)];
+                let total = sources.iter().map(|&source| self.ir.lanes(source).1 as usize).sum();
+                let picks: Vec<u32> = (0..len).map(|_| self.below(total) as u32).collect();
+                self.apply(VectorShuffle, ty, depth, (&[], &sources, &picks))
+            }
+            0 | 1 => {
+                let (path, part) = self.path(ty);
+                self.apply(CompositeInsert, ty, depth, (&[], &[part, ty], &path))
+            }
+            2 if len > 2 => {
+                let mut parts = [self.ir.vector_type(component, len - 1), component];
+                parts.rotate_left(self.below(2));
+                self.apply(CompositeConstruct, ty, depth, (&[], &parts, &[]))
+            }
+            _ => {
+                let (source, mut parts) = (self.operand(ty, depth), Vec::new());
+                for at in 0..count {
+                    let (part, is_kept) = (self.ir.part_type(ty, at), self.below(3) > 0);
+                    let id = if is_kept {
+                        self.emit(CompositeExtract, part, &[source, at])
+                    } else {
+                        self.operand(part, depth)
+                    };
+                    parts.push(id);
+                }
+                self.emit(CompositeConstruct, ty, &parts)
+            }
+        }
+    }
+}

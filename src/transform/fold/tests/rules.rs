@@ -1,0 +1,113 @@
+//! Folding changes no value of a random program, for any input on which the program is defined.
+
+use rustc_hash::FxHashMap;
+
+use super::super::Folder;
+use super::super::value::{Number, Value, float_bits};
+use super::programs::Programs;
+use super::{edges, module};
+use crate::grammar::Op;
+use crate::ir::{Id, Ir, Nops, ScalarKind};
+use crate::{TargetEnv, ValidatorOptions, validate};
+
+const MODULES: u64 = 150;
+const EXPRESSIONS: usize = 40;
+const SAMPLES: usize = 4;
+
+/// The constant that each result has for these inputs. One that is undefined, or not `admitted`, has none.
+fn run(ir: &mut Ir, inputs: &FxHashMap<Id, Id>, admitted: fn(Number) -> bool) -> FxHashMap<Id, Id> {
+    let (folder, mut values, mut cursor) = (Folder::new(ir), inputs.clone(), ir.cursor(3));
+    while let Some(inst) = cursor.next(ir) {
+        let words = ir.args(inst).iter().zip(ir.arg_kinds(inst));
+        let known = |id: Id| if ir.block_of(ir.def(id)) == 0 { Some(id) } else { values.get(&id).copied() };
+        let args: Option<Vec<u32>> =
+            words.map(|(&word, kind)| if kind.is_id() { known(word) } else { Some(word) }).collect();
+        let value = args.and_then(|args| folder.evaluate(ir, ir[inst].op, ir[inst].ty, &args));
+        values.extend(value.filter(|&id| leaves(ir, id).into_iter().all(admitted)).map(|id| (ir[inst].result, id)));
+    }
+    values
+}
+
+fn leaves(ir: &mut Ir, id: Id) -> Vec<Number> {
+    if let Some(value) = Value::read(ir, id) {
+        return value.lanes().collect();
+    }
+    let parts: Vec<Id> = (0..ir.part_count(ir.type_of(id)).unwrap()).map(|at| ir.const_part(id, at).unwrap()).collect();
+    parts.into_iter().flat_map(|part| leaves(ir, part)).collect()
+}
+
+/// `exact` holds floats to IEEE 754 on every edge value. Otherwise they get all freedoms, and values so plain that
+/// no freedom shows, apart from the sign of a zero.
+fn check(op: Op, operands: &[u32], exact: bool) {
+    let preserve = format!("OpExecutionMode %2 SignedZeroInfNanPreserve {}", operands[0]);
+    let blank = Ir::from_text(&module(if exact && op == Op::TypeFloat { &preserve } else { "" }));
+    let is_plain =
+        |k: Number| k.scalar.kind != ScalarKind::Float || k.float().abs() <= 32.0 && (k.float() * 16.0).fract() == 0.0;
+    let agree = |(a, b): (&Number, &Number)| match a.scalar.kind {
+        ScalarKind::Float if exact => a == b || a.float().is_nan() && b.float().is_nan(),
+        ScalarKind::Float => (a.float() - b.float()).abs() <= a.float().abs() / 256.0,
+        _ => a == b,
+    };
+    let (mut compared, mut edits) = (0, 0);
+    for seed in 0..MODULES {
+        let mut ir = blank.clone();
+        let scalar = ir.intern(op, 0, operands);
+        let (kind, end) = (ir.scalar(scalar).unwrap(), ir.terminator(3));
+        let plain = [0.0, 1.0, 1.0, -1.0, 2.0, 0.5, -4.0].map(|value| float_bits(kind, value));
+        let numbers = &if exact { edges(kind) } else { plain.to_vec() };
+        let state = seed << 16 | u64::from(operands.iter().sum::<u32>()) << 1 | u64::from(exact);
+        let mut programs =
+            Programs { ir: &mut ir, state, numbers, scalar, inputs: vec![], recent: vec![], end, theme: 0 };
+        for _ in 0..EXPRESSIONS {
+            programs.recent.clear();
+            programs.theme = programs.below(1 << 20);
+            let ty = programs.any_type();
+            programs.expression(ty, 2);
+        }
+        let inputs = programs.inputs.clone();
+        let mut sample = || inputs.iter().map(|&id| (id, programs.constant(programs.ir.type_of(id)))).collect();
+        let samples: [FxHashMap<Id, Id>; SAMPLES] = std::array::from_fn(|_| sample());
+        let expected = samples.each_ref().map(|inputs| run(&mut ir, inputs, if exact { |_| true } else { is_plain }));
+
+        let (mut original, func) = (ir.clone(), ir.bodies()[0]);
+        let mut folder = if seed % 2 == 0 { Folder::new(&ir) } else { Folder::standalone(&ir) };
+        folder.fold_function(&mut ir, func);
+        edits += ir.edits() - original.edits();
+        ir.settle().unwrap();
+        validate(&ir.write(Nops::Skip), TargetEnv::Universal1_6, &ValidatorOptions::default()).unwrap();
+
+        for (inputs, expected) in samples.iter().zip(expected) {
+            let found = run(&mut ir, inputs, |_| true);
+            let mut expected: Vec<(Id, Id)> = expected.into_iter().collect();
+            expected.sort_unstable();
+            for (id, value) in expected {
+                let (new, want) = (ir.resolve(id), leaves(&mut ir, value));
+                let got = if ir.is_const(new) { Some(new) } else { found.get(&new).copied() };
+                let got = got.filter(|_| ir.type_of(new) == original.type_of(id)).map(|got| leaves(&mut ir, got));
+                if !got.as_ref().is_some_and(|got| want.iter().zip(got).all(agree)) {
+                    let (before, after) = (original.to_text(Nops::Skip), ir.to_text(Nops::Skip));
+                    panic!("{before}\n{after}\n{inputs:?}\nseed {seed}: %{id}, now %{new}, is {got:x?}, not {want:x?}");
+                }
+                compared += 1;
+            }
+        }
+    }
+    assert!(compared > 10_000 && edits > 1_000, "{compared} values compared after {edits} edits");
+}
+
+#[test]
+fn integer_rules_keep_values() {
+    for (width, signed) in [(8, 1), (16, 0), (32, 0), (32, 1), (64, 1)] {
+        check(Op::TypeInt, &[width, signed], true);
+    }
+}
+
+#[test]
+fn float_rules_are_exact_without_freedoms() {
+    [16, 32, 64].into_iter().for_each(|width| check(Op::TypeFloat, &[width], true));
+}
+
+#[test]
+fn float_rules_keep_values_with_freedoms() {
+    [16, 32, 64].into_iter().for_each(|width| check(Op::TypeFloat, &[width], false));
+}
