@@ -2,8 +2,8 @@
 
 use super::super::value::{Shape, Value};
 use crate::grammar::Op::{self, *};
-use crate::grammar::{ExtSet, Glsl, StorageClass};
-use crate::ir::{Id, Inst, Ir, ScalarKind, Section};
+use crate::grammar::{ExtSet, Glsl};
+use crate::ir::{Id, Inst, Ir, ScalarKind};
 
 pub struct Programs<'a> {
     pub ir: &'a mut Ir,
@@ -73,9 +73,8 @@ impl Programs<'_> {
             2 if !recent.is_empty() => self.pick(&recent),
             _ if inputs.len() >= 2 => self.pick(&inputs),
             _ => {
-                let pointer = self.ir.pointer_type(StorageClass::Private, ty);
-                let variable = self.ir.add(Section::Globals, Variable, pointer, &[StorageClass::Private]);
-                let input = self.ir.insert_before(self.end, Load, ty, &[self.ir[variable].result]);
+                let variable = self.ir.add_local(self.ir.bodies()[0], ty);
+                let input = self.ir.insert_before(self.end, Load, ty, &[variable]);
                 self.inputs.push(input);
                 input
             }

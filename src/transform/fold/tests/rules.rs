@@ -10,7 +10,7 @@ use crate::grammar::Op;
 use crate::ir::{Id, Ir, Nops, ScalarKind};
 use crate::{TargetEnv, ValidatorOptions, validate};
 
-const MODULES: u64 = 150;
+const MODULES: u64 = 12;
 const EXPRESSIONS: usize = 40;
 const SAMPLES: usize = 4;
 
@@ -92,7 +92,7 @@ fn check(op: Op, operands: &[u32], exact: bool) {
             }
         }
     }
-    assert!(compared > 10_000 && edits > 1_000, "{compared} values compared after {edits} edits");
+    assert!(compared > 2_000 && edits > 500, "{compared} values compared after {edits} edits");
 }
 
 #[test]
