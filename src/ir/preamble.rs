@@ -19,6 +19,11 @@ impl Ir {
         self.header.version >= version(1, minor)
     }
 
+    /// Makes the module SPIR-V 1.`minor`, unless it is later.
+    pub fn raise_version(&mut self, minor: u32) {
+        self.header.version = self.header.version.max(version(1, minor));
+    }
+
     /// Whether the capability is declared, or implied by one that is. It walks the declarations, so keep the answer.
     pub fn has_capability(&self, wanted: u32) -> bool {
         // The grammar's implications are a few levels deep, whatever the input.

@@ -165,7 +165,7 @@ pub static PASSES: &[PassInfo] = &[
     pass("trim-capabilities", super::features::trim::run,
         "Removes capabilities that the module does not need, and their extensions. One that it cannot judge stays."),
     pass("upgrade-memory-model", super::features::memory_model::run,
-        "Moves a Logical GLSL450 module to the Vulkan memory model."),
+        "Moves a Logical GLSL450 module to the Vulkan memory model, and so to SPIR-V 1.3 at least."),
     pass("spread-volatile-semantics", super::features::volatile::run,
         "Makes volatile the built-ins that can change under ray tracing, and HelperInvocation from SPIR-V 1.6."),
     pass("amd-ext-to-khr", super::features::amd::run,

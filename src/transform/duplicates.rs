@@ -24,6 +24,8 @@ pub fn run(ir: &mut Ir) {
     for (repeat, _) in repeated {
         if ir.is_attachment(repeat) {
             ir.remove_attached(ir.arg(repeat, 0), |_, inst| unwanted.contains(&inst));
+        } else if ir[repeat].result == 0 {
+            ir.remove(repeat);
         }
     }
 }
@@ -54,6 +56,7 @@ fn merge_types(ir: &mut Ir) {
         group_types(ir, &types, &mut firsts);
     }
 
+    leave_groups(ir, |id| firsts.get(&id).is_some_and(|&first| first != id));
     let edits = ir.edits();
     let mut known = FxHashSet::default();
     for inst in globals {
@@ -74,6 +77,25 @@ fn merge_types(ir: &mut Ir) {
             if ir.resolve(ir[copy].ty) == ir.resolve(ir.type_of(source)) {
                 ir.rewrite(copy, Op::CopyObject, &[source]);
             }
+        }
+    }
+}
+
+/// Takes ids out of their decoration groups. Their replacements have the same decorations already.
+fn leave_groups(ir: &mut Ir, is_merged: impl Fn(Id) -> bool) {
+    let mut cursor = ir.section_cursor(Section::Annotations);
+    while let Some(inst) = cursor.next(ir) {
+        let width = match ir[inst].op {
+            Op::GroupDecorate => 1,
+            Op::GroupMemberDecorate => 2,
+            _ => continue,
+        };
+        let targets = ir.args_from(inst, 1).chunks(width).filter(|target| !is_merged(target[0]));
+        let args: Vec<u32> = std::iter::once(ir.arg(inst, 0)).chain(targets.flatten().copied()).collect();
+        if args.len() == 1 {
+            ir.remove(inst);
+        } else if args.len() < ir.arg_count(inst) {
+            ir.rewrite(inst, ir[inst].op, &args);
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::grammar::{
     AmdGcnShader, AmdShaderBallot, AmdTrinaryMinMax, BuiltIn, Capability, Decoration, ExecutionModel, ExtSet, Glsl, Op,
-    Scope, StorageClass, version,
+    Scope, StorageClass,
 };
 use crate::ir::{Id, Inst, Ir, Section};
 use crate::passes::Run;
@@ -129,7 +129,7 @@ impl Rewriter<'_> {
 
     fn require_subgroups(&mut self, capability: u32) {
         self.ir.add_capability(capability);
-        self.ir.header.version = self.ir.header.version.max(version(1, 3));
+        self.ir.raise_version(3);
     }
 
     /// Loads a built-in that is one or more 32-bit unsigned integers.

@@ -30,6 +30,7 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     ir.add_capability(Capability::VulkanMemoryModel);
     ir.add_extension("SPV_KHR_vulkan_memory_model");
     ir.set_arg(model, 1, MemoryModel::Vulkan);
+    ir.raise_version(3);
 
     all_code(ir).into_iter().for_each(|inst| expose_store(ir, inst));
     let qualifiers = Qualifiers::new(ir);

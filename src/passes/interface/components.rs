@@ -1,6 +1,6 @@
 //! Cuts unused trailing elements and members off input and output variables.
 
-use super::{is_per_vertex, variables};
+use super::{is_decorated, is_per_vertex, variables};
 use crate::analysis::pointers::is_chain;
 use crate::analysis::uses::Uses;
 use crate::error::Result;
@@ -35,9 +35,9 @@ fn shrink_all(ir: &mut Ir, run: &mut Run, class: u32, stages: &[u32], described:
     for variable in variables(ir, class).collect::<Vec<_>>() {
         let (outer, per_vertex) = (ir.pointee(ir.type_of(variable)), is_per_vertex(ir, variable, model));
         let ty = if per_vertex { ir.arg_of(outer, 0) } else { outer };
-        let has_initializer = ir.arg_count(ir.def(variable)) > 1;
+        let is_used_whole = ir.arg_count(ir.def(variable)) > 1 || is_decorated(ir, variable, Decoration::PassthroughNV);
         let count = needed_parts(ir, &uses, variable, per_vertex).filter(|&count| Some(count) < ir.part_count(ty));
-        let Some(count) = count.filter(|_| !has_initializer) else { continue };
+        let Some(count) = count.filter(|_| !is_used_whole) else { continue };
         let mut shrunk = match ir.op_of(ty) {
             Op::TypeStruct => first_members(ir, ty, count),
             Op::TypeArray if may_shorten_arrays && !ir.has_decoration(variable, Decoration::BuiltIn) => {
