@@ -44,7 +44,7 @@ const SHADER: &str = r#"
 #[test]
 fn a_load_makes_live_just_the_locations_that_it_may_read() {
     const POINT_SIZE: u32 = 1;
-    let env = TargetEnv::default();
+    let env = TargetEnv::Universal1_6;
     let cases: [(&str, &str, &[u32]); 6] = [
         ("%dvec4", "%any %u0", &[2, 3]),
         ("%double", "%u1 %u0 %u2", &[3]),
