@@ -166,12 +166,11 @@ fn vulkan_storage(v: &Validator, inst: &Inst, target: &Inst, kind: u32) -> Resul
     require!(
         v,
         place,
-        allowed.contains(&storage) || storage == NONE,
+        allowed.contains(&storage) || (storage == NONE && is_variable(target)),
         InvalidId[vuid],
-        "{} is for {expected} memory, but %{} is in {}",
+        "{} is for variables in {expected} memory, and %{} is not one",
         name(kind),
-        target.result,
-        Kind::StorageClass.name_of(storage)
+        target.result
     );
     Ok(())
 }

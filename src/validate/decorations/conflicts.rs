@@ -7,8 +7,9 @@ use crate::validate::prelude::*;
 
 #[rustfmt::skip]
 fn may_repeat(kind: u32) -> bool {
-    !matches!(kind,
-        ArrayStride | ArrayStrideIdEXT | Offset | OffsetIdEXT | MatrixStride | RowMajor | ColMajor | Location | Component)
+    matches!(kind,
+        UserSemantic | FuncParamAttr | CacheControlLoadINTEL | CacheControlStoreINTEL | FunctionRoundingModeINTEL
+        | FunctionDenormModeINTEL | FunctionFloatingPointModeINTEL | AliasScopeINTEL | NoAliasINTEL)
 }
 
 const EXCLUSIVE: [[u32; 2]; 6] = [

@@ -49,7 +49,7 @@ fn variable(v: &Validator, var: &Variable) -> Result<()> {
     }
     let needs_binding = match var.storage {
         Uniform | StorageBuffer => true,
-        UniformConstant => !v.is_descriptor_heap(id) && v.is_statically_used(id),
+        UniformConstant => !v.is_descriptor_heap(id),
         _ => false,
     };
     if needs_binding && !v.options.before_hlsl_legalization {

@@ -225,7 +225,7 @@ fn access_qualifier(v: &Validator, d: &Decorated, target: &Inst) -> Result<()> {
     require!(
         v,
         target,
-        fits || v.options.before_hlsl_legalization,
+        fits || (v.options.before_hlsl_legalization && matches!(pointer.storage, Function | Private)),
         InvalidId,
         "{} is for storage images, tensors and buffers{}, and %{} is none",
         name(d.kind),

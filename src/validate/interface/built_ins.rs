@@ -67,17 +67,18 @@ fn declaration(v: &Validator, decoration: &Decorated) -> Result<()> {
     if !rule.is_per_vertex {
         declared.shape(target, false)?;
     }
-    if let Some(var) = v.as_variable(target) {
-        let is_level = matches!(built_in, BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner);
+    if matches!(built_in, BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner) {
         require!(
             v,
             target,
-            !is_level || v.has_decoration(var.id, Decoration::Patch),
+            v.has_decoration_anywhere(target.result, Decoration::Patch),
             InvalidData["TessLevelInner-10880"],
-            "{} belongs to a whole patch, so %{} needs Patch",
+            "{} belongs to a whole patch, so it needs Patch in %{}",
             declared.name(),
-            var.id
+            target.result
         );
+    }
+    if let Some(var) = v.as_variable(target) {
         declared.storage(Some(target), var.storage)?;
     }
     Ok(())

@@ -24,9 +24,10 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
         | InBoundsAccessChain
         | InBoundsPtrAccessChain
         | UntypedAccessChainKHR
-        | UntypedInBoundsAccessChainKHR
-        | UntypedInBoundsPtrAccessChainKHR => chains::access_chain(v, inst),
-        PtrAccessChain | UntypedPtrAccessChainKHR => chains::pointer_access_chain(v, inst),
+        | UntypedInBoundsAccessChainKHR => chains::access_chain(v, inst),
+        PtrAccessChain | UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR => {
+            chains::pointer_access_chain(v, inst)
+        }
         RawAccessChainNV => chains::raw_access_chain(v, inst),
         ArrayLength | UntypedArrayLengthKHR => pointers::array_length(v, inst),
         PtrEqual | PtrNotEqual | PtrDiff => pointers::comparison(v, inst),

@@ -234,11 +234,9 @@ fn held_pointer(v: &Validator, var: &Variable) -> Result<()> {
 
 fn vulkan_type(v: &Validator, var: &Variable) -> Result<()> {
     let (inst, data) = (var.inst, var.data);
-    if !data.exists() {
-        return Ok(());
-    }
     let element = v.strip_array(data);
     match var.storage {
+        _ if !data.exists() => {}
         PushConstant => require!(
             v,
             inst,
@@ -260,7 +258,7 @@ fn vulkan_type(v: &Validator, var: &Variable) -> Result<()> {
         UniformConstant => require!(
             v,
             inst,
-            is_handle(element) || v.is_descriptor_heap(var.id),
+            is_handle(element),
             InvalidId["UniformConstant-04655"],
             "a UniformConstant variable must hold an image, a sampler, a sampled image, an acceleration structure, \
              a tensor, or an array of one of those, and %{} is none",
@@ -396,7 +394,7 @@ fn special_types(v: &Validator, var: &Variable) -> Result<()> {
 /// What lets each storage class hold scalars of one small width, in a module that cannot compute with them.
 struct SmallScalar {
     width: u32,
-    /// `Holds` bits, each with the capability that lifts the limits on it.
+    /// `Holds` bits, each with the capability that lifts the limits on it. The integer comes first.
     kinds: &'static [(u32, u32)],
     buffer: u32,
     uniform: u32,
@@ -445,7 +443,8 @@ impl SmallScalar {
 
 /// The fewest bytes that can be accessed in this storage class.
 pub fn granularity(v: &Validator, storage: u32) -> u64 {
-    let allowed = SMALL_SCALARS.iter().filter(|rule| rule.capability(storage).is_some_and(|needed| v.has(needed)));
+    let is_allowed = |rule: &&SmallScalar| v.has(rule.kinds[0].1) || rule.capability(storage).is_some_and(|c| v.has(c));
+    let allowed = SMALL_SCALARS.iter().filter(is_allowed);
     allowed.map(|rule| u64::from(rule.width / 8)).min().unwrap_or(4)
 }
 

@@ -53,9 +53,4 @@ impl<'a> Validator<'a> {
         let (rest, insts) = (&uses[uses.partition_point(|&(id, _)| id < global)..], self.insts);
         rest.iter().take_while(move |&&(id, _)| id == global).map(move |&(_, at)| &insts[at as usize])
     }
-
-    /// Whether any entry point's call tree uses a global variable.
-    pub fn is_statically_used(&self, global: Id) -> bool {
-        self.first_users(global).any(|user| self.entry_points_reaching(user).next().is_some())
-    }
 }
