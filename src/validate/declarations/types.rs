@@ -59,6 +59,8 @@ impl<'a> Types<'a> {
         let mut holds_block = false;
         for (at, &member) in members.iter().enumerate() {
             let member = check_part(v, inst, member, "member")?;
+            let inner = v.strip_arrays(member.id);
+            holds_block |= inner.is_struct() && (v.is_block(inner.id) || self.block_holders.contains(&inner.id));
             if member.is_struct() {
                 let has_built_ins =
                     v.decorations(member.id).iter().any(|d| d.kind == Decoration::BuiltIn && d.member.is_some());
@@ -70,7 +72,6 @@ impl<'a> Types<'a> {
                     "%{} has built-in members, so it cannot be inside another struct",
                     member.id
                 );
-                holds_block |= v.is_block(member.id) || self.block_holders.contains(&member.id);
             } else if member.op == Op::TypeRuntimeArray && v.is_vulkan {
                 require!(
                     v,
@@ -107,7 +108,11 @@ impl<'a> Types<'a> {
 
         if v.is_vulkan && !v.options.before_hlsl_legalization {
             let has_heap = v.has(Capability::DescriptorHeapEXT);
-            let handles = if has_heap || v.has(Capability::BindlessTextureNV) { 0 } else { Holds::IMAGE_OR_SAMPLER };
+            let handles = match (v.has(Capability::BindlessTextureNV), has_heap) {
+                (true, _) => 0,
+                (false, true) => Holds::SAMPLED_IMAGE,
+                (false, false) => Holds::IMAGE_OR_SAMPLER,
+            };
             let vuid = if has_heap { "DescriptorHeapEXT-11482" } else { "None-04667" };
             require!(
                 v,

@@ -26,7 +26,12 @@ const EXCLUSIVE: [[u32; 2]; 6] = [
 pub fn check(v: &Validator, all: &[Decorated]) -> Result<()> {
     let [first, _, ..] = all else { return Ok(()) };
     let target = v.def(first.target);
-    if let Some(pair) = all.windows(2).find(|pair| pair[0].kind == pair[1].kind && !may_repeat(pair[0].kind)) {
+    // A group that says again what its target already has adds nothing.
+    let is_from_group = |d: &Decorated| v.arg(d.inst, 0) != d.target;
+    let is_repeated = |pair: &[Decorated]| {
+        !may_repeat(pair[0].kind) && (pair[0].params != pair[1].params || !pair.iter().any(is_from_group))
+    };
+    if let Some(pair) = all.windows(2).find(|pair| pair[0].kind == pair[1].kind && is_repeated(pair)) {
         fail!(v, target, InvalidId, "{} has {} more than once", subject(first), name(pair[0].kind));
     }
     let has = |kind| all.iter().any(|decoration| decoration.kind == kind);

@@ -52,6 +52,7 @@ impl Holds {
     pub const POINTER_TO_WORKGROUP: u32 = 1 << 21;
     /// Anywhere else but `PhysicalStorageBuffer`.
     pub const POINTER_TO_OTHER: u32 = 1 << 22;
+    pub const SAMPLED_IMAGE: u32 = 1 << 23;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -226,7 +227,7 @@ fn own_bits(ty: &Type) -> u32 {
         (Op::TypeUntypedPointerKHR, _) => pointer_bits(ty.storage) | Holds::UNTYPED_POINTER,
         (Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, _) => Holds::COOPERATIVE_MATRIX,
         (Op::TypeVectorIdEXT, _) => Holds::COOPERATIVE_VECTOR,
-        (Op::TypeSampledImage, _) => Holds::IMAGE_OR_SAMPLER,
+        (Op::TypeSampledImage, _) => Holds::IMAGE_OR_SAMPLER | Holds::SAMPLED_IMAGE,
         _ => 0,
     }
 }
