@@ -177,7 +177,7 @@ static bool check_verdict(Case* c, const Directive* verdict) {
   };
   const spv_result_t result = validate(c, c->input);
   if (result == SPV_SUCCESS) return same(verdict->name, "valid") || fail("valid, not %s", verdict->value);
-  const char* code = codes[-result];
+  const char* code = result == SPV_WARNING ? "WARNING" : codes[-result];
   const char* text = verdict->value + strcspn(verdict->value, " ");
   if (text == verdict->value + strlen(code) && starts_with(verdict->value, code) &&
       says(text + strspn(text, " "), c->diagnostic->error)) {

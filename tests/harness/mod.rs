@@ -12,7 +12,7 @@ use spirv_hone::{
 const SETUP: [&str; 6] = ["replace", "env", "option", "valid", "invalid", "run"];
 const CHECKS: [&str; 4] = ["check", "check-next", "check-not", "check-count"];
 
-const CODES: [(&str, ErrorKind); 12] = [
+const CODES: [(&str, ErrorKind); 13] = [
     ("INTERNAL", ErrorKind::Internal),
     ("INVALID_BINARY", ErrorKind::InvalidBinary),
     ("INVALID_VALUE", ErrorKind::InvalidValue),
@@ -25,6 +25,7 @@ const CODES: [(&str, ErrorKind); 12] = [
     ("MISSING_EXTENSION", ErrorKind::MissingExtension),
     ("WRONG_VERSION", ErrorKind::WrongVersion),
     ("FNVAR", ErrorKind::FunctionVariants),
+    ("WARNING", ErrorKind::UndefinedBehavior),
 ];
 
 type Outcome = Result<(), String>;

@@ -3,7 +3,7 @@
 use std::fmt::Arguments;
 
 use super::want::{RESULT, Slot, Want, list};
-use crate::grammar::Operand;
+use crate::grammar::{Class, Operand};
 use crate::validate::prelude::*;
 use crate::{Error, ErrorKind};
 
@@ -137,6 +137,10 @@ impl<'v, 'a> Site<'v, 'a> {
     pub fn needs_derivatives(&self) {
         use ExecutionModel::*;
         self.feature_only_in("taking derivatives", &[Fragment, GLCompute, MeshEXT, TaskEXT], "");
+        // Only this extension asks a derivative instruction, unlike an image instruction, for a mode.
+        if self.op.info().class == Class::Derivative && !self.v.has_extension("SPV_KHR_compute_shader_derivatives") {
+            return;
+        }
         let modes = [ExecutionMode::DerivativeGroupQuadsKHR, ExecutionMode::DerivativeGroupLinearKHR];
         limit!(
             self.v,

@@ -21,6 +21,10 @@ pub fn check(s: &Site) -> Result<()> {
         ExtSet::OpenClStd => opencl::check(s, number),
         ExtSet::ClDebugInfo | ExtSet::ShaderDebugInfo => debug_info::check(s, set, number),
         ExtSet::ClspvReflection => clspv::check(&s.failing(ErrorKind::InvalidId), number),
+        ExtSet::DebugPrintf if number == crate::grammar::DebugPrintf::DebugPrintf => {
+            s.returns(&VOID)?;
+            operand_is(s, 0, s.v.op_of(s.arg(0)) == Op::String, "an OpString")
+        }
         ExtSet::GraphDebugInfo => graph_debug::check(s, number),
         _ => Ok(()),
     }
