@@ -1,11 +1,12 @@
 //! `NonSemantic.ClspvReflection`. An operand's name in the grammar says what it must be.
 
 use super::super::prelude::*;
-use super::{U32_CONSTANT, import, import_version, is_u32_constant, operand_is};
+use super::{U32_CONSTANT, import, is_u32_constant, known_version, operand_is};
 use crate::binary::string_bytes;
 use crate::grammar::ClspvReflection::*;
 use crate::grammar::Quantifier;
 
+const LATEST_VERSION: u32 = 7;
 /// The version that added the operands of `Kernel` after its name.
 const KERNEL_DETAILS_VERSION: u32 = 5;
 
@@ -17,16 +18,17 @@ fn first_version(number: u32) -> u32 {
         ArgumentStorageTexelBuffer | ArgumentUniformTexelBuffer => 4,
         ConstantDataPointerPushConstant..=PrintfBufferPointerPushConstant => 5,
         NormalizedSamplerMaskPushConstant => 6,
-        _ => 7,
+        _ => LATEST_VERSION,
     }
 }
 
 pub fn check(s: &Site, number: u32) -> Result<()> {
+    let version = known_version(s.v, import(s), 1..=LATEST_VERSION)?;
     s.returns(&VOID)?;
     if ExtSet::ClspvReflection.instruction(number).is_none() {
         return Ok(());
     }
-    let (v, operands, version) = (s.v, s.grammar().1, import_version(s));
+    let (v, operands) = (s.v, s.grammar().1);
     let needed = if number == Kernel && s.args.len() > 2 { KERNEL_DETAILS_VERSION } else { first_version(number) };
     rule!(s, version >= needed, "this form needs version {needed} of the set, but the import is of version {version}");
     let is_sibling =

@@ -1,7 +1,7 @@
 //! `OpenCL.DebugInfo.100` and `NonSemantic.Shader.DebugInfo`, which share their numbers and most of their operands.
 
 use super::super::prelude::*;
-use super::{U32_CONSTANT, import_version, is_u32_constant, number_in, operand_is, source_lines};
+use super::{U32_CONSTANT, import, is_u32_constant, known_version, number_in, operand_is, source_lines};
 use crate::grammar::ShaderDebugInfo::*;
 use crate::grammar::{ShaderDebugBaseTypeAttributeEncoding, ShaderDebugCompositeType};
 
@@ -90,6 +90,8 @@ fn roles(number: u32, in_opencl: bool) -> (&'static [Role], &'static [Role]) {
     }
 }
 
+/// Of the non-semantic set. Later versions only add instructions and operands.
+pub const VERSIONS: std::ops::RangeInclusive<u32> = 100..=u32::MAX;
 /// The version of the non-semantic set that added the types of long vectors and cooperative matrices.
 const COOPERATIVE_TYPES_VERSION: u32 = 101;
 
@@ -97,7 +99,7 @@ pub fn check(s: &Site, set: ExtSet, number: u32) -> Result<()> {
     let (v, in_opencl) = (s.v, set == ExtSet::ClDebugInfo);
     s.returns(&VOID)?;
     if matches!(number, DebugTypeVectorIdEXT | DebugTypeCooperativeMatrixKHR) {
-        let holds = import_version(s) >= COOPERATIVE_TYPES_VERSION;
+        let holds = known_version(v, import(s), VERSIONS)? >= COOPERATIVE_TYPES_VERSION;
         rule!(s, holds, "needs version {COOPERATIVE_TYPES_VERSION} of the set, and the import is older");
     }
     let (leading, repeated) = roles(number, in_opencl);

@@ -7,12 +7,23 @@ mod graph_debug;
 mod opencl;
 mod source_lines;
 
+use std::ops::RangeInclusive;
+
 pub use source_lines::SourceLines;
 
 use super::prelude::*;
-use crate::binary::decode_string;
+use crate::binary::{Definitions, decode_string};
 
 pub fn check(s: &Site) -> Result<()> {
+    if s.op == Op::ExtInstImport {
+        return match s.v.module.ext_set(s.inst.result) {
+            Some(ExtSet::ArmExperimentalMl | ExtSet::GraphDebugInfo) => {
+                known_version(s.v, s.inst.result, 1..=1).map(drop)
+            }
+            Some(ExtSet::ShaderDebugInfo) => known_version(s.v, s.inst.result, debug_info::VERSIONS).map(drop),
+            _ => Ok(()),
+        };
+    }
     let Some((set, number)) = s.v.ext_inst(s.inst) else { return Ok(()) };
     let holds = s.op == Op::ExtInst || set.is_non_semantic();
     rule!(s, holds, "{} is for non-semantic sets only, and {} is not one", s.op, set.info().import);
@@ -35,9 +46,20 @@ fn import(s: &Site) -> Id {
     s.v.arg(s.inst, 0)
 }
 
-/// The number at the end of the import's name, or 0.
-fn import_version(s: &Site) -> u32 {
-    decode_string(s.v.def_args(import(s))).rsplit('.').next().and_then(|version| version.parse().ok()).unwrap_or(0)
+/// The version that ends the name of an import, which must be among `known`.
+fn known_version(v: &Validator, import: Id, known: RangeInclusive<u32>) -> Result<u32> {
+    let (name, prefix) =
+        (decode_string(v.def_args(import)), v.module.ext_set(import).map_or("", |set| set.info().import));
+    match name.strip_prefix(prefix).and_then(|version| version.parse().ok()) {
+        Some(version) if known.contains(&version) => Ok(version),
+        _ => fail!(
+            v,
+            v.def(import),
+            InvalidData,
+            "'{name}' must end with a known version of the set, such as {}",
+            known.start()
+        ),
+    }
 }
 
 /// The number of the instruction that defines `id`, if that is of `set`.
