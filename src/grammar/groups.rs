@@ -37,13 +37,13 @@ static GROUPS: [u8; OPS.len()] = {
 impl Op {
     /// Whether the result is a type. `OpTypeForwardPointer` has no result.
     #[inline]
-    pub fn is_type(self) -> bool {
+    pub const fn is_type(self) -> bool {
         GROUPS[self as usize] & TYPE != 0
     }
 
     /// Specialization constants included.
     #[inline]
-    pub fn is_constant(self) -> bool {
+    pub const fn is_constant(self) -> bool {
         GROUPS[self as usize] & CONSTANT != 0
     }
 
@@ -55,25 +55,25 @@ impl Op {
     /// The instructions of a module's annotation section.
     #[inline]
     #[rustfmt::skip]
-    pub fn is_annotation(self) -> bool {
+    pub const fn is_annotation(self) -> bool {
         matches!(self,
             Decorate | DecorateId | DecorateString | MemberDecorate | MemberDecorateIdEXT | MemberDecorateString
             | DecorationGroup | GroupDecorate | GroupMemberDecorate)
     }
 
     #[inline]
-    pub fn is_branch(self) -> bool {
+    pub const fn is_branch(self) -> bool {
         matches!(self, Branch | BranchConditional | Switch)
     }
 
     #[inline]
-    pub fn is_return(self) -> bool {
+    pub const fn is_return(self) -> bool {
         matches!(self, Return | ReturnValue)
     }
 
     /// Terminators that neither branch nor return.
     #[inline]
-    pub fn is_abort(self) -> bool {
+    pub const fn is_abort(self) -> bool {
         matches!(
             self,
             Kill | Unreachable
@@ -86,12 +86,12 @@ impl Op {
     }
 
     #[inline]
-    pub fn is_terminator(self) -> bool {
+    pub const fn is_terminator(self) -> bool {
         self.is_branch() || self.is_return() || self.is_abort()
     }
 
     #[inline]
-    pub fn is_ext_inst(self) -> bool {
+    pub const fn is_ext_inst(self) -> bool {
         matches!(self, ExtInst | ExtInstWithForwardRefsKHR)
     }
 

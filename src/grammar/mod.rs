@@ -116,6 +116,24 @@ static OP_BY_CODE: [Option<Op>; generated::OPCODE_LIMIT] = {
     table
 };
 
+/// Builds a table at compile time, with one entry for each row of `OPS` or `KINDS`.
+macro_rules! table {
+    ($rows:expr, $empty:expr, |$row:ident| $entry:expr) => {{
+        let mut table = [$empty; $rows.len()];
+        let mut at = 0;
+        while at < table.len() {
+            let $row = &$rows[at];
+            table[at] = $entry;
+            at += 1;
+        }
+        table
+    }};
+}
+pub(crate) use table;
+
+static ENUMERATIONS: [bool; KINDS.len()] =
+    table!(KINDS, false, |kind| matches!(kind.category, Category::Enum | Category::Mask));
+
 impl Op {
     #[inline]
     pub fn from_code(code: u32) -> Option<Op> {
@@ -165,7 +183,7 @@ impl Kind {
     /// Whether a word of this kind is an enumerant or a mask of them.
     #[inline]
     pub fn is_enumeration(self) -> bool {
-        matches!(self.info().category, Category::Enum | Category::Mask)
+        ENUMERATIONS[self as usize]
     }
 
     #[inline]

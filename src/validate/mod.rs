@@ -16,6 +16,7 @@ mod structure;
 pub use options::{DescriptorLayout, Limits, ValidatorOptions};
 
 use crate::binary::Module;
+use crate::grammar::{Class, OPS, Op, table};
 use crate::{Error, Result, TargetEnv};
 use state::{EntryPoint, Validator};
 
@@ -68,11 +69,7 @@ fn read<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Res
 fn run_phases(v: &Validator) -> Result<()> {
     let uses = structure::check(v)?;
     let mut cfg = control_flow::Cfg::new(v);
-    let mut declarations = declarations::Declarations::new(&uses);
-    for inst in v.insts {
-        let outcome = declarations.check(v, inst).and_then(|()| cfg.check(v, inst));
-        outcome.and_then(|()| check_instruction(v, inst)).or_else(|error| v.report_instruction(inst, error))?;
-    }
+    check_instructions(v, &uses, &mut cfg)?;
     let before = v.reports.count();
     control_flow::check_adjacency(v)?;
     let blocks_are_whole = v.reports.count() == before;
@@ -89,11 +86,61 @@ fn run_phases(v: &Validator) -> Result<()> {
     v.report(memory::check_module(v))
 }
 
-/// Each family picks its own opcodes with one `match`.
-#[inline]
-fn check_instruction(v: &Validator, inst: &crate::binary::Inst) -> Result<()> {
-    decorations::check(v, inst)?;
-    memory::check(v, inst)?;
-    interface::check(v, inst)?;
-    instructions::check(v, inst)
+/// The family that has all the rules on an opcode.
+#[derive(Clone, Copy)]
+enum Family {
+    None,
+    Declarations,
+    ControlFlow,
+    Decorations,
+    Memory,
+    Instructions,
+    /// Each family is asked in turn.
+    Several,
+}
+
+/// Saves the commonest opcodes from being offered to every family.
+static FAMILIES: [Family; OPS.len()] = table!(OPS, Family::Several, |info| match (info.op, info.class) {
+    (Op::Name | Op::String | Op::Source | Op::SourceExtension | Op::Label | Op::Return | Op::FunctionEnd, _) =>
+        Family::None,
+    (Op::Load | Op::Store | Op::AccessChain | Op::Variable, _) => Family::Memory,
+    (Op::Decorate | Op::MemberDecorate, _) => Family::Decorations,
+    (Op::TypeImage | Op::TypeSampledImage | Op::Switch, _) => Family::Several,
+    _ if info.code >= instructions::FIRST_EXTENSION_OPCODE => Family::Several,
+    (_, Class::Debug | Class::TypeDeclaration | Class::ConstantCreation | Class::Function) => Family::Declarations,
+    (_, Class::ControlFlow) => Family::ControlFlow,
+    (
+        _,
+        Class::Arithmetic
+        | Class::Bit
+        | Class::Composite
+        | Class::Conversion
+        | Class::Image
+        | Class::RelationalAndLogical,
+    )
+    | (Op::ExtInst, _) => Family::Instructions,
+    _ => Family::Several,
+});
+
+fn check_instructions<'a>(v: &Validator<'a>, uses: &'a structure::Uses, cfg: &mut control_flow::Cfg) -> Result<()> {
+    let mut declarations = declarations::Declarations::new(uses);
+    for inst in v.insts {
+        let outcome = match FAMILIES[inst.op as usize] {
+            Family::None => continue,
+            Family::Declarations => declarations.check(v, inst),
+            Family::ControlFlow => cfg.check(v, inst),
+            Family::Decorations => decorations::check(v, inst),
+            Family::Memory => memory::check(v, inst),
+            Family::Instructions => instructions::check(v, inst),
+            Family::Several => declarations
+                .check(v, inst)
+                .and_then(|()| cfg.check(v, inst))
+                .and_then(|()| decorations::check(v, inst))
+                .and_then(|()| memory::check(v, inst))
+                .and_then(|()| interface::check(v, inst))
+                .and_then(|()| instructions::check(v, inst)),
+        };
+        outcome.or_else(|error| v.report_instruction(inst, error))?;
+    }
+    Ok(())
 }

@@ -20,7 +20,9 @@ use crate::{Error, ErrorKind, Result};
 /// `inst` is an `&Inst` or an `Option` of one, where `None` stands for the whole module.
 macro_rules! fail {
     ($v:expr, $inst:expr, $kind:ident $([$vuid:expr])?, $($message:tt)+) => {
-        return Err($v.error($crate::ErrorKind::$kind, $inst.into(), $crate::validate::report::vuid!($($vuid)?), format_args!($($message)+)))
+        return Err($crate::validate::report::cold(move || {
+            $v.error($crate::ErrorKind::$kind, $inst.into(), $crate::validate::report::vuid!($($vuid)?), format_args!($($message)+))
+        }))
     };
 }
 
@@ -51,6 +53,13 @@ macro_rules! vuid {
     ($vuid:expr) => {
         &$vuid
     };
+}
+
+/// Keeps the code that words a failure, and the values that only it needs, out of the rule that holds.
+#[cold]
+#[inline(never)]
+pub fn cold(error: impl FnOnce() -> Error) -> Error {
+    error()
 }
 
 pub(super) use {fail, limit, require, vuid};

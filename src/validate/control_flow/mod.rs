@@ -138,10 +138,13 @@ impl Cfg {
                 function.id
             );
         }
+        let has_branches = self.successors.edge_count() > self.successors.edges(self.root()).len();
+        if !has_branches && uses.distant.is_empty() {
+            return Ok(());
+        }
         let mut dominators = Dominators::default();
         dominators.rebuild(&self.successors, &self.predecessors, self.root());
         v.report(dominance::check_block_order(v, &dominators))?;
-        let has_branches = self.successors.edge_count() > self.successors.edges(self.root()).len();
         if v.has(Capability::Shader) && has_branches {
             v.report(structured::check(v, self))?;
             v.report(branches::check_maximal_reconvergence(v, self))?;

@@ -44,7 +44,7 @@ pub struct Facts {
 }
 
 /// Opcodes from here on belong to extensions, whose classes in the grammar do not follow the families.
-const FIRST_EXTENSION_OPCODE: u16 = 4096;
+pub const FIRST_EXTENSION_OPCODE: u16 = 4096;
 
 const FAMILIES: [fn(&Site) -> Result<()>; 14] = [
     arithmetic::check,

@@ -11,7 +11,9 @@ use crate::{Error, ErrorKind};
 macro_rules! rule {
     ($site:expr, $holds:expr, $([$vuid:expr],)? $format:literal $($message:tt)*) => {
         if !$holds {
-            return Err($site.error($crate::validate::report::vuid!($($vuid)?), format_args!($format $($message)*)));
+            return Err($crate::validate::report::cold(move || {
+                $site.error($crate::validate::report::vuid!($($vuid)?), format_args!($format $($message)*))
+            }));
         }
     };
 }

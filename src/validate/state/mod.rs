@@ -58,6 +58,8 @@ pub struct Validator<'a> {
     ids: IdMap<IdFacts>,
     types: Vec<Type>,
     decorations: Vec<Decorated<'a>>,
+    /// The variables before the first function.
+    globals: Vec<&'a Inst>,
     /// Sorted by the function that they apply to.
     modes: Vec<&'a Inst>,
     /// By instruction.
@@ -92,7 +94,8 @@ impl<'a> Validator<'a> {
             features: features::Features::default(),
             ids: module.id_map(),
             types: Vec::with_capacity(64),
-            decorations: Vec::new(),
+            decorations: Vec::with_capacity(module.insts.len() / 8),
+            globals: Vec::with_capacity(32),
             modes: Vec::new(),
             places: Vec::with_capacity(module.insts.len()),
             calls: Graph::default(),
@@ -119,9 +122,7 @@ impl<'a> Validator<'a> {
         let mut place = functions::Place::OUTSIDE;
         let (mut calls, mut group_uses) = (Vec::new(), Vec::new());
         for inst in self.insts {
-            if inst.ty != 0 {
-                self.ids.get_mut(inst.result).value_type = self.ids.get(inst.ty).as_type;
-            }
+            self.ids.get_mut(inst.result).value_type = self.ids.get(inst.ty).as_type;
             self.place(inst, &mut place);
             match inst.op {
                 Op::ConditionalEntryPointINTEL => self.entry_points.push(EntryPoint::new(inst, &self.args(inst)[1..])),
@@ -135,6 +136,7 @@ impl<'a> Validator<'a> {
                 }
                 Op::GroupDecorate | Op::GroupMemberDecorate => group_uses.push(inst),
                 Op::FunctionCall => calls.push(inst),
+                Op::Variable | Op::UntypedVariableKHR if self.functions.is_empty() => self.globals.push(inst),
                 op if op.is_type() => self.add_type(inst),
                 _ => {}
             }

@@ -38,8 +38,7 @@ impl<'a> Validator<'a> {
     }
 
     pub fn global_variables(&self) -> impl Iterator<Item = Variable<'_>> {
-        let variables = self.global_insts().iter().filter(|i| matches!(i.op, Op::Variable | Op::UntypedVariableKHR));
-        variables.filter_map(|inst| self.as_variable(inst))
+        self.globals.iter().filter_map(|inst| self.as_variable(inst))
     }
 
     /// The pointer that an access chain or a copy starts from.

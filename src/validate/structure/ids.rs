@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::binary::IdMap;
 use crate::grammar::{ClDebugInfo, Class};
 use crate::validate::prelude::*;
 
@@ -14,8 +15,15 @@ pub struct Uses {
     pub misplaced: Vec<(u32, u32)>,
 }
 
-#[derive(Default)]
+/// In [`Ids::usable_until`]: a type other than a function type, or id 0, which is the result type of what has none.
+/// No use of a defined id comes this early.
+const TYPE: u32 = 1;
+
 pub struct Ids {
+    /// For each plain value defined so far, the end of the instructions that it plainly dominates.
+    usable_until: IdMap<u32>,
+    /// That end, for a value defined here.
+    scope_end: u32,
     uses: Uses,
     undefined: Vec<Id>,
     forward_pointers: rustc_hash::FxHashSet<Id>,
@@ -28,6 +36,21 @@ pub struct Ids {
 }
 
 impl Ids {
+    pub fn new(v: &Validator) -> Ids {
+        let (mut usable_until, (uses, undefined, forward_pointers)) = (v.module.id_map(), Default::default());
+        usable_until.set(0, TYPE);
+        Ids {
+            usable_until,
+            scope_end: u32::MAX,
+            uses,
+            undefined,
+            forward_pointers,
+            entry: 0..0,
+            block_start: 0,
+            functions_start: 0,
+        }
+    }
+
     /// Returns whether any operand is an enumerant or a mask.
     #[inline]
     pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<bool> {
@@ -46,47 +69,68 @@ impl Ids {
     /// As [`Ids::check`], for an opcode with no rule of its own.
     #[inline(always)]
     pub fn check_operands(&mut self, v: &Validator, inst: &Inst) -> Result<bool> {
-        if inst.ty != 0 {
-            match v.def(inst.ty).filter(|def| def.index < inst.index) {
-                Some(def) if def.op == Op::TypeFunction => self.uses.misplaced.push((def.index, inst.index)),
-                Some(def) if def.op.is_type() => {}
-                Some(_) => fail!(v, inst, InvalidId, "the result type %{} is not a type", inst.ty),
-                None => fail!(v, inst, InvalidId, "the result type %{} is not defined before its use", inst.ty),
-            }
+        if self.usable_until.get(inst.ty) != TYPE {
+            self.check_result_type(v, inst)?;
         }
         let mut has_enumerants = false;
-        for (at, (&id, kind)) in v.args(inst).iter().zip(v.module.arg_kinds(inst)).enumerate() {
-            if !kind.is_id() {
-                if *kind == Kind::LiteralString && ends_with_string(inst.op) {
-                    break;
+        for (at, (&id, &kind)) in v.args(inst).iter().zip(v.module.arg_kinds(inst)).enumerate() {
+            if kind.is_id() {
+                if self.usable_until.get(id) <= inst.index {
+                    self.check_operand(v, inst, at, id)?;
                 }
+            } else if kind == Kind::LiteralString && ends_with_string(inst.op) {
+                break;
+            } else {
                 has_enumerants |= kind.is_enumeration();
-                continue;
-            }
-            match v.def(id) {
-                Some(def) if def.index < inst.index => {
-                    if def.ty == 0 || matches!(def.op, Op::Function | Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
-                        self.check_special(v, inst, def)?;
-                    }
-                    if def.index < self.block_start
-                        && def.index > self.functions_start
-                        && !self.entry.contains(&def.index)
-                    {
-                        self.note_distant(inst, def);
-                    }
-                }
-                def => self.check_forward(v, inst, at, id, def)?,
             }
         }
+        let is_value = inst.ty != 0 && inst.op != Op::Function && !is_non_semantic(v, inst);
+        let is_type = inst.result == 0 || (inst.op.is_type() && inst.op != Op::TypeFunction);
+        self.usable_until.set(inst.result, if is_value { self.scope_end } else { u32::from(is_type) * TYPE });
         Ok(has_enumerants)
+    }
+
+    #[inline(never)]
+    fn check_result_type(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+        match v.def(inst.ty).filter(|def| def.index < inst.index) {
+            Some(def) if def.op == Op::TypeFunction => self.uses.misplaced.push((def.index, inst.index)),
+            Some(_) => fail!(v, inst, InvalidId, "the result type %{} is not a type", inst.ty),
+            None => fail!(v, inst, InvalidId, "the result type %{} is not defined before its use", inst.ty),
+        }
+        Ok(())
+    }
+
+    /// Operand `at` is `id`, which is not a plain value in scope.
+    #[inline(never)]
+    fn check_operand(&mut self, v: &Validator, inst: &Inst, at: usize, id: Id) -> Result<()> {
+        let names_it = matches!(inst.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate);
+        match v.def(id) {
+            Some(def) if def.index < inst.index => {
+                if inst.op.is_type() && self.usable_until.get(id) == TYPE {
+                    return Ok(());
+                }
+                self.check_earlier(v, inst, def)?;
+                if def.index < self.block_start && def.index > self.functions_start && !self.entry.contains(&def.index)
+                {
+                    self.note_distant(inst, def);
+                }
+                Ok(())
+            }
+            Some(_) if names_it => Ok(()),
+            def => self.check_forward(v, inst, at, id, def),
+        }
     }
 
     fn start(&mut self, v: &Validator, inst: &Inst) {
         self.block_start = inst.index;
-        if let Some(function) = v.function_of(inst).filter(|_| inst.op == Op::Function) {
+        let Some(function) = v.function_of(inst) else { return };
+        if inst.op == Op::Function {
             let first_block = v.blocks[function.blocks.clone()].first();
             self.entry = inst.index..first_block.map_or(function.insts.end, |block| block.insts.end) as u32;
             self.functions_start = v.functions[0].insts.start as u32;
+            self.scope_end = function.insts.end as u32;
+        } else if !self.entry.contains(&inst.index) {
+            self.scope_end = v.blocks[v.block_of(inst) as usize].insts.end as u32;
         }
     }
 
@@ -97,8 +141,7 @@ impl Ids {
         }
     }
 
-    /// An earlier definition that is not a plain value.
-    fn check_special(&mut self, v: &Validator, inst: &Inst, def: &Inst) -> Result<()> {
+    fn check_earlier(&mut self, v: &Validator, inst: &Inst, def: &Inst) -> Result<()> {
         let (op, id) = (inst.op, def.result);
         if def.ty == 0 {
             if def.op.is_type() {

@@ -1,6 +1,6 @@
 //! The logical layout: the order of a module's sections, and the nesting of functions, blocks and graphs.
 
-use crate::grammar::{ClDebugInfo, ShaderDebugInfo};
+use crate::grammar::{ClDebugInfo, OPS, ShaderDebugInfo, table};
 use crate::validate::prelude::*;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,11 +58,14 @@ enum Place {
     /// In a function, whether in a block or not.
     Function,
     Block,
+    /// Wherever its set and its number say.
+    Extended,
 }
 
-#[inline]
-fn place_of(v: &Validator, inst: &Inst) -> Place {
-    Place::Section(match inst.op {
+static PLACES: [Place; OPS.len()] = table!(OPS, Place::Block, |info| place_of(info.op));
+
+const fn place_of(op: Op) -> Place {
+    Place::Section(match op {
         Op::Capability | Op::ConditionalCapabilityINTEL => Section::Capabilities,
         Op::Extension | Op::ConditionalExtensionINTEL => Section::Extensions,
         Op::ExtInstImport => Section::Imports,
@@ -89,7 +92,7 @@ fn place_of(v: &Validator, inst: &Inst) -> Place {
         Op::ConstantPipeStorage => return Place::DeclarationOrBlock,
         Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => return Place::Alias,
         Op::Line | Op::NoLine => return Place::Line,
-        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return place_of_extended(v, inst),
+        Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return Place::Extended,
         op if op.is_type() || op.is_constant() => Section::Declarations,
         _ => return Place::Block,
     })
@@ -108,14 +111,16 @@ fn place_of_extended(v: &Validator, inst: &Inst) -> Place {
     }
 }
 
-/// Whether every instruction with this opcode may stand anywhere in a block, and leaves the control flow as it is.
-pub fn is_ordinary(v: &Validator, inst: &Inst) -> bool {
-    let op = inst.op;
-    matches!(place_of(v, inst), Place::Block | Place::Line)
-        && !op.is_terminator()
-        && !op.is_ext_inst()
-        && !matches!(op, Op::SelectionMerge | Op::LoopMerge)
-}
+/// For [`Layout::is_routine`]. `Functions` stands for a block.
+static ROUTINE_SECTIONS: [Option<Section>; OPS.len()] = table!(OPS, None, |info| match (info.op, place_of(info.op)) {
+    (Op::SelectionMerge | Op::LoopMerge | Op::TypeStruct | Op::TypeForwardPointer | Op::SourceContinued, _) => None,
+    (op, Place::Block | Place::Line) if !op.is_terminator() => Some(Section::Functions),
+    (
+        _,
+        Place::Section(section @ (Section::Sources | Section::Names | Section::Annotations | Section::Declarations)),
+    ) => Some(section),
+    _ => None,
+});
 
 /// What the last instruction left open.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -141,7 +146,8 @@ pub struct Layout {
 impl Layout {
     #[inline]
     pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
-        match place_of(v, inst) {
+        let place = PLACES[inst.op as usize];
+        match if matches!(place, Place::Extended) { place_of_extended(v, inst) } else { place } {
             Place::Section(section) => self.enter(v, inst, section),
             Place::Alias => self.enter(v, inst, self.section.clamp(Section::Annotations, Section::Declarations)),
             _ if self.open == Open::Block => {
@@ -154,8 +160,11 @@ impl Layout {
         }
     }
 
-    pub fn is_in_block(&self) -> bool {
-        self.open == Open::Block
+    /// Whether the instruction is where it belongs, changes nothing here, and has no rule of its own in this phase.
+    #[inline]
+    pub fn is_routine(&self, op: Op) -> bool {
+        ROUTINE_SECTIONS[op as usize] == Some(self.section)
+            && (self.section != Section::Functions || self.open == Open::Block)
     }
 
     fn in_function(&self) -> bool {

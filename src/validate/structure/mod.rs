@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use super::control_flow::Declarations;
 use super::prelude::*;
 use crate::binary::Header;
-use crate::grammar::OPS;
+
 use crate::{Error, ErrorKind, TargetEnv, ValidatorOptions};
 
 pub fn check_header(header: &Header, env: TargetEnv, options: &ValidatorOptions) -> Result<()> {
@@ -40,22 +40,22 @@ impl std::fmt::Display for Version {
 
 /// A fault in the layout or in an id ends validation even when every error is wanted: later rules would only echo it.
 pub fn check(v: &Validator) -> Result<Uses> {
-    let mut ids = ids::Ids::default();
+    let mut ids = ids::Ids::new(v);
     let mut layout = layout::Layout::default();
     let mut declarations = Declarations::new(v);
-    let mut requirements = requirements::Requirements::default();
+    let mut requirements = requirements::Requirements::new(v);
     let mut limits = limits::Counts::default();
-    let (mut is_routine, bound) = ([false; OPS.len()], v.module.header.bound);
+    let bound = v.module.header.bound;
     v.report(check_entry_point_names(v))?;
     for inst in v.insts {
-        // Most instructions are in a block, have an opcode that was met before, and differ only in their operands.
-        if is_routine[inst.op as usize] && layout.is_in_block() && inst.result < bound {
+        // For most instructions, only the operands are left to check.
+        if layout.is_routine(inst.op) && requirements.is_settled(inst.op) && inst.result < bound {
             if ids.check_operands(v, inst)? {
                 v.report(requirements.check_operands(v, inst))?;
             }
             continue;
         }
-        is_routine[inst.op as usize] = layout::is_ordinary(v, inst);
+
         let has_enumerants = ids.check(v, inst)?;
         if inst.op == Op::Capability {
             v.report(environment::check_capability(v, inst))?;

@@ -1,23 +1,51 @@
 //! The capabilities, extensions and versions that the grammar asks for each opcode and enumerant.
 
 use super::Version;
-use crate::grammar::{Category, GroupOperation, KINDS, NEVER, Needs, OPS};
+use crate::grammar::{Category, Enumerant, GroupOperation, KINDS, NEVER, Needs, OPS, table};
 use crate::validate::prelude::*;
 
 pub struct Requirements {
-    /// The opcodes that were looked at already.
+    /// The opcodes that are basic or were looked at already.
     seen: [bool; OPS.len()],
-    /// For each kind of operand, the values under 64 that were looked at already.
+    /// For each kind of operand, the values under 64 that are basic or were looked at already.
     seen_values: [u64; KINDS.len()],
 }
 
-impl Default for Requirements {
-    fn default() -> Requirements {
-        Requirements { seen: [false; OPS.len()], seen_values: [0; KINDS.len()] }
-    }
+/// Whether every module may use it, or with `is_shader`, every module with the capability `Shader`.
+const fn is_basic(needs: &Needs, is_shader: bool) -> bool {
+    let enabled = match needs.capabilities {
+        [] => true,
+        [Capability::Shader | Capability::Matrix, ..] => is_shader,
+        _ => false,
+    };
+    enabled && needs.version == version(1, 0) && needs.last_version == NEVER
+}
+
+const fn basics(is_shader: bool) -> Requirements {
+    let seen = table!(OPS, false, |info| is_basic(&info.needs, is_shader));
+    let seen_values = table!(KINDS, 0, |kind| {
+        let (mut basic, mut rest) = (0, kind.enumerants);
+        while let [known @ Enumerant { value: ..64, .. }, others @ ..] = rest {
+            let depends_on_api = matches!((kind.kind, known.value), (Kind::Decoration, Decoration::FPRoundingMode));
+            basic |= ((is_basic(&known.needs, is_shader) && !depends_on_api) as u64) << known.value;
+            rest = others;
+        }
+        basic
+    });
+    Requirements { seen, seen_values }
 }
 
 impl Requirements {
+    pub fn new(v: &Validator) -> Requirements {
+        if v.has(Capability::Shader) { const { basics(true) } } else { const { basics(false) } }
+    }
+
+    /// Whether the opcode itself needs no more checks.
+    #[inline]
+    pub fn is_settled(&self, op: Op) -> bool {
+        self.seen[op as usize]
+    }
+
     #[inline]
     pub fn check(&mut self, v: &Validator, inst: &Inst, has_enumerants: bool) -> Result<()> {
         if !std::mem::replace(&mut self.seen[inst.op as usize], true) {
