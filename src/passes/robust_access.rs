@@ -7,6 +7,9 @@ use crate::error::Result;
 use crate::grammar::{AddressingModel, Capability, Decoration, ExtSet, Glsl, Kind, Op};
 use crate::ir::{Id, Inst, Ir, Marks, Scalar, ScalarKind};
 
+/// How many copies of a pointer may lie between a runtime array's struct and its use.
+const MAX_COPIES: usize = 256;
+
 /// Why a chain cannot be clamped.
 type Refusal = &'static str;
 
@@ -126,8 +129,9 @@ fn clamp_to_value(ir: &mut Ir, chain: Inst, index: Id, count: Id) -> Result<Id, 
 fn runtime_length(ir: &mut Ir, chain: Inst, at: usize) -> Result<Id, Refusal> {
     const UNKNOWN: Refusal = "indexes a runtime array that is not known to be a struct's member";
     // The operand before is the array's place in its struct, but it may be in an earlier chain.
-    let (mut owner, mut end) = (chain, at);
+    let (mut owner, mut end, mut copies) = (chain, at, 0..MAX_COPIES);
     while end <= 1 {
+        copies.next().ok_or(UNKNOWN)?;
         owner = ir.def(ir.arg(owner, 0));
         end = ir.arg_count(owner);
         if !is_chain(ir[owner].op) && ir[owner].op != Op::CopyObject {
