@@ -35,8 +35,8 @@ pub fn flatten_with(ir: &mut Ir, partial: PartialChains) -> Result<()> {
 
 #[inline]
 fn needs_flattening(ir: &Ir, inst: Inst) -> bool {
-    use StorageClass::*;
-    if ir[inst].op != Op::Variable || !matches!(ir.arg(inst, 0), UniformConstant | Uniform | StorageBuffer) {
+    const CLASSES: [u32; 3] = [StorageClass::UniformConstant, StorageClass::Uniform, StorageClass::StorageBuffer];
+    if ir[inst].op != Op::Variable || !CLASSES.contains(&ir.arg(inst, 0)) {
         return false;
     }
     let ty = ir.pointee(ir[inst].ty);

@@ -42,6 +42,7 @@ fn role(ir: &Ir, inst: Inst) -> Option<Role> {
 
 /// The `GLSL.std.450` functions that take floats of any width, and no pointer.
 #[rustfmt::skip]
+#[allow(non_upper_case_globals)]
 fn is_plain_math(number: u32) -> bool {
     use Glsl::*;
     matches!(number,

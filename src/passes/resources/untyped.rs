@@ -14,7 +14,6 @@ use crate::passes::Run;
 type Pointees = SideTable<Id>;
 
 pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    use StorageClass::*;
     let has_workgroup_layout = ir.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR);
     // Without its type, a pointer into an old-style storage buffer would be held to the rules of a uniform buffer.
     let has_buffer_block = ir.section(Section::Globals).any(|inst| ir.marks(ir[inst].result).any(Marks::BUFFER_BLOCK));
@@ -22,9 +21,12 @@ pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
         run.warn("Uniform pointers stay typed, as the module has a BufferBlock");
     }
     let is_converted = |&inst: &Inst| match (ir[inst].op, ir.arg(inst, 0)) {
-        (Op::TypePointer, StorageBuffer | PushConstant | PhysicalStorageBuffer) => true,
-        (Op::TypePointer, Uniform) => !has_buffer_block,
-        (Op::TypePointer, Workgroup) => has_workgroup_layout,
+        (
+            Op::TypePointer,
+            StorageClass::StorageBuffer | StorageClass::PushConstant | StorageClass::PhysicalStorageBuffer,
+        ) => true,
+        (Op::TypePointer, StorageClass::Uniform) => !has_buffer_block,
+        (Op::TypePointer, StorageClass::Workgroup) => has_workgroup_layout,
         _ => false,
     };
     let types: Vec<Inst> = ir.section(Section::Globals).filter(is_converted).collect();
