@@ -34,9 +34,11 @@ pub struct Job<'a> {
     pub default_output: Option<&'a str>,
     /// Whether `--target-env` overrides the version in the header of assembly.
     pub forces_env: bool,
-    /// Gives the output. An error that it adds to the outcome fails the file, as one that it returns does.
-    pub convert: &'a (dyn Fn(&[u32], &mut Outcome) -> Result<Vec<u8>> + Sync),
+    pub convert: &'a Convert<'a>,
 }
+
+/// Gives the output. An error that it adds to the outcome fails the file, as one that it returns does.
+type Convert<'a> = dyn Fn(&[u32], &mut Outcome) -> Result<Vec<u8>> + Sync + 'a;
 
 pub struct Task {
     pub input: PathBuf,

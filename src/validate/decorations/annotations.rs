@@ -7,8 +7,12 @@ use super::name;
 use crate::grammar::FPFastMathMode as FastMath;
 use crate::validate::prelude::*;
 
+/// `ConditionalINTEL` has an id, but producers and consumers apply it with `OpDecorate`.
 fn takes_ids(kind: u32) -> bool {
-    Kind::Decoration.enumerant(kind).is_some_and(|known| known.operands.iter().any(|operand| operand.kind.is_id()))
+    kind != Decoration::ConditionalINTEL
+        && Kind::Decoration
+            .enumerant(kind)
+            .is_some_and(|known| known.operands.iter().any(|operand| operand.kind.is_id()))
 }
 
 fn is_for_members_only(kind: u32) -> bool {
