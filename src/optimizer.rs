@@ -2,7 +2,7 @@
 
 use crate::binary::Module;
 use crate::ir::{Ir, Nops};
-use crate::passes::{Run, Step};
+use crate::passes::{Run, Schedule, Step};
 use crate::validate::{read_valid, validate};
 use crate::{Error, ErrorKind, Result, TargetEnv, ValidatorOptions};
 
@@ -88,14 +88,14 @@ impl std::fmt::Debug for Snapshot<'_> {
 #[derive(Clone, Debug)]
 pub struct Optimizer {
     env: TargetEnv,
-    steps: Vec<Step>,
+    schedule: Schedule,
     preserve_interface: bool,
 }
 
 impl Optimizer {
     /// An optimizer with no pass, for modules of `env`.
     pub fn new(env: TargetEnv) -> Optimizer {
-        Optimizer { env, steps: Vec::new(), preserve_interface: false }
+        Optimizer { env, schedule: Schedule::default(), preserve_interface: false }
     }
 
     /// Changes the environment, and keeps the passes.
@@ -112,13 +112,13 @@ impl Optimizer {
 
     /// Adds the pass or recipe that a `spirv-opt` flag names: `-O`, `--ccp`, `--scalar-replacement=50`.
     pub fn add_flag(&mut self, flag: &str) -> Result<&mut Optimizer> {
-        self.steps.push(Step::from_flag(flag, self.preserve_interface)?);
+        self.schedule.add_flag(flag, self.preserve_interface)?;
         Ok(self)
     }
 
     /// The names of the passes, in order.
     pub fn pass_names(&self) -> impl Iterator<Item = &'static str> {
-        self.steps.iter().map(|step| step.name)
+        self.schedule.steps.iter().map(|step| step.name)
     }
 
     /// Runs the passes over a module.
@@ -136,11 +136,15 @@ impl Optimizer {
         let module =
             if options.validate { read_valid(words, self.env, &options.validator)? } else { Module::read(words)? };
         let mut ir = Ir::load(module, options.validate)?;
-        let nops = if self.steps.is_empty() { Nops::Keep } else { Nops::Skip };
-        for &Step { name, ref action, preserve_interface } in &self.steps {
+        let nops = if self.schedule.steps.is_empty() { Nops::Keep } else { Nops::Skip };
+        for &Step { name, ref action, preserve_interface } in &self.schedule.steps {
             observer(Event::PassStarting { name, module: Snapshot(&|| ir.write(nops)) });
             let (bound, edits) = (ir.bound(), ir.edits());
-            action(&mut ir, &mut Run { env: self.env, options, preserve_interface, name, observer })?;
+            let peeling_threshold = self.schedule.peeling_threshold;
+            action(
+                &mut ir,
+                &mut Run { env: self.env, options, preserve_interface, peeling_threshold, name, observer },
+            )?;
             crate::passes::finish(&mut ir, edits)?;
             check_bound(bound, ir.bound(), options)?;
             observer(Event::PassFinished { name, module: Snapshot(&|| ir.write(nops)) });

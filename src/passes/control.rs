@@ -7,13 +7,8 @@ use crate::grammar::Op;
 use crate::graph::NONE;
 use crate::ir::{Func, Inst, Ir, Section, SideTable};
 use crate::transform::control::branches::Branches;
-use crate::transform::control::unroll::{Loops, Unroller};
 use crate::transform::control::{body, if_convert, merge_blocks};
-use crate::transform::fold::Folder;
 use crate::transform::inline::{Inliner, returns};
-
-/// The deepest nest of hinted loops that `--loop-unroll` removes.
-const MAX_NEST: u32 = 16;
 
 pub fn each_body(ir: &mut Ir, mut job: impl FnMut(&mut Ir, Func)) -> Result<()> {
     ir.bodies().into_iter().for_each(|func| job(ir, func));
@@ -93,20 +88,4 @@ pub fn merge_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {
 
 pub fn select_phis(ir: &mut Ir, _: &mut Run) -> Result<()> {
     each_body(ir, if_convert::select_phis)
-}
-
-pub fn unroll(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let (mut unroller, mut folder, mut branches) = (Unroller::default(), Folder::new(ir), Branches::default());
-    for func in ir.bodies() {
-        for _ in 0..MAX_NEST {
-            if !unroller.run(ir, func, &mut folder, Loops::Hinted) {
-                break;
-            }
-            branches.fold(ir, func);
-        }
-    }
-    if unroller.is_over_budget {
-        run.warn("unrolling would pass its budget, so some loops are left");
-    }
-    Ok(())
 }

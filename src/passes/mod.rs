@@ -5,12 +5,14 @@ mod dead_code;
 mod dead_variables;
 mod features;
 mod interface;
+mod loops;
 mod memory;
 mod metadata;
 mod precision;
 mod recipes;
 mod resources;
 mod robust_access;
+mod sink;
 mod table;
 mod values;
 
@@ -26,6 +28,7 @@ pub(crate) struct Run<'a> {
     pub env: TargetEnv,
     pub options: &'a OptimizerOptions,
     pub preserve_interface: bool,
+    pub peeling_threshold: u32,
     pub name: &'static str,
     pub observer: &'a mut dyn FnMut(Event<'_>),
 }
@@ -67,6 +70,8 @@ fn number<T: std::str::FromStr>(argument: Option<&str>, default: Option<T>) -> R
 enum Body {
     Plain(Plain),
     WithArgument(&'static str, Parse),
+    /// No pass, but a setting of `--loop-peeling`, wherever that stands in the list.
+    PeelingThreshold,
 }
 
 /// A pass or a recipe that [`crate::Optimizer::add_flag`] takes.
@@ -88,6 +93,7 @@ impl PassInfo {
         match self.body {
             Body::Plain(_) => "",
             Body::WithArgument(usage, _) => usage,
+            Body::PeelingThreshold => "=<instructions>",
         }
     }
 
@@ -116,8 +122,21 @@ impl std::fmt::Debug for Step {
     }
 }
 
-impl Step {
-    pub fn from_flag(flag: &str, preserve_interface: bool) -> Result<Step> {
+/// The passes that flags have named, in order, with their settings.
+#[derive(Clone, Debug)]
+pub(crate) struct Schedule {
+    pub steps: Vec<Step>,
+    pub peeling_threshold: u32,
+}
+
+impl Default for Schedule {
+    fn default() -> Schedule {
+        Schedule { steps: Vec::new(), peeling_threshold: loops::DEFAULT_PEELING_THRESHOLD }
+    }
+}
+
+impl Schedule {
+    pub fn add_flag(&mut self, flag: &str, preserve_interface: bool) -> Result<()> {
         let invalid = |message: String| Error::new(ErrorKind::InvalidValue, message);
         let body = match flag {
             "-O" | "-Os" => &flag[1..],
@@ -127,14 +146,20 @@ impl Step {
         let Some(pass) = table::PASSES.iter().find(|pass| pass.flag == name) else {
             return Err(invalid(format!("unknown flag '{flag}': a pass is -O, -Os or --name[=argument]")));
         };
+        let bad_argument = |why: String| {
+            invalid(format!("bad argument '{}' for --{name}{}: {why}", argument.unwrap_or_default(), pass.argument()))
+        };
         let action = match (pass.body, argument.filter(|text| !text.is_empty())) {
             (Body::Plain(run), None) => Arc::new(run),
             (Body::Plain(_), Some(text)) => return Err(invalid(format!("--{name} takes no argument, not '{text}'"))),
-            (Body::WithArgument(usage, parse), argument) => parse(argument).map_err(|why| {
-                invalid(format!("bad argument '{}' for --{name}{usage}: {why}", argument.unwrap_or_default()))
-            })?,
+            (Body::WithArgument(_, parse), argument) => parse(argument).map_err(bad_argument)?,
+            (Body::PeelingThreshold, argument) => {
+                self.peeling_threshold = loops::positive(argument).map_err(bad_argument)?;
+                return Ok(());
+            }
         };
-        Ok(Step { name: pass.flag, action, preserve_interface })
+        self.steps.push(Step { name: pass.flag, action, preserve_interface });
+        Ok(())
     }
 }
 

@@ -101,8 +101,24 @@ pub static PASSES: &[PassInfo] = &[
         "Removes the constants and specialization constants that nothing uses."),
 
     // Loops.
-    pass("loop-unroll", super::control::unroll,
+    pass("loop-unroll", super::loops::unroll,
         "Unrolls each loop that has an Unroll hint and a known trip count."),
+    with_argument("loop-unroll-partial", "=<factor>", super::loops::unroll_partially,
+        "Gives each loop that has an Unroll hint <factor> copies of its body."),
+    pass("loop-invariant-code-motion", super::loops::hoist,
+        "Computes before a loop the values that are the same in all its iterations."),
+    pass("loop-unswitch", super::loops::unswitch,
+        "Takes a uniform branch that never changes out of its loop, with a copy of the loop for each way."),
+    pass("loop-peeling", super::loops::peel,
+        "Gives a loop's first or last iterations a loop of their own, where that removes a branch."),
+    PassInfo { flag: "loop-peeling-threshold", body: Body::PeelingThreshold, help:
+        "The most instructions that --loop-peeling lets the peeled iterations have in all. The default is 1000." },
+    with_argument("loop-fission", "=<registers>", super::loops::fission,
+        "Splits innermost loops that hold more than <registers> values at once, where no order that matters changes."),
+    with_argument("loop-fusion", "=<registers>", super::loops::fusion,
+        "Joins neighbouring loops that count alike, if together they hold at most <registers> values at once."),
+    pass("code-sink", super::sink::run,
+        "Moves loads of read-only memory, and access chains, down to the blocks that use them."),
 
     // Descriptors and resources.
     pass("fix-storage-class", resources::fix_storage_class,

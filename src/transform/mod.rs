@@ -12,6 +12,7 @@ pub mod inline;
 pub mod interface;
 pub mod interpolants;
 pub mod locals;
+pub mod loops;
 pub mod multidim_arrays;
 pub mod number;
 pub mod pipeline;

@@ -4,7 +4,6 @@ use super::ccp::Ccp;
 use super::control::branches::Branches;
 use super::control::if_convert;
 use super::control::merge_blocks::{merge_blocks, skip_empty_blocks};
-use super::control::unroll::{Loops, Unroller};
 use super::dead::code::{DeadCode, Reach};
 use super::dead::globals::{self, Keep};
 use super::fold::Folder;
@@ -13,6 +12,7 @@ use super::locals::copies::{Copies, expand_memory_copies};
 use super::locals::split::{Policy, Splitter};
 use super::locals::ssa::{Promote, Ssa};
 use super::locals::{self, privates};
+use super::loops::unroll::{Loops, Unroller};
 use super::number::{Jobs, Numbering};
 use super::spec_constants;
 use crate::analysis::calls::CallGraph;
@@ -167,7 +167,7 @@ impl Pipeline {
                 merge_blocks(ir, func);
                 skip_empty_blocks(ir, func);
             }
-            let loops = if self.goal == Goal::Size { Loops::Short } else { Loops::Both };
+            let loops = if self.goal == Goal::Size { Loops::Short } else { Loops::HintedOrShort };
             if swept == ir.edits() && self.unroller.run(ir, func, &mut self.folder, loops) {
                 self.branches.fold(ir, func);
                 merge_blocks(ir, func);

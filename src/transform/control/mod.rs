@@ -4,8 +4,6 @@ pub mod branches;
 pub mod if_convert;
 pub mod merge_blocks;
 pub mod repair;
-pub mod trips;
-pub mod unroll;
 
 use crate::grammar::Op;
 use crate::ir::{Func, Id, Inst, Ir, Loc};

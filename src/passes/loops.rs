@@ -1,0 +1,89 @@
+//! The named passes over loops.
+
+use super::control::each_body;
+use super::{Action, Run, action, number};
+use crate::analysis::pointers::MemoryKinds;
+use crate::error::Result;
+use crate::ir::{Func, Ir};
+use crate::transform::control::branches::Branches;
+use crate::transform::fold::Folder;
+use crate::transform::loops::unroll::{Loops, Unroller};
+use crate::transform::loops::{fission, fusion, hoist, peel, separate_loops, unswitch};
+
+/// How often a pass goes over one function: once for each level of a nest, or each step that a loop takes.
+const MAX_ROUNDS: u32 = 16;
+/// The most instructions that peeling or unswitching may add to a module.
+const BUDGET: usize = 200_000;
+pub const DEFAULT_PEELING_THRESHOLD: u32 = 1000;
+
+/// With `folds`, the constant branches that a round leaves are folded.
+fn in_rounds(ir: &mut Ir, folds: bool, mut round: impl FnMut(&mut Ir, Func) -> bool) -> Result<()> {
+    let mut branches = Branches::default();
+    each_body(ir, |ir, func| {
+        separate_loops(ir, func);
+        for _ in 0..MAX_ROUNDS {
+            if !round(ir, func) {
+                break;
+            }
+            if folds {
+                branches.fold(ir, func);
+            }
+        }
+    })
+}
+
+pub fn positive(argument: Option<&str>) -> Result<u32, String> {
+    number::<u32>(argument, None).ok().filter(|&value| value > 0).ok_or_else(|| "it must be a number above 0".into())
+}
+
+fn unroll_loops(ir: &mut Ir, run: &mut Run, loops: Loops) -> Result<()> {
+    let (mut unroller, mut folder) = (Unroller::default(), Folder::new(ir));
+    in_rounds(ir, true, |ir, func| unroller.run(ir, func, &mut folder, loops))?;
+    if unroller.is_over_budget {
+        run.warn("unrolling would pass its budget, so some loops are left");
+    }
+    Ok(())
+}
+
+pub fn unroll(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    unroll_loops(ir, run, Loops::Hinted)
+}
+
+pub fn unroll_partially(argument: Option<&str>) -> Result<Action, String> {
+    let factor = positive(argument)?;
+    action(move |ir, run| unroll_loops(ir, run, Loops::HintedBy(factor)))
+}
+
+pub fn hoist(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let mut kinds = MemoryKinds::default();
+    in_rounds(ir, false, |ir, func| {
+        hoist::hoist(ir, func, &mut kinds);
+        false
+    })
+}
+
+pub fn unswitch(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let (mut kinds, mut budget) = (MemoryKinds::default(), BUDGET.min(1024 + 8 * ir.inst_limit()));
+    in_rounds(ir, true, |ir, func| unswitch::unswitch(ir, func, &mut kinds, &mut budget))
+}
+
+pub fn peel(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let (mut folder, mut budget) = (Folder::new(ir), BUDGET);
+    in_rounds(ir, true, |ir, func| peel::peel(ir, func, &mut folder, run.peeling_threshold as usize, &mut budget))
+}
+
+pub fn fission(argument: Option<&str>) -> Result<Action, String> {
+    let registers = positive(argument)? as usize;
+    action(move |ir, _| {
+        let mut kinds = MemoryKinds::default();
+        in_rounds(ir, false, |ir, func| fission::split_loops(ir, func, &mut kinds, registers))
+    })
+}
+
+pub fn fusion(argument: Option<&str>) -> Result<Action, String> {
+    let registers = positive(argument)? as usize;
+    action(move |ir, _| {
+        let mut kinds = MemoryKinds::default();
+        in_rounds(ir, false, |ir, func| fusion::join_loops(ir, func, &mut kinds, registers))
+    })
+}

@@ -1,0 +1,53 @@
+//! Moves values that are the same in every iteration to before their loop.
+
+use super::Loop;
+use crate::analysis::effects::{Effect, effect};
+use crate::analysis::pointers::{Memory, MemoryKinds};
+use crate::grammar::Op;
+use crate::ir::{Func, Inst, Ir};
+
+pub fn hoist(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds) {
+    let cfg = ir.cfg(func);
+    // Whether everything since the innermost loop was entered always runs, and has no effect.
+    let mut is_certain = false;
+    for block in (0..cfg.len()).filter(|&block| cfg.is_reachable(block)) {
+        let is_header = cfg.is_loop_header(block);
+        let follows = |from: u32| from + 1 == block && cfg.successors.edges(from).len() == 1;
+        is_certain = is_header || is_certain && matches!(*cfg.predecessors.edges(block), [from] if follows(from));
+        let Some(innermost) = Loop::at(&cfg, if is_header { block } else { cfg.place(block).in_loop }) else {
+            continue;
+        };
+        let mut cursor = ir.cursor(cfg.label(block));
+        while let Some(inst) = cursor.next(ir) {
+            is_certain &= effect(ir, inst) != Effect::Opaque;
+            let is_harmless = is_harmless(ir, inst);
+            let is_entered_at_once = cfg.successors.edges(innermost.entry).len() == 1;
+            if !(is_harmless || is_certain && is_entered_at_once && is_repeatable(ir, kinds, inst)) {
+                continue;
+            }
+            let outward = std::iter::successors(Some(innermost), |inner| {
+                Loop::at(&cfg, cfg.place(inner.header).in_loop).filter(|_| is_harmless)
+            });
+            let left = outward.take_while(|each| !ir.arg_ids(inst).any(|id| each.defines(ir, id))).last();
+            if let Some(each) = left {
+                ir.move_before(inst, ir.body_end(cfg.label(each.entry)));
+            }
+        }
+    }
+}
+
+/// Whether the instruction may run where it would not have.
+fn is_harmless(ir: &Ir, inst: Inst) -> bool {
+    match ir[inst].op {
+        Op::AccessChain => ir.arg_ids(inst).skip(1).all(|index| ir.is_const(index)),
+        _ => effect(ir, inst) == Effect::Pure && ir.op_of(ir[inst].ty) != Op::TypeCooperativeMatrixKHR,
+    }
+}
+
+fn is_repeatable(ir: &Ir, kinds: &mut MemoryKinds, inst: Inst) -> bool {
+    match effect(ir, inst) {
+        Effect::Guarded => ir[inst].op != Op::SampledImage,
+        Effect::Load => kinds.of_access(ir, inst) == Memory::ReadOnly,
+        _ => false,
+    }
+}
