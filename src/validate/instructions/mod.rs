@@ -2,6 +2,9 @@
 //!
 //! What is regular is a table of signatures in the words of [`want`]. The rest is stated with [`site::rule`].
 
+// Patterns use the specification's own names.
+#![allow(non_upper_case_globals)]
+
 mod arithmetic;
 mod atomic;
 mod composite;
