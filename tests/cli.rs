@@ -168,6 +168,18 @@ fn mistakes_in_flags_are_explained() {
 }
 
 #[test]
+fn an_invalid_instruction_is_shown_once() {
+    let folder = Folder::new();
+    folder.write("in", SHADER.replace("%signature =", "%odd = OpTypeInt 33 0\n%signature ="));
+    for line in ["val in", "val --all-errors in", "opt in -o out"] {
+        let printed = folder.fail(line);
+        assert!(printed.starts_with("error: line 7: "), "{printed}");
+        assert_eq!(printed.matches("\n  %u33 = OpTypeInt 33 0\n").count(), 1, "{printed}");
+        assert_eq!(printed.lines().count(), 2, "{printed}");
+    }
+}
+
+#[test]
 fn a_file_of_flags_stands_for_them() {
     let folder = Folder::new();
     folder.write("flags", "# --bad\r\n-o \"b c.spv\" --print-all # to the log\r\n");

@@ -134,10 +134,12 @@ impl Listing<'_> {
     }
 
     pub fn explain(&self, error: &Error) -> Message {
-        let (message, number) = (Message::error(error.message()), error.position().index);
+        let number = error.position().index;
         if number == 0 {
-            return message;
+            return Message::error(error.message());
         }
+        // The validator ends its message with the instruction, which the excerpt shows.
+        let message = Message::error(error.message().split("\n  ").next().unwrap_or_default());
         let lines = self.instructions.get_or_init(|| self.disassemble()).iter().map(Vec::as_slice);
         Message { place: Place::Instruction(number), excerpt: excerpt(lines, number), ..message }
     }
