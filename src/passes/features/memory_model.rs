@@ -140,7 +140,7 @@ impl Qualifiers {
         let marks = self.of_id.get(id) | self.of_id.get(ir.pointee(ty));
         let scope = match ir.storage_class(ty) {
             Some(Workgroup) => Some(Scope::Workgroup),
-            Some(Function | Private | Input | Output | PushConstant) => None,
+            Some(Function | Private | Input | Output | PushConstant | UniformConstant) => None,
             _ => marks.any(Marks::COHERENT).then_some(Scope::QueueFamily),
         };
         (marks.any(Marks::VOLATILE), scope)
@@ -261,15 +261,14 @@ fn upgrade_ordering(ir: &mut Ir, qualifiers: &Qualifiers, inst: Inst) {
     let is_volatile = is_atomic && qualifiers.of_access(ir, ir.arg(inst, 0)).0;
     for at in scope_at + 1..ir.arg_count(inst) {
         if ir.arg_kinds(inst)[at] == Kind::IdMemorySemantics {
-            // The new model has no total order. The second semantics of a comparison is for one that only reads.
+            // The second semantics of a comparison is for one that only reads.
             let strongest = match op {
                 _ if op == Op::AtomicLoad || at > scope_at + 1 => MemorySemantics::Acquire,
                 Op::AtomicStore => MemorySemantics::Release,
                 _ => MemorySemantics::AcquireRelease,
             };
             edit_constant(ir, inst, at, |old| {
-                let new =
-                    if old & MemorySemantics::SequentiallyConsistent != 0 { old & !ORDERINGS | strongest } else { old };
+                let new = well_formed(old, strongest);
                 if is_volatile { new | MemorySemantics::Volatile } else { new }
             });
         }
@@ -277,6 +276,20 @@ fn upgrade_ordering(ir: &mut Ir, qualifiers: &Qualifiers, inst: Inst) {
     if ir.const_u32(ir.arg(inst, scope_at)) == Some(Scope::Device) {
         let scope = ir.uint(Scope::QueueFamily);
         ir.set_arg(inst, scope_at, scope);
+    }
+}
+
+/// The new model has no total order, and wants an ordering and storage classes together or not at all.
+fn well_formed(mut semantics: u32, strongest: u32) -> u32 {
+    use MemorySemantics::*;
+    const SHARED: u32 = UniformMemory | WorkgroupMemory | ImageMemory;
+    if semantics & SequentiallyConsistent != 0 {
+        semantics = semantics & !ORDERINGS | strongest;
+    }
+    match (semantics & ORDERINGS, semantics & (SHARED | OutputMemory)) {
+        (0, classes) => semantics & !classes,
+        (_, 0) => semantics | SHARED,
+        _ => semantics,
     }
 }
 
