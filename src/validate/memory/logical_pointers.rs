@@ -41,13 +41,14 @@ pub fn source(op: Op) -> Source {
 }
 
 #[inline]
-fn consumer(op: Op) -> Source {
+fn consumer(v: &Validator, op: Op) -> Source {
     match op {
+        Bitcast if v.has(crate::grammar::Capability::UntypedPointersKHR) => Source::Fixed,
         Select | Phi | ReturnValue | PtrAccessChain | UntypedPtrAccessChainKHR | PtrEqual | PtrNotEqual | PtrDiff => {
             Source::Variable
         }
         InBoundsPtrAccessChain | UntypedInBoundsPtrAccessChainKHR => Source::Other,
-        CopyObject | FunctionCall | Bitcast | SpecConstantOp => Source::Fixed,
+        CopyObject | FunctionCall | SpecConstantOp => Source::Fixed,
         _ => match op.info().class {
             Class::Composite
             | Class::Conversion
@@ -68,7 +69,7 @@ fn consumer(op: Op) -> Source {
 
 #[inline]
 pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
-    let takes = consumer(inst.op);
+    let takes = consumer(v, inst.op);
     if takes != Source::Fixed {
         for id in v.module.arg_ids(inst) {
             if is_logical_pointer(v.type_of(id)) {
