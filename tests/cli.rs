@@ -177,6 +177,9 @@ fn an_invalid_instruction_is_shown_once() {
         assert_eq!(printed.matches("\n  %u33 = OpTypeInt 33 0\n").count(), 1, "{printed}");
         assert_eq!(printed.lines().count(), 2, "{printed}");
     }
+    let located = SHADER.replace("%void =", "%file = OpString \"a.comp\"\n%void =");
+    folder.write("in", located.replace("OpReturn", "OpLine %file 12 1\n%x = OpCopyObject %void %void\nOpReturn"));
+    assert!(folder.fail("val in").contains("at a.comp:12"));
 }
 
 #[test]

@@ -138,8 +138,9 @@ impl Listing<'_> {
         if number == 0 {
             return Message::error(error.message());
         }
-        // The validator ends its message with the instruction, which the excerpt shows.
-        let message = Message::error(error.message().split("\n  ").next().unwrap_or_default());
+        // The validator follows its message with the instruction, which the excerpt shows, and its place in the source.
+        let parts = error.message().split("\n  ").enumerate().filter(|(at, part)| *at == 0 || part.starts_with("at "));
+        let message = Message::error(parts.map(|(_, part)| part).collect::<Vec<_>>().join("\n  "));
         let lines = self.instructions.get_or_init(|| self.disassemble()).iter().map(Vec::as_slice);
         Message { place: Place::Instruction(number), excerpt: excerpt(lines, number), ..message }
     }

@@ -44,8 +44,13 @@ impl<'a> Loop<'a> {
     fn at(cfg: &'a Cfg, header: u32) -> Option<Loop<'a>> {
         let merge = Some(cfg.place(header).merge).filter(|_| cfg.is_loop_header(header))?;
         let &[entry, latch] = cfg.predecessors.edges(header) else { return None };
-        (entry < header && (header..merge).contains(&latch) && cfg.is_reachable(latch))
-            .then_some(Loop { cfg, header, entry, latch, merge })
+        (entry < header && (header..merge).contains(&latch) && cfg.is_reachable(latch)).then_some(Loop {
+            cfg,
+            header,
+            entry,
+            latch,
+            merge,
+        })
     }
 
     /// A plan for each outermost loop that has one.
