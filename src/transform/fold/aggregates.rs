@@ -1,7 +1,7 @@
 //! Rules for extracts, inserts, constructs and copies of any composite. Those of vectors go on to `vectors`.
 
 use super::site::{Site, Step, Term};
-use super::{evaluate, extended, vectors};
+use super::{evaluate, extended, matrices, vectors};
 use crate::grammar::Op::*;
 use crate::ir::{Id, Ir};
 
@@ -41,6 +41,7 @@ pub fn extract(s: &mut Site) -> Step {
             | VectorShuffle
             | CompositeExtract
             | CopyLogical
+            | Transpose
             | ExtInst
             | Undef
             | SpecConstantComposite
@@ -87,6 +88,10 @@ fn look_through(s: &mut Site, args: &mut Vec<u32>) -> Option<()> {
             (s.ir.arg(from.def, 0), 0)
         }
         CopyLogical if type_at(s.ir, s.ir.type_of(s.ir.arg(from.def, 0)), path) == s.ty => (s.ir.arg(from.def, 0), 0),
+        Transpose if path.len() == 2 => {
+            args.swap(1, 2);
+            (s.ir.arg(from.def, 0), 0)
+        }
         ExtInst => (extended::mixed_lane(s, from, path[0])?.id, 0),
         _ => return None,
     };
@@ -176,14 +181,16 @@ pub fn construct(s: &mut Site) -> Step {
         return None;
     }
     if is_vector(s.ir, s.ty) {
-        return vectors::construct(s).or_else(|| reassemble(s));
+        return vectors::construct(s).or_else(|| reassemble(s)).or_else(|| from_inner_vector(s));
     }
     let args = s.ir.args(s.inst);
     if !args.is_empty() && args.iter().all(|&id| s.ir.op_of(id) == Undef) {
         let undefined = s.ir.undef(s.ty);
         return s.is(undefined);
     }
-    s.evaluated().or_else(|| reassemble(s))
+    s.evaluated()
+        .or_else(|| reassemble(s))
+        .or_else(|| (s.ir.op_of(s.ty) == TypeMatrix).then(|| matrices::from_rows(s))?)
 }
 
 /// The composite, and the path into it, from whose part `at` the value was extracted.
@@ -222,6 +229,21 @@ fn reassemble(s: &mut Site) -> Step {
         base = s.emit(CompositeInsert, s.ty, &[part, base, at]).id;
     }
     s.rewrite(CompositeInsert, &[part, base, at])
+}
+
+/// Three or more lanes of one vector inside an aggregate are a shuffle of that vector.
+fn from_inner_vector(s: &mut Site) -> Step {
+    let ir = &*s.ir;
+    let place = |id: Id| ir.args(ir.def(id)).split_last().filter(|_| ir.op_of(id) == CompositeExtract);
+    let (_, path) = place(ir.arg(s.inst, 0)).filter(|(_, path)| path.len() > 1 && ir.arg_count(s.inst) > 2)?;
+    let ty = type_at(ir, ir.type_of(ir.resolve(path[0])), &path[1..]);
+    if !is_vector(ir, ty) || !ir.arg_ids(s.inst).all(|id| place(id).is_some_and(|(_, other)| other == path)) {
+        return None;
+    }
+    let picks: Vec<u32> = ir.arg_ids(s.inst).filter_map(place).map(|(&lane, _)| lane).collect();
+    let path = [&[ir.resolve(path[0])], &path[1..]].concat();
+    let vector = s.emit(CompositeExtract, ty, &path).id;
+    s.rewrite(VectorShuffle, &[&[vector, vector], &picks[..]].concat())
 }
 
 pub fn copy(s: &mut Site) -> Step {

@@ -3,10 +3,11 @@
 use super::float_mode::{
     FINITE, Freedoms, KEEP_DENORMALS, NEAREST, REASSOCIATE, RECIPROCAL, UNSIGNED_ZERO, ZERO_ABSORBS,
 };
+use super::matrices;
 use super::site::{Site, Step, Term};
 use super::value::{Number, Shape, Value, format, sign_bit};
-use crate::grammar::Glsl;
 use crate::grammar::Op::{self, *};
+use crate::grammar::{Class, Glsl};
 
 /// Moving a sign is exact, unless rounding is directed or denormals are flushed on the way.
 const MOVE_SIGN: Freedoms = NEAREST | KEEP_DENORMALS;
@@ -57,6 +58,7 @@ pub fn integer(s: &mut Site) -> Step {
         _ if is_shift && k == Some(0) => s.copy(x),
         _ if (is_shift || is_division) && s.all(x, Number::is_zero) => s.number(0),
         _ if is_division && k == Some(0) && s.folder.standalone => s.number(0),
+        _ if !matches!(op, UDiv | UMod) && let done @ Some(_) = s.without_sign_casts(x, y) => done,
         _ if is_shift && y.is_const() => shift(s, x, y),
 
         IAdd | ISub => sum(s, INTEGERS, x, y),
@@ -284,6 +286,9 @@ fn gather(s: &mut Site, group: Group, x: Term, y: Term) -> Step {
 #[rustfmt::skip]
 pub fn product(s: &mut Site) -> Step {
     let [x, y] = s.ordered(0, s.op == Dot)?;
+    if let done @ Some(_) = matrices::untransposed(s, x, y) {
+        return done;
+    }
     if !x.is_const() && !y.is_const() {
         return signs(s, FNegate, x, y);
     }
@@ -329,7 +334,7 @@ pub fn negation(s: &mut Site) -> Step {
     match x.op {
         _ if x.is_const() => s.evaluated(),
         Select => s.through_select(x, |arm| [arm]),
-        _ if x.op.info().class != crate::grammar::Class::Arithmetic || !s.allows(MOVE_SIGN) || s.would_relax(x) => None,
+        _ if x.op.info().class != Class::Arithmetic || !s.allows(MOVE_SIGN) || s.would_relax(x) => None,
         _ if let Some([z]) = s.of(x, neg) => s.copy(z),
         _ if let Some([a, b]) = s.of(x, sub) && s.allows(UNSIGNED_ZERO) => s.to(sub, [b, a]),
         _ if let Some([z, k]) = s.with_const(x, add) && s.allows(UNSIGNED_ZERO) && let Some(k) = s.compute(neg, [k])

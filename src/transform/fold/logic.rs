@@ -33,7 +33,7 @@ pub fn comparison(s: &mut Site) -> Step {
     let is_equality = matches!(s.op, IEqual | INotEqual | FOrdEqual | FOrdNotEqual | FUnordEqual | FUnordNotEqual);
     let [x, y] = s.ordered(0, is_equality)?;
     match s.op {
-        _ if let done @ Some(_) = s.over_constants(x, y) => done,
+        _ if let done @ Some(_) = s.over_constants(x, y).or_else(|| s.without_sign_casts(x, y)) => done,
         // For floats this is how programs look for NaN.
         _ if x.id == y.id => {
             let any = Number { scalar: Shape::of(s.ir, s.type_of(x))?.scalar, bits: 0 };

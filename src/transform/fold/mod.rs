@@ -1,7 +1,7 @@
 //! Folds one instruction at a time: constants, and algebra over its operands' definitions.
 //!
 //! - `value`, `lanes`, `linear` and `glsl` compute with constants; `evaluate` is their door.
-//! - `arithmetic`, `logic`, `extended`, `vectors`, `aggregates` and `memory` hold the rules, in the words of `site`.
+//! - `arithmetic`, `logic`, `extended`, `vectors`, `matrices`, `aggregates` and `memory` hold the rules, in the words of `site`.
 //! - `float_mode` says what a rule may assume of floats.
 //!
 //! A rule turns one instruction into at most one, unless it has a reason to expect that others will die.
@@ -15,6 +15,7 @@ mod glsl;
 mod lanes;
 mod linear;
 mod logic;
+mod matrices;
 mod memory;
 mod site;
 mod value;

@@ -257,6 +257,15 @@ impl Site<'_> {
         self.term(id)
     }
 
+    /// As [`Site::emit`], for an instruction that may itself fold.
+    pub fn emit_folded(&mut self, op: Op, ty: Id, args: &[u32]) -> Term {
+        let made = self.emit(op, ty, args);
+        if let Folded::Value(value) = self.folder.fold_fully(self.ir, made.def) {
+            self.ir.replace(made.id, value);
+        }
+        self.term(self.ir.resolve(made.id))
+    }
+
     /// The two operands from `first` on. If they commute they are put in order: by id, and a constant last.
     #[inline]
     pub fn ordered(&mut self, first: usize, commutes: bool) -> Option<[Term; 2]> {
@@ -266,6 +275,23 @@ impl Site<'_> {
             return Some([y, x]);
         }
         Some([x, y])
+    }
+
+    /// For an instruction that takes integers of either signedness: drops the casts that only change that.
+    #[inline]
+    pub fn without_sign_casts(&mut self, x: Term, y: Term) -> Step {
+        if x.op != Op::Bitcast && y.op != Op::Bitcast {
+            return None;
+        }
+        let width = |term: Term| {
+            let scalar = Shape::of(self.ir, self.type_of(term))?.scalar;
+            scalar.is_integer().then_some(scalar.width)
+        };
+        let uncast = |term: Term| match self.of(term, Op::Bitcast) {
+            Some([z]) if width(z).is_some() && width(z) == width(term) => z,
+            _ => term,
+        };
+        self.to(self.op, [uncast(x), uncast(y)])
     }
 
     /// What every lane-wise instruction of two operands does with constants, and with a choice between constants.
