@@ -1,7 +1,5 @@
 //! Rules for `GLSL.std.450`.
 
-#![allow(non_upper_case_globals)]
-
 use super::float_mode::{FINITE, KEEP_DENORMALS, NEAREST, NOT_NAN, REASSOCIATE, UNSIGNED_ZERO};
 use super::glsl::exact_lane;
 use super::site::{Site, Step, Term};

@@ -3,8 +3,6 @@
 //! Transcendental functions exist for 16 and 32 bits only. They are computed in 64, so that the host's library
 //! does not show in the rounded result.
 
-#![allow(non_upper_case_globals)]
-
 use super::linear::{bitcast, dot};
 use super::value::{Number, Shape, Value, float_bits, round, sign_bit};
 use crate::grammar::Glsl::*;
@@ -46,7 +44,7 @@ pub fn compute(number: u32, out: Shape, args: &[Value; 4]) -> Option<Value> {
             let cofactor = |row: usize, column: usize| {
                 let all = (1u32 << size) - 1;
                 let minor = determinant(x, all & !(1 << row), all & !(1 << column));
-                if (row + column) % 2 == 0 { minor } else { -minor }
+                if (row + column).is_multiple_of(2) { minor } else { -minor }
             };
             let whole: f64 = (0..size).map(|row| x.float(row) * cofactor(row, 0)).sum();
             let inverse = |at: usize| cofactor(at / size % size, at % size) / whole;
@@ -114,13 +112,12 @@ pub fn exact_lane(number: u32, [x, y, z]: [Number; 3]) -> Option<u64> {
     let is_nan = |a: Number| a.scalar.kind == ScalarKind::Float && a.float().is_nan();
     let min = |a: Number, b: Number| if is_nan(a) || !is_nan(b) && below(b, a) { b } else { a };
     let max = |a: Number, b: Number| if is_nan(a) || !is_nan(b) && below(a, b) { b } else { a };
+    let are_reversed = || if y.scalar.is_integer() { below(z, y) } else { z.float() < y.float() };
     let highest = |bits: u64| bits.checked_ilog2().map_or(u64::MAX, u64::from);
     Some(match number {
         UMin | SMin | FMin | NMin => min(x, y).bits,
         UMax | SMax | FMax | NMax => max(x, y).bits,
-        UClamp | SClamp | FClamp | NClamp
-            if below(z, y) && !is_nan(y) && !is_nan(z) && !(y.is_zero() && z.is_zero()) =>
-        {
+        UClamp | SClamp | FClamp | NClamp if are_reversed() => {
             return None;
         }
         UClamp | SClamp | FClamp | NClamp => min(max(x, y), z).bits,
