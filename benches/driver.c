@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "spirv-tools/libspirv.h"
+#include "spirv-hone/hone.h"
 
 #define FUNCTIONS(X)                                                                                             \
   X(spvContextCreate) X(spvContextDestroy) X(spvValidateBinary) X(spvTextToBinary) X(spvBinaryToText)            \
@@ -25,6 +25,8 @@
 
 typedef struct {
   FUNCTIONS(DECLARE)
+  // Null in SPIRV-Tools.
+  DECLARE(spvHoneSpecializerCreate) DECLARE(spvHoneSpecialize)
 } Library;
 
 typedef struct {
@@ -32,6 +34,10 @@ typedef struct {
   size_t count;
   spv_target_env env;
   spv_text text;
+  // The same choice of features for each library, and the module as ours has prepared it.
+  spv_hone_specialization_info_t features;
+  char* features_flag;
+  spv_hone_specializer_t* specializer;
 } Module;
 
 enum { kRounds = 5, kLayout = SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES | SPV_BINARY_TO_TEXT_OPTION_INDENT };
@@ -46,6 +52,8 @@ static Library load(const char* path) {
   void* handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   if (!handle) die(dlerror());
   FUNCTIONS(BIND)
+  *(void**)&library.spvHoneSpecializerCreate = dlsym(handle, "spvHoneSpecializerCreate");
+  *(void**)&library.spvHoneSpecialize = dlsym(handle, "spvHoneSpecialize");
   return library;
 }
 
@@ -86,6 +94,36 @@ static long pass_list(const Library* l, const Module* m) {
       "--eliminate-dead-code-aggressive",
   };
   return optimize(l, m, flags, sizeof flags / sizeof *flags);
+}
+
+static long specialize(const Library* l, const Module* m) {
+  if (!l->spvHoneSpecialize) return optimize(l, m, (const char*[]){m->features_flag, "--freeze-spec-const", "-O"}, 3);
+  spv_binary binary = NULL;
+  spv_context context = l->spvContextCreate(m->env);
+  l->spvHoneSpecialize(context, m->specializer, &m->features, &binary, NULL);
+  l->spvContextDestroy(context);
+  return take(l, binary);
+}
+
+// Turns on every other boolean specialization constant. Says whether there are any.
+static bool choose_features(const Library* ours, Module* m) {
+  enum { kOpSpecConstantTrue = 48, kOpSpecConstantFalse = 49, kOpDecorate = 71, kSpecId = 1 };
+  static const uint32_t values[] = {1, 0};
+  uint32_t *spec_ids = calloc(m->words[3], sizeof *spec_ids), count = 0;
+  spv_hone_map_entry_t* entries = calloc(m->count, sizeof *entries);
+  char* end = m->features_flag = malloc(8 * m->count + 64);
+  end += sprintf(end, "--set-spec-const-default-value=");
+  for (const uint32_t* at = m->words + 5; at < m->words + m->count; at += *at >> 16) {
+    const uint32_t op = *at & 0xFFFF;
+    if (op == kOpDecorate && at[2] == kSpecId) spec_ids[at[1]] = at[3] + 1;
+    if ((op == kOpSpecConstantTrue || op == kOpSpecConstantFalse) && spec_ids[at[2]]) {
+      entries[count] = (spv_hone_map_entry_t){spec_ids[at[2]] - 1, 4 * (count % 2), 4};
+      end += sprintf(end, "%u:%s ", entries[count].constant_id, count % 2 ? "false" : "true");
+      ++count;
+    }
+  }
+  m->features = (spv_hone_specialization_info_t){count, entries, sizeof values, values};
+  return count && !ours->spvHoneSpecializerCreate(ours->spvContextCreate(m->env), NULL, m->words, m->count, &m->specializer, NULL);
 }
 
 static long validate(const Library* l, const Module* m) {
@@ -160,5 +198,6 @@ int main(int argc, char** argv) {
   measure("val", validate, libraries, &module);
   measure("as", assemble, libraries, &module);
   measure("dis", disassemble, libraries, &module);
+  if (module.words[0] == 0x07230203 && choose_features(libraries, &module)) measure("specialize", specialize, libraries, &module);
   return 0;
 }

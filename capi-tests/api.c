@@ -141,6 +141,35 @@ static void consumers(void) {
   spvDiagnosticDestroy(diagnostic);
 }
 
+static void specialization(void) {
+  char text[sizeof kShader + 64];
+  const char* types = strstr(kShader, "%void = ");
+  sprintf(text, "%.*sOpDecorate %%seven SpecId 5\n%s", (int)(types - kShader), kShader, types);
+  memcpy(strstr(text, "OpStore %out %sum") + 13, "%seven\nOpReturn\nOpFunctionEnd\n", 31);
+  spv_binary binary = assemble(text), result = NULL;
+  spv_hone_specializer_t* specializer = NULL;
+  EXPECT(spvHoneSpecializerCreate(context, NULL, binary->code, binary->wordCount, &specializer, NULL) == SPV_SUCCESS);
+
+  const int32_t value = 1234;
+  spv_hone_map_entry_t entry = {5, 0, sizeof value};
+  const spv_hone_specialization_info_t info = {1, &entry, sizeof value, &value};
+  spv_text listing = NULL;
+  EXPECT(spvHoneSpecialize(context, specializer, &info, &result, NULL) == SPV_SUCCESS);
+  EXPECT(spvBinaryToText(context, result->code, result->wordCount, 0, &listing, NULL) == SPV_SUCCESS);
+  EXPECT(strstr(listing->str, " 1234\n") && !strstr(listing->str, "Spec"));
+
+  spv_diagnostic diagnostic = NULL;
+  entry.size = 2;
+  EXPECT(spvHoneSpecialize(context, specializer, &info, &result, &diagnostic) == SPV_ERROR_INVALID_VALUE);
+  EXPECT(strstr(diagnostic->error, "constant 5"));
+  EXPECT(spvHoneSpecialize(context, NULL, &info, &result, NULL) == SPV_ERROR_INVALID_POINTER);
+  spvDiagnosticDestroy(diagnostic);
+  spvTextDestroy(listing);
+  spvBinaryDestroy(result);
+  spvBinaryDestroy(binary);
+  spvHoneSpecializerDestroy(specializer);
+}
+
 int main(void) {
   context = spvContextCreate(SPV_ENV_VULKAN_1_1);
   parsing();
@@ -148,6 +177,7 @@ int main(void) {
   unaligned_words();
   all_errors();
   consumers();
+  specialization();
   spvContextDestroy(context);
   return finish();
 }

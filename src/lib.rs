@@ -18,6 +18,7 @@ mod passes;
 mod report;
 #[cfg(feature = "rspirv")]
 pub mod rspirv;
+mod specializer;
 mod text;
 mod transform;
 mod validate;
@@ -28,5 +29,6 @@ pub use link::{LinkOptions, link};
 pub use optimizer::{Event, Optimizer, OptimizerOptions, Snapshot};
 pub use passes::{PassInfo, passes};
 pub use report::Report;
+pub use specializer::{MapEntry, Specializer};
 pub use text::{AssembleOptions, DisassembleOptions, assemble, disassemble, disassemble_bytes};
 pub use validate::{DescriptorLayout, Limits, ValidatorOptions, validate, validate_all};

@@ -145,8 +145,9 @@ impl Optimizer {
                 &mut ir,
                 &mut Run { env: self.env, options, preserve_interface, peeling_threshold, name, observer },
             )?;
-            crate::passes::finish(&mut ir, edits)?;
-            check_bound(bound, ir.bound(), options)?;
+            let has_changed = ir.edits() != edits;
+ crate::passes::finish(&mut ir, has_changed)?;
+            check_bound(bound, ir.bound(), options.max_id_bound)?;
             observer(Event::PassFinished { name, module: Snapshot(&|| ir.write(nops)) });
 
             let blame = |error: Error| Error::new(error.kind(), format!("after {name}: {error}")).at(error.position());
@@ -157,14 +158,13 @@ impl Optimizer {
             }
         }
         let output = ir.write(nops);
-        check_bound(ir.bound(), output[3], options)?;
+        check_bound(ir.bound(), output[3], options.max_id_bound)?;
         Ok(output)
     }
 }
 
-fn check_bound(before: u32, after: u32, options: &OptimizerOptions) -> Result<()> {
-    if after > before.max(options.max_id_bound) {
-        let limit = options.max_id_bound;
+pub(crate) fn check_bound(before: u32, after: u32, limit: u32) -> Result<()> {
+    if after > before.max(limit) {
         let message = format!("ID overflow: the id bound would be {after}, over {limit}. Run --compact-ids first.");
         return Err(Error::new(ErrorKind::Internal, message));
     }

@@ -12,7 +12,7 @@ use super::validator::spv_validator_options;
 use crate::OptimizerOptions;
 
 /// What holds for one run of an optimizer.
-pub struct spv_optimizer_options_t(OptimizerOptions);
+pub struct spv_optimizer_options_t(pub(super) OptimizerOptions);
 
 pub type spv_optimizer_options = *mut spv_optimizer_options_t;
 pub type spv_const_optimizer_options = *const spv_optimizer_options_t;

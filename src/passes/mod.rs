@@ -164,8 +164,8 @@ impl Schedule {
 }
 
 /// What follows every pass.
-pub(crate) fn finish(ir: &mut Ir, edits_before: u64) -> Result<()> {
-    if ir.edits() != edits_before {
+pub(crate) fn finish(ir: &mut Ir, has_changed: bool) -> Result<()> {
+    if has_changed {
         crate::transform::control::repair::localize_sampled_images(ir);
     }
     ir.settle()

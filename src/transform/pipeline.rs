@@ -87,13 +87,18 @@ impl Pipeline {
     /// Everything but the removal of dead globals.
     pub fn optimize(&mut self, ir: &mut Ir) {
         ir.drop_redundant_markers();
-        spec_constants::fold(ir, &mut self.folder);
-        ir.unify_constants();
+        self.prepare_constants(ir);
         expand_memory_copies(ir);
         self.inline(ir);
         privates::localize(ir, true);
         self.kinds = MemoryKinds::default();
         self.simplify_all(ir);
+    }
+
+    /// Folds what no longer depends on specialization, and gives equal constants one id.
+    pub fn prepare_constants(&mut self, ir: &mut Ir) {
+        spec_constants::fold(ir, &mut self.folder);
+        ir.unify_constants();
     }
 
     pub fn simplify_all(&mut self, ir: &mut Ir) {

@@ -5,6 +5,7 @@
 use super::fold::Folder;
 use crate::grammar::{Decoration, Op};
 use crate::ir::{Id, Inst, Ir, Section, SideTable};
+use crate::text::{NumberType, parse_number};
 
 /// Each constant that can be specialized, after its `SpecId`.
 pub fn specializable(ir: &Ir) -> Vec<(u32, Inst)> {
@@ -19,6 +20,18 @@ fn frozen(op: Op) -> Option<Op> {
         Op::SpecConstantFalse => Some(Op::ConstantFalse),
         _ => None,
     }
+}
+
+/// The words of `text` as a value of the constant's type.
+pub fn parse_value(ir: &Ir, constant: Inst, text: &str) -> Result<Vec<u32>, String> {
+    let ty = ir.def(ir[constant].ty);
+    let Some(ty) = NumberType::declared_by(ir[ty].op, ir.args(ty)) else {
+        let value = text.parse::<bool>().map_err(|_| format!("'{text}' is neither true nor false"))?;
+        return Ok(vec![value.into()]);
+    };
+    let mut words = Vec::new();
+    parse_number(text.as_bytes(), ty, &mut words).map_err(|error| error.to_string())?;
+    Ok(words)
 }
 
 /// Sets a default from its words, the low one first. A boolean is true if any is not zero.

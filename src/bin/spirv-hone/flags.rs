@@ -50,6 +50,8 @@ pub struct Settings {
     pub time_report: bool,
     pub stats: bool,
     pub link: LinkOptions,
+    /// A `SpecId`, and its value as it was written.
+    pub constants: Vec<(u32, String)>,
 }
 
 pub struct Flag {

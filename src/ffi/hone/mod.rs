@@ -3,6 +3,7 @@
 mod callbacks;
 mod link;
 mod optimizer;
+mod specializer;
 mod validator;
 
 pub(super) use callbacks::{spv_hone_consumer_t, spv_hone_set_t, spv_hone_writer_t};

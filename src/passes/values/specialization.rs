@@ -22,7 +22,7 @@ pub fn fold(ir: &mut Ir, _: &mut Run) -> Result<()> {
 
 pub fn set_values(argument: Option<&str>) -> Result<Action, String> {
     let values = pairs(argument, |text| Some(text.to_owned()))?;
-    set_defaults(values, |ir, constant, text| literal(ir, constant, text))
+    set_defaults(values, |ir, constant, text| spec_constants::parse_value(ir, constant, text))
 }
 
 pub fn set_bits(argument: Option<&str>) -> Result<Action, String> {
@@ -71,22 +71,3 @@ fn pairs<T>(argument: Option<&str>, value: impl Fn(&str) -> Option<T>) -> Result
     Ok(values)
 }
 
-/// The words of `text` as a value of the constant's type.
-fn literal(ir: &Ir, constant: Inst, text: &str) -> Result<Vec<u32>, String> {
-    let ty = ir.def(ir[constant].ty);
-    let ty = match (ir[ty].op, ir.args(ty)) {
-        (Op::TypeInt, &[width, signed]) => NumberType::Int { width, signed: signed != 0 },
-        (Op::TypeFloat, &[width, ref encoding @ ..]) => {
-            NumberType::Float { width, encoding: encoding.first().copied() }
-        }
-        _ => {
-            return text
-                .parse::<bool>()
-                .map(|value| vec![value.into()])
-                .map_err(|_| format!("'{text}' is neither true nor false"));
-        }
-    };
-    let mut words = Vec::new();
-    parse_number(text.as_bytes(), ty, &mut words).map_err(|error| error.to_string())?;
-    Ok(words)
-}

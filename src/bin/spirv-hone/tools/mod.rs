@@ -4,6 +4,7 @@ mod assemble;
 mod disassemble;
 mod link;
 mod optimize;
+mod specialize;
 mod validate;
 
 use crate::flags::{Flag, Settings};
@@ -23,4 +24,4 @@ pub struct Tool {
     pub run: fn(&Settings) -> Result<bool>,
 }
 
-pub const TOOLS: &[Tool] = &[optimize::TOOL, validate::TOOL, assemble::TOOL, disassemble::TOOL, link::TOOL];
+pub const TOOLS: &[Tool] = &[optimize::TOOL, validate::TOOL, assemble::TOOL, disassemble::TOOL, link::TOOL, specialize::TOOL];

@@ -1,0 +1,142 @@
+//! Specialization at pipeline-creation time: the work that no value can change is done once.
+
+use crate::binary::Module;
+use crate::grammar::Op;
+use crate::ir::{Inst, Ir, Nops};
+use crate::transform::dead::globals::Keep;
+use crate::transform::pipeline::{Goal, Pipeline, sweep_module};
+use crate::transform::spec_constants;
+use crate::validate::read_valid;
+use crate::{Error, ErrorKind, OptimizerOptions, Result, TargetEnv};
+
+/// A pipeline's layout and its neighbouring stages must fit every result.
+const KEEP: Keep = Keep { bindings: true, spec_constants: true, interface: true, outputs: true };
+
+/// Where one constant's value lies among the bytes, as in `VkSpecializationMapEntry`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MapEntry {
+    /// The constant's `SpecId`.
+    pub constant_id: u32,
+    /// Where its value starts.
+    pub offset: u32,
+    /// The size of its type in bytes; 4 for a boolean.
+    pub size: usize,
+}
+
+/// A module that is ready to be specialized. It never changes, so threads can share it.
+#[derive(Clone, Debug)]
+pub struct Specializer {
+    ir: Ir,
+    /// By `SpecId`. Several constants may share one.
+    constants: Vec<(u32, Inst)>,
+    max_id_bound: u32,
+}
+
+fn invalid(message: String) -> Error {
+    Error::new(ErrorKind::InvalidValue, message)
+}
+
+impl Specializer {
+    /// Optimizes a module as far as its specialization constants allow. Bindings and the interface are kept, whatever
+    /// `options` say.
+    pub fn new(words: &[u32], env: TargetEnv, options: &OptimizerOptions) -> Result<Specializer> {
+        let module = if options.validate { read_valid(words, env, &options.validator)? } else { Module::read(words)? };
+        let mut ir = Ir::load(module, options.validate)?;
+        Pipeline::new(&ir, Goal::Speed).optimize(&mut ir);
+        sweep_module(&mut ir, KEEP)?;
+        // Loading it again leaves out the removed instructions, which each call would copy.
+        let mut ir = Ir::load(Module::read(&finish(&mut ir, options.max_id_bound)?)?, options.validate)?;
+        ir.drop_redundant_markers();
+        for func in ir.bodies() {
+            ir.cfg(func);
+        }
+        let mut constants = spec_constants::specializable(&ir);
+        constants.sort_unstable();
+        Ok(Specializer { ir, constants, max_id_bound: options.max_id_bound })
+    }
+
+    /// The module with these values frozen and folded in, and the code that they turn off removed.
+    ///
+    /// As in Vulkan, a constant with no entry keeps its default, and an entry with no constant is ignored. Values are
+    /// in the machine's byte order.
+    pub fn specialize(&self, entries: &[MapEntry], data: &[u8]) -> Result<Vec<u32>> {
+        let mut ids: Vec<u32> = entries.iter().map(|entry| entry.constant_id).collect();
+        ids.sort_unstable();
+        if let Some(pair) = ids.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(invalid(format!("specialization constant {} has two entries", pair[0])));
+        }
+        let mut ir = self.ir.clone();
+        for entry in entries {
+            self.constants_of(entry.constant_id).try_for_each(|constant| set(&mut ir, constant, entry, data))?;
+        }
+        spec_constants::freeze(&mut ir);
+        let mut pipeline = Pipeline::new(&ir, Goal::Speed);
+        pipeline.prepare_constants(&mut ir);
+        check_lengths(&ir)?;
+        pipeline.simplify_all(&mut ir);
+        sweep_module(&mut ir, KEEP)?;
+        finish(&mut ir, self.max_id_bound)
+    }
+
+    /// The bytes of a value that is written as in assembly, or as `true` or `false`, for the constant with this id.
+    pub fn encode(&self, constant_id: u32, text: &str) -> Result<Vec<u8>> {
+        let Some(constant) = self.constants_of(constant_id).next() else {
+            return Err(invalid(format!("the module has no specialization constant {constant_id}")));
+        };
+        let words = spec_constants::parse_value(&self.ir, constant, text)
+            .map_err(|why| invalid(format!("specialization constant {constant_id}: {why}")))?;
+        let bits = words.iter().rev().fold(0u64, |bits, &word| bits << 32 | u64::from(word));
+        let mut bytes: Vec<u8> = bits.to_le_bytes().into_iter().take(size_of_value(&self.ir, constant)).collect();
+        if cfg!(target_endian = "big") {
+            bytes.reverse();
+        }
+        Ok(bytes)
+    }
+
+    fn constants_of(&self, id: u32) -> impl Iterator<Item = Inst> {
+        let from = &self.constants[self.constants.partition_point(|constant| constant.0 < id)..];
+        from.iter().take_while(move |constant| constant.0 == id).map(|constant| constant.1)
+    }
+}
+
+fn finish(ir: &mut Ir, max_id_bound: u32) -> Result<Vec<u32>> {
+    crate::passes::finish(ir, true)?;
+    let words = ir.write(Nops::Skip);
+    crate::optimizer::check_bound(ir.header.bound, words[3], max_id_bound).map(|()| words)
+}
+
+fn size_of_value(ir: &Ir, constant: Inst) -> usize {
+    if ir[constant].op == Op::SpecConstant { ir.arg_of(ir[constant].ty, 0).div_ceil(8) as usize } else { 4 }
+}
+
+fn set(ir: &mut Ir, constant: Inst, entry: &MapEntry, data: &[u8]) -> Result<()> {
+    let (MapEntry { constant_id, offset, size }, expected) = (*entry, size_of_value(ir, constant));
+    let wrong_size = || invalid(format!("specialization constant {constant_id} takes {expected} bytes, not {size}"));
+    if size != expected {
+        return Err(wrong_size());
+    }
+    let Some(bytes) = data.get(offset as usize..).and_then(|rest| rest.get(..size)) else {
+        let len = data.len();
+        return Err(invalid(format!("specialization constant {constant_id} at offset {offset} passes the {len} bytes of data")));
+    };
+    let mut bytes = bytes.to_vec();
+    if cfg!(target_endian = "big") {
+        bytes.reverse();
+    }
+    let word = |chunk: &[u8]| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+    let words: Vec<u32> = bytes.chunks(4).map(word).collect();
+    spec_constants::set_default(ir, constant, &words).then_some(()).ok_or_else(wrong_size)
+}
+
+fn check_lengths(ir: &Ir) -> Result<()> {
+    for array in ir.section(crate::ir::Section::Globals).filter(|&inst| ir[inst].op == Op::TypeArray) {
+        let length = ir.arg(array, 1);
+        if let Some((bits, scalar)) = ir.const_bits(length).zip(ir.scalar(ir.type_of(length)))
+            && (bits == 0 || scalar.kind == crate::ir::ScalarKind::Signed && scalar.sign_extend(bits) < 0)
+        {
+            let (name, value) = (ir.describe(length), scalar.sign_extend(bits));
+            return Err(invalid(format!("these values make {name}, the length of an array, {value}")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Run-time specialization through the Rust API.
+
+use spirv_hone::{DisassembleOptions, MapEntry, Specializer, TargetEnv, assemble, disassemble, validate};
+
+const ENV: TargetEnv = TargetEnv::Vulkan1_3;
+const SHADER: &str = r#"
+OpCapability Shader
+OpCapability Int8
+OpCapability Float64
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main" %data %extra %tile
+OpExecutionModeId %main LocalSizeId %width %one %one
+OpName %width "width"
+OpName %length "length"
+OpDecorate %on SpecId 0
+OpDecorate %width SpecId 1
+OpDecorate %small SpecId 2
+OpDecorate %scale SpecId 3
+OpDecorate %Data Block
+OpMemberDecorate %Data 0 Offset 0
+OpDecorate %data DescriptorSet 0
+OpDecorate %data Binding 0
+OpDecorate %extra DescriptorSet 0
+OpDecorate %extra Binding 1
+%void = OpTypeVoid
+%fn = OpTypeFunction %void
+%bool = OpTypeBool
+%char = OpTypeInt 8 1
+%uint = OpTypeInt 32 0
+%double = OpTypeFloat 64
+%zero = OpConstant %uint 0
+%one = OpConstant %uint 1
+%on = OpSpecConstantTrue %bool
+%width = OpSpecConstant %uint 8
+%small = OpSpecConstant %char 1
+%scale = OpSpecConstant %double 1
+%length = OpSpecConstantOp %uint IAdd %width %width
+%array = OpTypeArray %uint %length
+%to_array = OpTypePointer Workgroup %array
+%tile = OpVariable %to_array Workgroup
+%Data = OpTypeStruct %double
+%to_data = OpTypePointer StorageBuffer %Data
+%to_double = OpTypePointer StorageBuffer %double
+%data = OpVariable %to_data StorageBuffer
+%extra = OpVariable %to_data StorageBuffer
+%main = OpFunction %void None %fn
+%entry = OpLabel
+%wide = OpConvertSToF %double %small
+%product = OpFMul %double %wide %scale
+%first = OpAccessChain %to_double %data %zero
+OpStore %first %product
+OpSelectionMerge %end None
+OpBranchConditional %on %then %end
+%then = OpLabel
+%second = OpAccessChain %to_double %extra %zero
+OpStore %second %scale
+OpBranch %end
+%end = OpLabel
+OpReturn
+OpFunctionEnd
+"#;
+
+fn prepare() -> Specializer {
+    Specializer::new(&assemble(SHADER, ENV, &Default::default()).unwrap(), ENV, &Default::default()).unwrap()
+}
+
+fn specialize(specializer: &Specializer, values: &[(u32, &[u8])]) -> Result<String, String> {
+    let (mut entries, mut data) = (Vec::new(), vec![0xAA]);
+    for &(constant_id, bytes) in values {
+        entries.push(MapEntry { constant_id, offset: data.len() as u32, size: bytes.len() });
+        data.extend(bytes);
+    }
+    let words = specializer.specialize(&entries, &data).map_err(|error| error.to_string())?;
+    validate(&words, ENV, &Default::default()).unwrap();
+    let mut options = DisassembleOptions::default();
+    options.friendly_names = true;
+    Ok(disassemble(&words, &options).unwrap())
+}
+
+#[test]
+fn values_of_every_type_are_folded_in() {
+    let values: [(u32, &[u8]); 5] =
+        [(0, &[0; 4]), (1, &32u32.to_ne_bytes()), (2, &[-3i8 as u8]), (3, &2.5f64.to_ne_bytes()), (99, &[1])];
+    let text = specialize(&prepare(), &values).unwrap();
+    for wanted in ["OpConstant %double -7.5", "%width = OpConstant %uint 32", "OpConstant %uint 64", "Binding 1"] {
+        assert!(text.contains(wanted), "{wanted} in {text}");
+    }
+    assert!(!text.contains("Spec") && !text.contains("OpBranch") && text.matches("OpStore").count() == 1, "{text}");
+}
+
+#[test]
+fn defaults_hold_and_threads_share_one_specializer() {
+    let specializer = prepare();
+    let alone = specialize(&specializer, &[]).unwrap();
+    assert!(alone.contains("OpConstant %uint 16") && alone.matches("OpStore").count() == 2, "{alone}");
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| assert_eq!(specialize(&specializer, &[]).unwrap(), alone));
+        }
+    });
+}
+
+#[test]
+fn a_bad_value_is_an_error_that_names_its_constant() {
+    let specializer = prepare();
+    let error = |values: &[(u32, &[u8])]| specialize(&specializer, values).unwrap_err();
+    assert_eq!(error(&[(3, &[0; 4])]), "specialization constant 3 takes 8 bytes, not 4");
+    assert_eq!(error(&[(0, &[1])]), "specialization constant 0 takes 4 bytes, not 1");
+    assert_eq!(error(&[(2, &[1]), (2, &[2])]), "specialization constant 2 has two entries");
+    assert!(error(&[(1, &[0; 4])]).contains("the length of an array, 0"));
+    let past_the_end = specializer.specialize(&[MapEntry { constant_id: 1, offset: u32::MAX, size: 4 }], &[0; 4]);
+    assert!(past_the_end.unwrap_err().message().starts_with("specialization constant 1 at offset"));
+}
+
+#[test]
+fn text_is_encoded_by_the_type_of_its_constant() {
+    let specializer = prepare();
+    assert_eq!(specializer.encode(0, "true").unwrap(), 1u32.to_ne_bytes());
+    assert_eq!(specializer.encode(2, "-3").unwrap(), [0xFD]);
+    assert_eq!(specializer.encode(3, "2.5").unwrap(), 2.5f64.to_ne_bytes());
+    assert!(specializer.encode(2, "300").is_err() && specializer.encode(7, "1").is_err());
+}
