@@ -1,7 +1,6 @@
 //! A SPIR-V optimizer, validator, assembler, disassembler and linker.
 
-// Lifted once every layer has its users.
-#![allow(dead_code, unused_imports)]
+#![warn(missing_docs)]
 
 mod analysis;
 mod binary;

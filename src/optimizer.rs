@@ -146,7 +146,7 @@ impl Optimizer {
                 &mut Run { env: self.env, options, preserve_interface, peeling_threshold, name, observer },
             )?;
             let has_changed = ir.edits() != edits;
- crate::passes::finish(&mut ir, has_changed)?;
+            crate::passes::finish(&mut ir, has_changed)?;
             check_bound(bound, ir.bound(), options.max_id_bound)?;
             observer(Event::PassFinished { name, module: Snapshot(&|| ir.write(nops)) });
 

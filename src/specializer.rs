@@ -117,7 +117,9 @@ fn set(ir: &mut Ir, constant: Inst, entry: &MapEntry, data: &[u8]) -> Result<()>
     }
     let Some(bytes) = data.get(offset as usize..).and_then(|rest| rest.get(..size)) else {
         let len = data.len();
-        return Err(invalid(format!("specialization constant {constant_id} at offset {offset} passes the {len} bytes of data")));
+        return Err(invalid(format!(
+            "specialization constant {constant_id} at offset {offset} passes the {len} bytes of data"
+        )));
     };
     let mut bytes = bytes.to_vec();
     if cfg!(target_endian = "big") {

@@ -38,7 +38,7 @@ pub fn inline_all(ir: &mut Ir, run: &mut Run) -> Result<()> {
 pub fn inline_opaque(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let mut is_opaque: SideTable<bool> = SideTable::default();
     for inst in ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_type()) {
-        let is_handle = matches!(ir[inst].op, Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage);
+        let is_handle = ir.is_handle(ir[inst].result);
         is_opaque.set(ir[inst].result, is_handle || ir.arg_ids(inst).any(|part| is_opaque.get(part)));
     }
     inline(ir, run, Some(&|ir, call| ir.arg_ids(call).any(|id| is_opaque.get(ir.type_of(id)))))

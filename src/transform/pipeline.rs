@@ -19,7 +19,7 @@ use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::MemoryKinds;
 use crate::error::Result;
 use crate::grammar::Op;
-use crate::ir::{Func, Id, Ir};
+use crate::ir::{Cfg, Func, Id, Inst, Ir};
 
 /// The most rounds that one function gets. Each level of hinted loops takes one.
 const MAX_ROUNDS: u32 = 16;
@@ -145,57 +145,83 @@ impl Pipeline {
     }
 
     pub fn simplify(&mut self, ir: &mut Ir, func: Func) {
-        let is_legalizing = self.goal == Goal::Legality;
         self.branches.prune(ir, func);
         merge_blocks(ir, func);
         for _ in 0..MAX_ROUNDS {
-            self.splitter.run(ir, func, if is_legalizing { Policy::Structs } else { Policy::Named });
-            self.ssa.run(ir, func, Promote { handle_phis: is_legalizing, ..Promote::ALL });
-            let promoted = ir.edits();
-            self.numbering.run(ir, func, &mut self.kinds, Some(&mut self.folder), Jobs::ALL);
-            let numbered = ir.edits();
-            if self.may_have_constant_cycle(ir, func) {
-                self.ccp.run(ir, &mut self.folder, func);
-            }
-            self.branches.fold(ir, func);
-            let mut again = numbered != ir.edits();
-            self.dead_code.run(ir, func, &mut self.kinds, Reach { lanes: true, statements: true });
-            again |= self.dead_code.trimmed_lanes || promoted != ir.edits();
-
-            let swept = ir.edits();
-            if locals::variables(ir, func).next().is_some() {
-                self.copies.run(ir, func, &mut self.kinds, true);
-            }
-            // Legalization leaves the blocks that the front end wrote, which is what a debugger steps through.
-            if !is_legalizing {
-                if_convert::flatten(ir, func);
-                merge_blocks(ir, func);
-                skip_empty_blocks(ir, func);
-            }
-            let loops = if self.goal == Goal::Size { Loops::Short } else { Loops::HintedOrShort };
-            if swept == ir.edits() && self.unroller.run(ir, func, &mut self.folder, loops) {
-                self.branches.fold(ir, func);
-                merge_blocks(ir, func);
-            }
-            if !again && swept == ir.edits() {
+            // Both always run.
+            if !(self.simplify_values(ir, func) | self.simplify_blocks(ir, func)) {
                 break;
             }
         }
     }
+
+    /// Says whether another round may find more.
+    fn simplify_values(&mut self, ir: &mut Ir, func: Func) -> bool {
+        let is_legalizing = self.goal == Goal::Legality;
+        let start = ir.edits();
+        self.splitter.run(ir, func, if is_legalizing { Policy::Structs } else { Policy::Named });
+        self.ssa.run(ir, func, Promote { handle_phis: is_legalizing, ..Promote::ALL });
+        self.numbering.run(ir, func, &mut self.kinds, Some(&mut self.folder), Jobs::ALL);
+        let numbered = ir.edits();
+        if may_have_constant_cycle(ir, func) {
+            self.ccp.run(ir, &mut self.folder, func);
+        }
+        self.branches.fold(ir, func);
+        let has_folded = numbered != ir.edits();
+        self.dead_code.run(ir, func, &mut self.kinds, Reach { lanes: true, statements: true });
+        // What kept a variable in memory may have folded or gone.
+        let has_locals = locals::variables(ir, func).next().is_some();
+        if has_locals {
+            self.copies.run(ir, func, &mut self.kinds, true);
+        }
+        has_folded || self.dead_code.has_opened_folds || has_locals && start != ir.edits() || has_idle_phi(ir, func)
+    }
+
+    /// Says whether another round may find more.
+    fn simplify_blocks(&mut self, ir: &mut Ir, func: Func) -> bool {
+        if ir.blocks(func).nth(1).is_none() {
+            return false;
+        }
+        // Legalization leaves the blocks that the front end wrote, which is what a debugger steps through.
+        let (start, reshapes) = (ir.edits(), self.goal != Goal::Legality);
+        if reshapes {
+            if_convert::flatten(ir, func);
+        }
+        let loops = if self.goal == Goal::Size { Loops::Short } else { Loops::HintedOrShort };
+        if self.unroller.run(ir, func, &mut self.folder, loops) {
+            self.branches.fold(ir, func);
+            merge_blocks(ir, func);
+        }
+        let has_changed = start != ir.edits();
+        if reshapes {
+            merge_blocks(ir, func);
+            skip_empty_blocks(ir, func);
+        }
+        has_changed
+    }
 }
 
-impl Pipeline {
-    /// The numbering walk finds every constant but one that goes round a loop. That takes a phi that starts from a
-    /// constant and is no plain counter.
-    fn may_have_constant_cycle(&self, ir: &mut Ir, func: Func) -> bool {
-        let cfg = ir.cfg(func);
-        let mut phis =
-            (0..cfg.len()).filter(|&block| cfg.is_loop_header(block)).flat_map(|block| ir.phis(cfg.label(block)));
-        phis.any(|phi| {
-            let counts = |value: Id| matches!(ir.op_of(value), Op::IAdd | Op::ISub | Op::FAdd | Op::FSub);
-            ir.incoming(phi).any(|(value, _)| ir.is_const(value)) && !ir.incoming(phi).any(|(value, _)| counts(value))
-        })
-    }
+fn loop_phis<'a>(ir: &'a Ir, cfg: &'a Cfg) -> impl Iterator<Item = Inst> {
+    (0..cfg.len()).filter(|&block| cfg.is_loop_header(block)).flat_map(|block| ir.phis(cfg.label(block)))
+}
+
+/// The numbering walk finds every constant but one that goes round a loop. That takes a phi that starts from a
+/// constant and is no plain sum.
+fn may_have_constant_cycle(ir: &mut Ir, func: Func) -> bool {
+    let cfg = ir.cfg(func);
+    let is_sum = |value: Id| matches!(ir.op_of(value), Op::IAdd | Op::ISub | Op::FAdd | Op::FSub);
+    loop_phis(ir, &cfg).any(|phi| {
+        ir.incoming(phi).any(|(value, _)| ir.is_const(value)) && !ir.incoming(phi).any(|(value, _)| is_sum(value))
+    })
+}
+
+/// Whether a loop's phi turned out, after the walk had passed it, to have only one value.
+fn has_idle_phi(ir: &mut Ir, func: Func) -> bool {
+    let cfg = ir.cfg(func);
+    loop_phis(ir, &cfg).any(|phi| {
+        let mut values = ir.incoming(phi).map(|(value, _)| value).filter(|&value| value != ir[phi].result);
+        values.next().is_some_and(|first| values.all(|value| value == first))
+    })
 }
 
 /// About how many instructions the module gains if all `calls` to a function are inlined.

@@ -70,4 +70,3 @@ fn pairs<T>(argument: Option<&str>, value: impl Fn(&str) -> Option<T>) -> Result
     }
     Ok(values)
 }
-

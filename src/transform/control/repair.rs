@@ -54,16 +54,13 @@ pub fn restore_dominance(ir: &mut Ir, func: Func) {
 
 /// Logical pointers and handles may not pass through a phi.
 fn is_recomputed(ir: &Ir, def: Inst) -> bool {
-    use Op::*;
-    let is_handle = match ir.op_of(ir.without_arrays(ir[def].ty)) {
-        TypePointer | TypeUntypedPointerKHR => {
-            ir.storage_class(ir[def].ty) != Some(StorageClass::PhysicalStorageBuffer)
-        }
-        op => matches!(op, TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR),
+    let is_handle = match ir.storage_class(ir[def].ty) {
+        Some(class) => class != StorageClass::PhysicalStorageBuffer,
+        None => ir.is_handle(ir.without_arrays(ir[def].ty)),
     };
     let loads_constant = || {
         let root = pointers::root(ir, ir.arg(def, 0));
-        ir[def].op == Load && ir.storage_class(ir.type_of(root)) == Some(StorageClass::UniformConstant)
+        ir[def].op == Op::Load && ir.storage_class(ir.type_of(root)) == Some(StorageClass::UniformConstant)
     };
     is_handle && (matches!(effect(ir, def), Effect::Pure | Effect::Guarded) || loads_constant())
 }

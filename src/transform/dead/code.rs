@@ -37,8 +37,8 @@ pub struct DeadCode {
     constructs: Vec<bool>,
     /// By header: a block in it that branches two ways without a merge. By such a block: the next one.
     choices: Vec<u32>,
-    /// Whether an operand became undefined or an insert was skipped, which may let more fold.
-    pub trimmed_lanes: bool,
+    /// Whether a construct went, an operand became undefined or an insert was skipped, which may let more fold.
+    pub has_opened_folds: bool,
 }
 
 impl DeadCode {
@@ -49,7 +49,7 @@ impl DeadCode {
         self.constructs.resize(cfg.blocks.len(), false);
         self.choices.clear();
         self.choices.resize(cfg.blocks.len(), NONE);
-        self.trimmed_lanes = false;
+        self.has_opened_folds = false;
         self.find_roots(ir, &cfg, kinds, reach);
         while let Some(inst) = self.work.pop() {
             self.visit(ir, &cfg, inst, reach);
@@ -195,7 +195,7 @@ impl DeadCode {
             if merge != NONE && merge >= block && !self.constructs[block as usize - 1] {
                 branch_to(ir, label, cfg.label(merge));
                 (block..merge).for_each(|inside| ir.remove_block(cfg.label(inside)));
-                block = merge;
+                (block, self.has_opened_folds) = (merge, true);
             }
         }
     }
@@ -208,12 +208,12 @@ impl DeadCode {
             if ir.arg_kinds(inst)[at].is_id() && mark.block != 0 && mark.mask == 0 {
                 let undef = ir.undef(ir.type_of(id));
                 ir.set_arg(inst, at, undef);
-                self.trimmed_lanes = true;
+                self.has_opened_folds = true;
             }
         }
         if ir[inst].op == Op::CompositeInsert && ir.arg_count(inst) > 2 && mask & lanes::bit(ir.arg(inst, 2)) == 0 {
             ir.replace(ir[inst].result, ir.arg(inst, 1));
-            self.trimmed_lanes = true;
+            self.has_opened_folds = true;
         }
     }
 }

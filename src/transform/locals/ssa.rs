@@ -555,6 +555,6 @@ fn derives(op: Op) -> bool {
 fn is_handle(ir: &Ir, ty: Id) -> bool {
     match ir.storage_class(ty) {
         Some(class) => class != StorageClass::PhysicalStorageBuffer && !ir.has_physical_addresses(),
-        None => matches!(ir.op_of(ty), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage),
+        None => ir.is_handle(ty),
     }
 }

@@ -24,4 +24,5 @@ pub struct Tool {
     pub run: fn(&Settings) -> Result<bool>,
 }
 
-pub const TOOLS: &[Tool] = &[optimize::TOOL, validate::TOOL, assemble::TOOL, disassemble::TOOL, link::TOOL, specialize::TOOL];
+pub const TOOLS: &[Tool] =
+    &[optimize::TOOL, validate::TOOL, assemble::TOOL, disassemble::TOOL, link::TOOL, specialize::TOOL];
