@@ -1,8 +1,8 @@
 //! Constants, specialization constants, undefined values, and literal numbers.
 
 use super::small_types::is_storage_only;
-use crate::validate::instructions;
 use crate::validate::prelude::*;
+use crate::validate::{instructions, memory};
 
 pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
     let (op, id, ty) = (inst.op, inst.ty, v.ty(inst.ty));
@@ -203,5 +203,10 @@ fn check_operation(v: &Validator, inst: &Inst) -> Result<()> {
         }
         _ => {}
     }
-    instructions::check(v, &inst.inner_operation(op))
+    let inner = inst.inner_operation(op);
+    if matches!(op, CooperativeMatrixLengthKHR | CooperativeMatrixLengthNV) {
+        memory::check(v, &inner)
+    } else {
+        instructions::check(v, &inner)
+    }
 }

@@ -5,28 +5,35 @@ use crate::grammar::ExecutionModel::*;
 use crate::graph::Search;
 use crate::validate::prelude::*;
 
-/// Modes that exclude each other under these models, and whether one of them must be there.
-struct Choice(&'static [u32], bool, &'static [u32]);
-
-const TESSELLATION: &[u32] = &[TessellationControl, TessellationEvaluation];
-
+/// The groups of modes that exclude each other under a model, and whether one of each group must be there.
 #[rustfmt::skip]
-const CHOICES: &[Choice] = &[
-    Choice(&[Fragment], true, &[OriginUpperLeft, OriginLowerLeft]),
-    Choice(&[Fragment], false, &[DepthGreater, DepthLess, DepthUnchanged]),
-    Choice(&[Fragment], false, &[PixelInterlockOrderedEXT, PixelInterlockUnorderedEXT, SampleInterlockOrderedEXT,
-        SampleInterlockUnorderedEXT, ShadingRateInterlockOrderedEXT, ShadingRateInterlockUnorderedEXT]),
-    Choice(&[Fragment], false, &[StencilRefUnchangedFrontAMD, StencilRefLessFrontAMD, StencilRefGreaterFrontAMD]),
-    Choice(&[Fragment], false, &[StencilRefUnchangedBackAMD, StencilRefLessBackAMD, StencilRefGreaterBackAMD]),
-    Choice(TESSELLATION, false, &[SpacingEqual, SpacingFractionalEven, SpacingFractionalOdd]),
-    Choice(TESSELLATION, false, &[Triangles, Quads, Isolines]),
-    Choice(TESSELLATION, false, &[VertexOrderCw, VertexOrderCcw]),
-    Choice(&[Geometry], true, &[InputPoints, InputLines, InputLinesAdjacency, Triangles, InputTrianglesAdjacency]),
-    Choice(&[Geometry], true, &[OutputPoints, OutputLineStrip, OutputTriangleStrip]),
-    Choice(&[MeshEXT], true, &[OutputPoints, OutputLinesEXT, OutputTrianglesEXT]),
-    Choice(&[MeshEXT], true, &[OutputPrimitivesEXT]),
-    Choice(&[MeshEXT], true, &[OutputVertices]),
-];
+fn choices(model: u32) -> &'static [(bool, &'static [u32])] {
+    match model {
+        Fragment => &[
+            (true, &[OriginUpperLeft, OriginLowerLeft]),
+            (false, &[DepthGreater, DepthLess, DepthUnchanged]),
+            (false, &[PixelInterlockOrderedEXT, PixelInterlockUnorderedEXT, SampleInterlockOrderedEXT,
+                SampleInterlockUnorderedEXT, ShadingRateInterlockOrderedEXT, ShadingRateInterlockUnorderedEXT]),
+            (false, &[StencilRefUnchangedFrontAMD, StencilRefLessFrontAMD, StencilRefGreaterFrontAMD]),
+            (false, &[StencilRefUnchangedBackAMD, StencilRefLessBackAMD, StencilRefGreaterBackAMD]),
+        ],
+        TessellationControl | TessellationEvaluation => &[
+            (false, &[SpacingEqual, SpacingFractionalEven, SpacingFractionalOdd]),
+            (false, &[Triangles, Quads, Isolines]),
+            (false, &[VertexOrderCw, VertexOrderCcw]),
+        ],
+        Geometry => &[
+            (true, &[InputPoints, InputLines, InputLinesAdjacency, Triangles, InputTrianglesAdjacency]),
+            (true, &[OutputPoints, OutputLineStrip, OutputTriangleStrip]),
+        ],
+        MeshEXT => &[
+            (true, &[OutputPoints, OutputLinesEXT, OutputTrianglesEXT]),
+            (true, &[OutputPrimitivesEXT]),
+            (true, &[OutputVertices]),
+        ],
+        _ => &[],
+    }
+}
 
 pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
     let entry = &v.entry_points[v.entry_points.partition_point(|entry| entry.inst.index < inst.index)];
@@ -50,11 +57,10 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
         "the entry point %{id} must return void, not %{}",
         function.ty
     );
-    for Choice(_, required, modes) in
-        CHOICES.iter().filter(|choice| choice.0.contains(&entry.model) && v.has(Capability::Shader))
-    {
-        let count = modes.iter().filter(|&&mode| v.has_mode(id, mode)).count();
-        if count > 1 || (count == 0 && *required) {
+    let declared = v.modes(id);
+    for (required, modes) in choices(entry.model).iter().filter(|(required, _)| *required || declared.len() > 1) {
+        let count = modes.iter().filter(|&&mode| declared.iter().any(|inst| v.arg(inst, 1) == mode)).count();
+        if (count > 1 || (count == 0 && *required)) && v.has(Capability::Shader) {
             let names: Vec<_> = modes.iter().map(|&mode| Kind::ExecutionMode.name_of(mode)).collect();
             let how_many = if *required { "exactly" } else { "at most" };
             fail!(

@@ -45,8 +45,7 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
         "%{function} has an execution mode, but is not an entry point"
     );
 
-    let takes_ids =
-        Kind::ExecutionMode.enumerant(mode).is_some_and(|known| known.operands.iter().any(|o| o.kind.is_id()));
+    let takes_ids = v.module.arg_kinds(inst)[2..].iter().any(|kind| kind.is_id());
     if inst.op == Op::ExecutionModeId {
         require!(v, inst, takes_ids, InvalidId, "{name} takes no ids, so it needs OpExecutionMode");
         check_id_operands(v, inst, mode)?;
@@ -158,20 +157,19 @@ fn check_id_operands(v: &Validator, inst: &Inst, mode: u32) -> Result<()> {
 pub fn check_workgroup_size(v: &Validator, entry: &EntryPoint) -> Result<()> {
     let constants =
         |ids: &[Id]| Some([v.const_u64(*ids.first()?)?, v.const_u64(*ids.get(1)?)?, v.const_u64(*ids.get(2)?)?]);
-    let built_in =
-        v.workgroup_size.filter(|def| def.op == Op::ConstantComposite).map(|def| (def, constants(v.args(def))));
+    let built_in = v
+        .workgroup_size
+        .filter(|def| def.op == Op::ConstantComposite && v.has(Capability::Shader))
+        .map(|def| (def, constants(v.args(def))));
     let modes = v.modes(entry.function).iter().filter_map(|&inst| match v.args(inst) {
         &[_, LocalSize, x, y, z] => Some((inst, Some([x, y, z].map(u64::from)))),
         [_, LocalSizeId, ids @ ..] => Some((inst, constants(ids))),
         _ => None,
     });
-    for (inst, size) in built_in.into_iter().chain(modes) {
+    // The built-in takes the place of a mode.
+    for (inst, size) in built_in.into_iter().chain(modes.filter(|_| v.workgroup_size.is_none())) {
         let Some([x, y, z]) = size else { continue };
         require!(v, inst, x != 0 && y != 0 && z != 0, InvalidData, "the workgroup size {x} x {y} x {z} is empty");
-        // The built-in takes the place of a mode.
-        if v.workgroup_size.is_some_and(|def| def.index != inst.index) {
-            continue;
-        }
         if v.has_mode(entry.function, DerivativeGroupQuadsKHR) {
             require!(
                 v,

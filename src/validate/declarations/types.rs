@@ -93,10 +93,9 @@ impl<'a> Types<'a> {
             require!(v, inst, !v.is_block(id), InvalidId, "the block %{id} holds another Block or BufferBlock");
             self.block_holders.insert(id);
         }
-        let built_ins = v.decorations(id).chunk_by(|a, b| a.member == b.member);
-        let count = built_ins
-            .filter(|all| all[0].member.is_some() && all.iter().any(|d| d.kind == Decoration::BuiltIn))
-            .count();
+        let built_ins = v.decorations(id).iter().filter(|d| d.kind == Decoration::BuiltIn).filter_map(|d| d.member);
+        let mut last = None;
+        let count = built_ins.filter(|&member| last.replace(member) != Some(member)).count();
         require!(
             v,
             inst,

@@ -8,11 +8,8 @@ use crate::grammar::FPFastMathMode as FastMath;
 use crate::validate::prelude::*;
 
 /// `ConditionalINTEL` has an id, but producers and consumers apply it with `OpDecorate`.
-fn takes_ids(kind: u32) -> bool {
-    kind != Decoration::ConditionalINTEL
-        && Kind::Decoration
-            .enumerant(kind)
-            .is_some_and(|known| known.operands.iter().any(|operand| operand.kind.is_id()))
+fn takes_ids(v: &Validator, inst: &Inst) -> bool {
+    v.arg(inst, 1) != Decoration::ConditionalINTEL && v.module.arg_kinds(inst)[2..].iter().any(|kind| kind.is_id())
 }
 
 fn is_for_members_only(kind: u32) -> bool {
@@ -40,7 +37,7 @@ pub fn decorate(v: &Validator, inst: &Inst) -> Result<()> {
         "Vulkan has no {} layout",
         name(kind)
     );
-    let needed = if takes_ids(kind) { Op::DecorateId } else { Op::Decorate };
+    let needed = if takes_ids(v, inst) { Op::DecorateId } else { Op::Decorate };
     require!(v, inst, inst.op == needed, InvalidId, "{} is applied with {needed}, not {}", name(kind), inst.op);
     if target.op == Op::DecorationGroup {
         require!(v, inst, inst.op == Op::Decorate, InvalidId, "OpDecorateId cannot decorate a group, such as %{id}");

@@ -93,7 +93,7 @@ impl<'a> Validator<'a> {
             words: &module.words,
             features: features::Features::default(),
             ids: module.id_map(),
-            types: Vec::with_capacity(64),
+            types: Vec::with_capacity((module.insts.len() / 4).clamp(8, 256)),
             decorations: Vec::with_capacity(module.insts.len() / 8),
             globals: Vec::with_capacity(32),
             modes: Vec::new(),

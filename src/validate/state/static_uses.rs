@@ -3,7 +3,6 @@
 use super::Validator;
 use crate::binary::{Id, Inst};
 use crate::grammar::{Decoration, Op};
-use crate::graph::NONE;
 
 /// Pairs of a global and the place of its first user in one function, sorted.
 pub struct StaticUses(Vec<(Id, u32)>);
@@ -11,8 +10,8 @@ pub struct StaticUses(Vec<(Id, u32)>);
 /// A global that is tracked.
 #[derive(Clone, Copy, Default)]
 struct Mark {
-    /// The last function that used it, or `NONE`. 0 for an id that is not tracked, so functions count from 1.
-    last_user: u32,
+    /// The first function, counting from 1, whose use is not yet noted. 0 for an id that is not tracked.
+    next_user: u32,
     /// A tracked global that it is made from, such as its initializer.
     made_from: Id,
 }
@@ -23,21 +22,23 @@ impl StaticUses {
         for inst in v.global_insts() {
             let is_variable = matches!(inst.op, Op::Variable | Op::UntypedVariableKHR);
             if is_variable || inst.op.is_constant() {
-                let made_from = v.module.arg_ids(inst).find(|&id| marks.get(id).last_user != 0).unwrap_or(0);
+                let made_from = v.module.arg_ids(inst).find(|&id| marks.get(id).next_user != 0).unwrap_or(0);
                 if is_variable || made_from != 0 || v.has_decoration(inst.result, Decoration::BuiltIn) {
-                    marks.set(inst.result, Mark { last_user: NONE, made_from });
+                    marks.set(inst.result, Mark { next_user: 1, made_from });
                 }
             }
         }
-        let mut uses = Vec::new();
+        let mut uses = Vec::with_capacity(2 * v.globals.len());
         for (function, number) in v.functions.iter().zip(1..) {
-            for inst in &v.insts[function.insts.clone()] {
-                for mut id in v.module.arg_ids(inst) {
-                    while marks.get(id).last_user != 0 && marks.get(id).last_user != number {
-                        uses.push((id, inst.index));
-                        marks.get_mut(id).last_user = number;
-                        id = marks.get(id).made_from;
-                    }
+            // One flat walk over the words, as few of them are a first use.
+            let insts = &v.insts[function.insts.clone()];
+            let range = insts[0].arg_range().start..insts[insts.len() - 1].arg_range().end;
+            for ((&word, kind), at) in v.words[range.clone()].iter().zip(&v.module.kinds[range.clone()]).zip(range) {
+                let mut id = word * u32::from(kind.is_id());
+                while (1..=number).contains(&marks.get(id).next_user) {
+                    uses.push((id, insts[insts.partition_point(|inst| inst.arg_range().end <= at)].index));
+                    marks.get_mut(id).next_user = number + 1;
+                    id = marks.get(id).made_from;
                 }
             }
         }

@@ -232,6 +232,17 @@ fn own_bits(ty: &Type) -> u32 {
     }
 }
 
+/// The types among the operands that declare `ty`.
+fn parts_among<'a>(ty: &Type, args: &'a [u32]) -> &'a [Id] {
+    match ty.op {
+        Op::TypeStruct | Op::TypeFunction => args,
+        Op::TypePointer => &args[1..],
+        Op::TypeArray | Op::TypeRuntimeArray => &args[..1],
+        _ if ty.element != 0 => &args[..1],
+        _ => &[],
+    }
+}
+
 fn opacity_bits(ty: &Type, args: &[u32]) -> u32 {
     match ty.op {
         Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue => Holds::OTHER_OPAQUE,
@@ -287,7 +298,7 @@ impl<'a> Validator<'a> {
         };
         ty.holds = own_bits(&ty) | opacity_bits(&ty, args);
         ty.reaches = ty.holds;
-        for &part in self.parts(&ty) {
+        for &part in parts_among(&ty, args) {
             let (holds, reaches) = match self.ty(part) {
                 part if part.exists() => (part.holds, part.reaches),
                 _ if self.def_args(part).first() == Some(&StorageClass::PhysicalStorageBuffer) => {
@@ -342,14 +353,7 @@ impl<'a> Validator<'a> {
 
     /// The types that `ty` is declared from.
     pub fn parts(&self, ty: &Type) -> &'a [Id] {
-        let args = self.def_args(ty.id);
-        match ty.op {
-            Op::TypeStruct | Op::TypeFunction => args,
-            Op::TypePointer => &args[1..],
-            Op::TypeArray | Op::TypeRuntimeArray => &args[..1],
-            _ if ty.element != 0 => &args[..1],
-            _ => &[],
-        }
+        parts_among(ty, self.def_args(ty.id))
     }
 
     /// Whether `ty` or a part of it at any depth passes `test`. Stops at pointers. It walks the type on each call,
