@@ -44,12 +44,14 @@ fn optimize(words: &[u32], flags: &[&str]) -> Vec<u32> {
 
 /// The opcodes from the first function on.
 fn code(words: &[u32]) -> Vec<u32> {
-    let starts = std::iter::successors(Some(5), |&at| Some(at + (words[at] >> 16) as usize).filter(|&at| at < words.len()));
+    let starts =
+        std::iter::successors(Some(5), |&at| Some(at + (words[at] >> 16) as usize).filter(|&at| at < words.len()));
     starts.map(|at| words[at] & 0xFFFF).skip_while(|&opcode| opcode != 54).collect()
 }
 
 fn shaders(folder: &str) -> Vec<Vec<u32>> {
-    let read = |path| std::fs::read(path).unwrap().as_chunks::<4>().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let read =
+        |path| std::fs::read(path).unwrap().as_chunks::<4>().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
     let shaders: Vec<Vec<u32>> = support::files(folder, "spv").into_iter().map(read).collect();
     assert!(!shaders.is_empty());
     shaders
@@ -71,7 +73,10 @@ fn debug_information_never_changes_the_code() {
     for words in shaders("tests/debug") {
         for recipe in ["-O", "-Os", "--legalize-hlsl"] {
             let stripped_last = optimize(&words, &[recipe, "--strip-nonsemantic", "--strip-debug"]);
-            assert_eq!(code(&stripped_last), code(&optimize(&words, &["--strip-nonsemantic", "--strip-debug", recipe])));
+            assert_eq!(
+                code(&stripped_last),
+                code(&optimize(&words, &["--strip-nonsemantic", "--strip-debug", recipe]))
+            );
         }
     }
 }

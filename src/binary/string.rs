@@ -12,7 +12,9 @@ pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
 
 /// The string at the start of `words`, with bytes that are not UTF-8 replaced.
 pub fn decode_string(words: &[u32]) -> String {
-    String::from_utf8(string_bytes(words).collect()).unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into())
+    let mut bytes = Vec::with_capacity(4 * string_len(words).unwrap_or(0));
+    bytes.extend(string_bytes(words));
+    String::from_utf8(bytes).unwrap_or_else(|e| String::from_utf8_lossy(e.as_bytes()).into())
 }
 
 pub fn encode_string(text: &[u8], out: &mut Vec<u32>) {

@@ -16,7 +16,7 @@ pub struct Listed<'v> {
 
 impl<'v> Listed<'v> {
     pub fn new(v: &'v Validator<'v>) -> Self {
-        Listed { v, ids: FxHashSet::default(), built_ins: FxHashSet::default() }
+        Listed { v, ids: FxHashSet::with_capacity_and_hasher(28, Default::default()), built_ins: FxHashSet::default() }
     }
 
     pub fn check(&mut self, entry: &EntryPoint) -> Result<()> {

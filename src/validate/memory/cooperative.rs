@@ -170,7 +170,7 @@ fn interleaving(v: &Validator, inst: &Inst, matrix: &Type, stride: Id, by_row: b
         require!(
             v,
             inst,
-            count % unit == 0,
+            count.is_multiple_of(unit),
             InvalidId,
             "this interleaved layout needs a multiple of {unit} {name}, and %{} has {count}",
             matrix.id

@@ -19,12 +19,13 @@ pub struct Variable<'v> {
 impl<'a> Validator<'a> {
     #[inline]
     pub fn as_variable<'v>(&'v self, inst: &'v Inst) -> Option<Variable<'v>> {
-        let [storage, second, third] = self.operands(inst);
-        let (data, initializer) = match inst.op {
-            Op::Variable => (self.ty(inst.ty).element, second),
-            Op::UntypedVariableKHR => (second, third),
+        let (storage, data, rest) = match (inst.op, self.args(inst)) {
+            (Op::Variable, &[storage, ref rest @ ..]) => (storage, self.ty(inst.ty).element, rest),
+            (Op::UntypedVariableKHR, &[storage, data, ref rest @ ..]) => (storage, data, rest),
+            (Op::UntypedVariableKHR, &[storage]) => (storage, 0, &[][..]),
             _ => return None,
         };
+        let initializer = rest.first().copied().unwrap_or(0);
         Some(Variable { inst, id: inst.result, storage, data: self.ty(data), initializer })
     }
 
