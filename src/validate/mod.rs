@@ -105,9 +105,11 @@ static FAMILIES: [Family; OPS.len()] = table!(OPS, Family::Several, |info| match
         Family::None,
     (Op::Load | Op::Store | Op::AccessChain | Op::Variable, _) => Family::Memory,
     (Op::Decorate | Op::MemberDecorate, _) => Family::Decorations,
-    (Op::TypeImage | Op::TypeSampledImage | Op::Switch, _) => Family::Several,
+    (Op::TypeImage | Op::TypeSampledImage | Op::Switch | Op::EntryPoint, _) => Family::Several,
     _ if info.code >= instructions::FIRST_EXTENSION_OPCODE => Family::Several,
-    (_, Class::Debug | Class::TypeDeclaration | Class::ConstantCreation | Class::Function) => Family::Declarations,
+    (Op::Extension, _)
+    | (_, Class::ModeSetting | Class::Debug | Class::TypeDeclaration | Class::ConstantCreation | Class::Function) =>
+        Family::Declarations,
     (_, Class::ControlFlow) => Family::ControlFlow,
     (
         _,

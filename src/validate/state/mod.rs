@@ -24,7 +24,7 @@ use super::ValidatorOptions;
 use super::report::Reports;
 use crate::TargetEnv;
 use crate::binary::{Id, IdMap, Inst, Module};
-use crate::grammar::{ExtSet, Op};
+use crate::grammar::{Class, ExtSet, OPS, Op, table};
 use crate::graph::{Graph, NONE};
 
 /// Places in the validator's tables. Place 0 of `types` is no type.
@@ -35,6 +35,15 @@ struct IdFacts {
     /// The place of its first decoration, plus 1.
     decorations: u32,
 }
+
+/// Whether `collect` may want more of an instruction than its type and its place.
+static IS_COLLECTED: [bool; OPS.len()] = table!(OPS, false, |info| {
+    info.op.is_type()
+        || info.op.is_terminator()
+        || info.op.is_annotation()
+        || matches!(info.class, Class::ModeSetting | Class::Function)
+        || matches!(info.op, Op::Label | Op::Variable | Op::UntypedVariableKHR | Op::ConditionalEntryPointINTEL)
+});
 
 pub struct Validator<'a> {
     pub module: &'a Module<'a>,
@@ -123,10 +132,13 @@ impl<'a> Validator<'a> {
         let (mut calls, mut group_uses) = (Vec::new(), Vec::new());
         for inst in self.insts {
             self.ids.get_mut(inst.result).value_type = self.ids.get(inst.ty).as_type;
+            if !IS_COLLECTED[inst.op as usize] {
+                self.places.push(place);
+                continue;
+            }
             self.place(inst, &mut place);
             match inst.op {
                 Op::ConditionalEntryPointINTEL => self.entry_points.push(EntryPoint::new(inst, &self.args(inst)[1..])),
-
                 Op::MemoryModel => (self.addressing_model, self.memory_model) = (self.arg(inst, 0), self.arg(inst, 1)),
                 Op::EntryPoint => self.entry_points.push(EntryPoint::new(inst, self.args(inst))),
                 Op::ExecutionMode | Op::ExecutionModeId => self.modes.push(inst),
