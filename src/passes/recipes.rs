@@ -68,6 +68,7 @@ pub fn legalize(ir: &mut Ir, run: &mut Run) -> Result<()> {
     super::features::interlock::run(ir, run)?;
     sweep_module(ir, run.keep())?;
     ir.settle()?;
+    super::metadata::fix_opextinst_opcodes(ir, run)?;
     if !run.preserve_interface {
         interface::trim(ir);
         return Ok(());

@@ -187,7 +187,11 @@ impl Pipeline {
         if reshapes {
             if_convert::flatten(ir, func);
         }
-        let loops = if self.goal == Goal::Size { Loops::Short } else { Loops::HintedOrShort };
+        let loops = match self.goal {
+            Goal::Speed => Loops::Worthwhile,
+            Goal::Size => Loops::Short,
+            Goal::Legality => Loops::Hinted,
+        };
         if self.unroller.run(ir, func, &mut self.folder, loops) {
             self.branches.fold(ir, func);
             merge_blocks(ir, func);

@@ -5,6 +5,7 @@
 
 use super::trips::{Simulation, Trips};
 use super::{ExitTest, Loop, blocks_since, close_loops, phi_values};
+use crate::analysis::effects::{Effect, effect};
 use crate::grammar::{LoopControl, Op};
 use crate::ir::{Func, Id, Inst, Ir, Loc, SideTable};
 use crate::transform::control::{branch_to, empty_loop_header, gather_edges};
@@ -14,6 +15,8 @@ use crate::transform::fold::Folder;
 /// The most instructions that one loop may grow to, and that one run may make in all.
 const PER_LOOP: usize = 250_000;
 const BUDGET: usize = 1_000_000;
+/// What a loop that does not become straight-line code may grow to, under [`Loops::Worthwhile`].
+const SMALL: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Loops {
@@ -23,7 +26,8 @@ pub enum Loops {
     HintedBy(u32),
     /// Those whose body runs at most once, which get smaller.
     Short,
-    HintedOrShort,
+    /// Short ones, and hinted ones that become straight-line code or stay small. The rest keep their hint for the driver.
+    Worthwhile,
 }
 
 pub struct Unroller {
@@ -82,7 +86,9 @@ impl Unroller {
         }
 
         let size = if is_hinted { each.size(ir) } else { 0 };
-        let limit = PER_LOOP.min(self.budget).checked_div(size).unwrap_or(1) as u32;
+        let is_modest = is_hinted && loops == Loops::Worthwhile && !is_plain(ir, each);
+        let limit =
+            (if is_modest { SMALL.max(size) } else { PER_LOOP }).min(self.budget).checked_div(size).unwrap_or(1) as u32;
         let (mut known, mut is_too_long) = (None, false);
         for test in each.exit_tests(ir).take(4).collect::<Vec<ExitTest>>() {
             // Without a hint, only the test may be written twice.
@@ -90,7 +96,7 @@ impl Unroller {
             let limit = if is_hinted || at <= header + 1 && at != latch { limit } else { 0 };
             match self.simulation.count(ir, folder, each, test, limit) {
                 Trips::Exactly(trips) => known = known.or(Some((test, trips))),
-                Trips::TooMany if is_hinted => {
+                Trips::TooMany if is_hinted && !is_modest => {
                     (self.budget, is_too_long) = (self.budget.saturating_sub(limit as usize), true)
                 }
                 Trips::TooMany | Trips::Unknown => {}
@@ -172,6 +178,38 @@ impl Unroller {
         }
         exits.iter().for_each(|(phi, _, more)| ir.push_args(*phi, more));
     }
+}
+
+/// Whether the loop and all inside it are hinted, count in constant steps to a bound that will be known, and have no
+/// other exit.
+fn is_plain(ir: &Ir, outer: Loop) -> bool {
+    let cfg = outer.cfg;
+    let is_counted = |test: ExitTest| {
+        let (mut work, mut phis) = (vec![ir.arg(test.branch, 0)], Vec::new());
+        for _ in 0..64 {
+            let Some(id) = work.pop() else { return true };
+            let def = ir.def(id);
+            let is_step = |id: Id| matches!(ir.op_of(id), Op::IAdd | Op::ISub);
+            match ir[def].op {
+                Op::Phi if phis.contains(&id) => {}
+                Op::Phi if ir.incoming(def).any(|(value, _)| is_step(value)) => {
+                    phis.push(id);
+                    work.extend(ir.incoming(def).map(|(value, _)| value));
+                }
+                _ if matches!(effect(ir, def), Effect::Pure | Effect::Guarded) => work.extend(ir.arg_ids(def)),
+                _ if ir.is_const(id) || ir[def].ty == 0 => {}
+                _ => return false,
+            }
+        }
+        false
+    };
+    outer.range().all(|block| {
+        let is_hinted = || ir.arg(ir.body_end(cfg.label(block)), 2) & LoopControl::Unroll != 0;
+        let is_simple = |each: Loop| is_hinted() && !each.has_continues() && each.only_test(ir).is_some_and(is_counted);
+        let last = ir[ir.terminator(cfg.label(block))].op;
+        (last.is_branch() || last == Op::Unreachable)
+            && (!cfg.is_loop_header(block) || Loop::at(cfg, block).is_some_and(is_simple))
+    })
 }
 
 /// Makes `branch`, which is the test or a copy of it, stay in the loop.
