@@ -87,10 +87,6 @@ impl TargetEnv {
         matches!(self.api(), Api::Vulkan)
     }
 
-    pub(crate) const fn is_opengl(self) -> bool {
-        matches!(self.api(), Api::OpenGl)
-    }
-
     pub(crate) const fn is_opencl(self) -> bool {
         matches!(self.api(), Api::OpenCl | Api::OpenClEmbedded)
     }

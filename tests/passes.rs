@@ -1,6 +1,7 @@
 //! What holds for the pass table as a whole, and for the recipes on every shader that ships with the project.
 
-mod support;
+#[path = "support/files.rs"]
+mod files;
 
 use std::path::Path;
 
@@ -52,7 +53,7 @@ fn code(words: &[u32]) -> Vec<u32> {
 fn shaders(folder: &str) -> Vec<Vec<u32>> {
     let read =
         |path| std::fs::read(path).unwrap().as_chunks::<4>().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    let shaders: Vec<Vec<u32>> = support::files(folder, "spv").into_iter().map(read).collect();
+    let shaders: Vec<Vec<u32>> = files::files(folder, "spv").into_iter().map(read).collect();
     assert!(!shaders.is_empty());
     shaders
 }

@@ -24,14 +24,6 @@ pub enum Effect {
     Opaque,
 }
 
-impl Effect {
-    /// Whether an instruction that nothing uses can go, loads aside.
-    #[inline]
-    pub fn is_removable(self) -> bool {
-        matches!(self, Effect::Pure | Effect::Guarded | Effect::Convergent | Effect::Reads)
-    }
-}
-
 #[rustfmt::skip]
 const fn classify(op: Op, class: Class) -> Effect {
     use Op::*;

@@ -178,10 +178,6 @@ impl Ir {
         self.add(Section::Annotations, Op::Decorate, 0, &[&[id, decoration], values].concat());
     }
 
-    pub fn decorate_member(&mut self, ty: Id, member: u32, decoration: u32, values: &[u32]) {
-        self.add(Section::Annotations, Op::MemberDecorate, 0, &[&[ty, member, decoration], values].concat());
-    }
-
     pub fn name(&self, id: Id) -> Option<String> {
         self.attached(id).find(|&inst| self[inst].op == Op::Name).map(|inst| decode_string(self.args_from(inst, 1)))
     }
@@ -272,6 +268,7 @@ impl Ir {
     #[inline]
     pub(super) fn attach(&mut self, inst: Inst) {
         let (target, mark) = (self.args(inst).first().map_or(0, |&id| id as usize), self.mark_of(inst));
+        self.seen.id_decorations |= matches!(self[inst].op, Op::DecorateId | Op::MemberDecorateIdEXT);
         let mut following = Inst::NONE;
         if let Some(slot) = self.ids.get_mut(target).filter(|_| target != 0) {
             following = std::mem::replace(&mut slot.attached, inst);
@@ -328,7 +325,7 @@ impl Ir {
 
     /// Whether the input had decoration groups.
     pub fn has_groups(&self) -> bool {
-        self.has_groups
+        self.seen.groups
     }
 
     /// Replaces every decoration group by plain decorations on its targets.

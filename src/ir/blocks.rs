@@ -245,6 +245,11 @@ impl Ir {
         self.move_block(block, func);
     }
 
+    /// Whether the module has ever had an `OpSampledImage`.
+    pub fn has_sampled_images(&self) -> bool {
+        self.seen.sampled_images
+    }
+
     /// Hands a block to a function that has never held it.
     pub fn move_block(&mut self, block: Id, func: Func) {
         let label = self.label(block);

@@ -60,6 +60,7 @@ impl Ir {
     #[inline]
     fn push_inst(&mut self, data: Data) -> Inst {
         let inst = Inst(self.insts.len() as u32);
+        self.seen.sampled_images |= data.op == Op::SampledImage;
         self.insts.push(Data { prev: Inst::NONE, next: Inst::NONE, owner: 0, ..data });
         if let Some(slot) = self.ids.get_mut(data.result as usize).filter(|_| data.result != 0) {
             (slot.def, slot.alias) = (inst, 0);
@@ -203,6 +204,7 @@ impl Ir {
     }
 
     /// Leaves an `OpNop` in the instruction's place, with its line.
+    #[cfg_attr(not(test), expect(dead_code, reason = "every pass so far can remove the instruction instead"))]
     pub fn turn_into_nop(&mut self, inst: Inst) {
         self.note_edit(inst);
         self.bury(inst);
@@ -232,6 +234,7 @@ impl Ir {
         if self.marks(old).any(Marks::NON_UNIFORM) {
             self.mark_non_uniform(new);
         }
+        self.pending.global_aliases |= self.block_of(self.def(old)) == 0 && self.op_of(old) != Op::FunctionParameter;
         self.remove(self.def(old));
         self.ids[old as usize].alias = new;
         self.pending.aliases = true;
@@ -249,7 +252,13 @@ impl Ir {
     /// Writes replacements into the operands, so that [`Ir::args`] is current.
     #[inline]
     pub fn resolve_args(&mut self, inst: Inst) {
-        let span = self.span(inst);
+        if self.pending.aliases {
+            self.resolve_words(self.span(inst));
+        }
+    }
+
+    #[inline]
+    pub(super) fn resolve_words(&mut self, span: std::ops::Range<usize>) {
         for (word, kind) in self.pool[span.clone()].iter_mut().zip(&self.kinds[span]) {
             if kind.is_id() && self.ids.get(*word as usize).is_some_and(|slot| slot.alias != 0) {
                 *word = follow_aliases(&mut self.ids, *word);
@@ -302,6 +311,7 @@ impl Ir {
     pub fn rewrite(&mut self, inst: Inst, op: Op, args: &[u32]) {
         if inst != Inst::NONE {
             self.note_edit(inst);
+            self.seen.sampled_images |= op == Op::SampledImage;
             self.edit_content(inst, |ir| {
                 let (start, len) = ir.store_args(op, ir[inst].ty, args);
                 let data = ir.data_mut(inst);

@@ -85,16 +85,16 @@ impl Ir {
             imports: module.imports,
             locations: Locations::default(),
             interned: None,
-            has_groups: false,
+            seen: Default::default(),
             pending: Pending::default(),
             edits: 0,
             fault: None,
         };
-        ir.has_groups = ir.arrange()?;
+        ir.arrange()?;
         if !validated {
             ir.check_references()?;
         }
-        if ir.has_groups {
+        if ir.seen.groups {
             ir.expand_groups();
         }
         (ir.edits, ir.pending) = (0, Pending::default());
@@ -109,9 +109,9 @@ impl Ir {
         Ok(())
     }
 
-    /// Links each instruction into its list. Says whether there are decoration groups.
-    fn arrange(&mut self) -> Result<bool> {
-        let (mut state, mut head, mut has_groups) = (State::Outside, Section::Globals.head(), false);
+    /// Links each instruction into its list.
+    fn arrange(&mut self) -> Result<()> {
+        let (mut state, mut head) = (State::Outside, Section::Globals.head());
         let (mut location, mut loc, mut run_start) = (Location::default(), Loc::NONE, FIRST);
         let end = self.insts.len() as u32;
         for inst in (FIRST..end).map(Inst) {
@@ -174,7 +174,7 @@ impl Ir {
                 _ => match section_of(op) {
                     Some(section) => {
                         self.push_member(inst, section.head());
-                        has_groups |= op == Op::DecorationGroup;
+                        self.seen.groups |= op == Op::DecorationGroup;
                         if attached::is_attached(op) {
                             self.attach(inst);
                         }
@@ -183,7 +183,10 @@ impl Ir {
                     None if state == State::Outside && !op.is_ext_inst() => {
                         self.push_member(inst, Section::Globals.head());
                     }
-                    None => self.push_member(inst, head),
+                    None => {
+                        self.seen.sampled_images |= op == Op::SampledImage;
+                        self.push_member(inst, head);
+                    }
                 },
             }
         }
@@ -193,7 +196,7 @@ impl Ir {
         if !matches!(state, State::Outside | State::Graphs) {
             return Err(fault(ErrorKind::InvalidLayout, Inst(end - 1), "it ends inside a function".into()));
         }
-        Ok(has_groups)
+        Ok(())
     }
 
     #[inline]
@@ -215,6 +218,12 @@ impl Ir {
             if ty != 0 && !(self.op_of(ty).is_type() && self.def(ty) < inst) {
                 return Err(fault(ErrorKind::InvalidId, inst, format!("the type %{ty} of {op} is no earlier type")));
             }
+            // A name or a plain decoration has one id, which may come later.
+            if matches!(op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate)
+                && self.args(inst)[0] < self.bound()
+            {
+                continue;
+            }
             for (&id, kind) in self.args(inst).iter().zip(self.arg_kinds(inst)) {
                 if kind.is_id() {
                     let def = self.def(id);
@@ -231,6 +240,7 @@ impl Ir {
                 Op::SelectionMerge | Op::LoopMerge => {
                     self[self.next(inst)].op.is_branch() && self.arg_ids(inst).all(|id| self.op_of(id) == Op::Label)
                 }
+                Op::Phi if !self.arg_count(inst).is_multiple_of(2) => false,
                 Op::Phi => self.incoming(inst).all(|(id, from)| self.type_of(id) != 0 && self.op_of(from) == Op::Label),
                 Op::FunctionCall => self
                     .function(self.arg(inst, 0))
@@ -250,7 +260,6 @@ impl Ir {
         let wrong = |why: &str| Err(fault(ErrorKind::InvalidId, inst, format!("{op} uses %{id}, which {why}")));
         let is_description = self[inst].owner < Section::Globals as u32 && !super::is_head(op);
         match self[def].op {
-            Op::Nop if attached::is_attached(op) && self.args(inst)[0] == id && id < self.bound() => Ok(()),
             Op::Nop => wrong("is not defined"),
             _ if is_description || self.is_in(inst, Section::Graphs) || self.is_in(inst, Section::Markers) => Ok(()),
             _ if self.block_of(inst) == 0 && self.is_non_semantic(inst) || self.is_debug(inst) => Ok(()),

@@ -67,12 +67,12 @@ pub(super) struct Locations {
 
 pub(super) fn is_marker(op: Op, set: Option<ExtSet>, number: u32) -> bool {
     use ShaderDebugInfo::*;
-    match (op, set, number) {
-        (Op::Line | Op::NoLine, ..) => true,
-        (Op::ExtInst, Some(ExtSet::ShaderDebugInfo), DebugLine | DebugNoLine) => true,
-        (Op::ExtInst, Some(ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo), DebugScope | DebugNoScope) => true,
-        _ => false,
-    }
+    matches!(
+        (op, set, number),
+        (Op::Line | Op::NoLine, ..)
+            | (Op::ExtInst, Some(ExtSet::ShaderDebugInfo), DebugLine | DebugNoLine)
+            | (Op::ExtInst, Some(ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo), DebugScope | DebugNoScope)
+    )
 }
 
 impl Ir {

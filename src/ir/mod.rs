@@ -32,8 +32,8 @@ use crate::error::Error;
 use crate::grammar::{ExtSet, Kind, Op};
 
 pub use crate::binary::Id;
-pub use attached::{Decorated, Marks};
-pub use cfg::{Cfg, Place};
+pub use attached::Marks;
+pub use cfg::Cfg;
 pub use intern::InstSet;
 pub use location::{Loc, Location};
 pub use preamble::EntryPoint;
@@ -140,10 +140,20 @@ struct Function {
     disordered: bool,
 }
 
+/// Rare things that the module has had, without which some walks can be skipped.
+#[derive(Clone, Copy, Debug, Default)]
+struct Seen {
+    groups: bool,
+    id_decorations: bool,
+    sampled_images: bool,
+}
+
 /// Work that edits have left for [`Ir::settle`].
 #[derive(Clone, Copy, Debug, Default)]
 struct Pending {
     aliases: bool,
+    /// Some of them are of ids from outside functions.
+    global_aliases: bool,
     removals: bool,
     global_order: bool,
 }
@@ -162,7 +172,7 @@ pub struct Ir {
     locations: location::Locations,
     /// Undecorated types and constants by content; built on first use.
     interned: Option<InstSet>,
-    has_groups: bool,
+    seen: Seen,
     pending: Pending,
     edits: u64,
     /// The first edit that could not be encoded. It fails the pass.
@@ -299,6 +309,13 @@ impl Ir {
             return 0;
         }
         let at = data.start as usize + index;
+        let word = self.pool[at];
+        // Most words are no replaced id, whatever their kind.
+        if self.ids.get(word as usize).is_some_and(|slot| slot.alias != 0) { self.resolve_word(at) } else { word }
+    }
+
+    #[inline(never)]
+    fn resolve_word(&self, at: usize) -> u32 {
         if self.kinds[at].is_id() { self.resolve(self.pool[at]) } else { self.pool[at] }
     }
 

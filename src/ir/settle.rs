@@ -8,8 +8,12 @@ impl Ir {
     /// Writes replacements into all operands, mends what mentions a removed id without computing with it, and puts
     /// globals and blocks in a valid order. Fails if an edit could not be encoded.
     pub fn settle(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.pending.aliases) {
-            self.resolve_everywhere();
+        if self.pending.global_aliases {
+            self.resolve_globals();
+            self.resolve_types();
+        }
+        if self.pending.aliases {
+            self.resolve_words(0..self.pool.len());
         }
         if self.pending.removals {
             self.mend_preamble();
@@ -27,22 +31,26 @@ impl Ir {
         self.fault.take().map_or(Ok(()), Err)
     }
 
-    fn resolve_everywhere(&mut self) {
-        for inst in (0..self.insts.len() as u32).map(Inst) {
-            if self.is_in(inst, Section::Globals) {
-                if self
-                    .args(inst)
-                    .iter()
-                    .zip(self.arg_kinds(inst))
-                    .any(|(&id, k)| k.is_id() && self.slot(id).alias != 0)
-                {
-                    self.resolve_args(inst);
-                    self.reintern(inst);
-                    self.pending.global_order = true;
-                }
-            } else {
+    /// Their order and their place in the table of interned ones may change with their operands.
+    fn resolve_globals(&mut self) {
+        let mut cursor = self.section_cursor(Section::Globals);
+        while let Some(inst) = cursor.next(self) {
+            if !self.arg_ids(inst).eq(self
+                .args(inst)
+                .iter()
+                .zip(self.arg_kinds(inst))
+                .filter(|w| w.1.is_id())
+                .map(|w| *w.0))
+            {
                 self.resolve_args(inst);
+                self.reintern(inst);
+                self.pending.global_order = true;
             }
+        }
+    }
+
+    fn resolve_types(&mut self) {
+        for inst in (0..self.insts.len() as u32).map(Inst) {
             let ty = self[inst].ty;
             if self.slot(ty).alias != 0 {
                 self.set_type(inst, self.resolve(ty));
@@ -58,7 +66,7 @@ impl Ir {
             }
         }
         let mut cursor = self.section_cursor(Section::Annotations);
-        while let Some(inst) = cursor.next(self) {
+        while let Some(inst) = cursor.next(self).filter(|_| self.seen.groups || self.seen.id_decorations) {
             match self[inst].op {
                 Op::GroupDecorate => self.drop_missing_operands(inst, 1),
                 Op::GroupMemberDecorate => self.drop_missing_operands(inst, 2),

@@ -26,8 +26,9 @@ impl<T: Copy + Default + PartialEq> SideTable<T> {
 
     #[cold]
     fn grow(&mut self, key: u32) {
-        self.values.resize(key as usize + key as usize / 2 + 128, T::default());
-        self.touched.reserve(64);
+        let len = key as usize + key as usize / 2 + 64;
+        self.values.resize(len.max(2 * self.values.len()), T::default());
+        self.touched.reserve(32);
     }
 
     pub fn clear(&mut self) {

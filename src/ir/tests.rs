@@ -11,7 +11,7 @@ impl Ir {
         Ir::load(Module::read(&words(text)).unwrap(), false).unwrap()
     }
 
-    pub fn to_text(&mut self, nops: Nops) -> String {
+    pub fn settled_text(&mut self, nops: Nops) -> String {
         self.settle().unwrap();
         disassemble(&self.write(nops), &DisassembleOptions { no_header: true, ..Default::default() }).unwrap()
     }
@@ -70,7 +70,7 @@ fn an_untouched_module_is_written_word_for_word() {
 fn removing_an_instruction_keeps_the_line_of_the_next() {
     let mut ir = Ir::from_text(MODULE);
     ir.remove(ir.def(12));
-    let text = ir.to_text(Nops::Skip);
+    let text = ir.settled_text(Nops::Skip);
     assert!(text.contains("%11 = OpLabel\nOpLine %2 7 0\n%13 = OpIMul %5 %6 %6\nOpNoLine\n%14"), "{text}");
     assert!(text.contains("OpGroupDecorate %7 %13\n"), "{text}");
 }
@@ -80,8 +80,8 @@ fn a_no_op_keeps_its_line_whether_written_or_not() {
     let mut ir = Ir::from_text(MODULE);
     ir.turn_into_nop(ir.def(12));
     ir.turn_into_nop(ir.def(13));
-    assert!(ir.to_text(Nops::Keep).contains("OpLine %2 7 0\nOpNop\nOpNop\nOpNoLine\n%14"));
-    let text = ir.to_text(Nops::Skip);
+    assert!(ir.settled_text(Nops::Keep).contains("OpLine %2 7 0\nOpNop\nOpNop\nOpNoLine\n%14"));
+    let text = ir.settled_text(Nops::Skip);
     assert!(text.contains("OpLine %2 7 0\nOpNoLine\n%14 = OpISub %5 %6 %6\nOpReturn"), "{text}");
     assert!(!text.contains("sum"));
 }
@@ -101,7 +101,8 @@ fn a_removed_function_takes_the_notes_that_use_it() {
     let mut ir = Ir::from_text(MODULE);
     ir.remove_function(ir.function(20).unwrap());
     assert!(
-        ir.to_text(Nops::Skip).ends_with("OpFunctionEnd\n%15 = OpExtInst %3 %1 2 %10\n%25 = OpExtInst %3 %1 5 %8\n")
+        ir.settled_text(Nops::Skip)
+            .ends_with("OpFunctionEnd\n%15 = OpExtInst %3 %1 2 %10\n%25 = OpExtInst %3 %1 5 %8\n")
     );
 }
 
@@ -111,7 +112,7 @@ fn a_copy_has_the_decorations_of_a_group() {
     let id = ir.fresh_id();
     let copy = ir.duplicate(ir.def(12), id);
     ir.move_after(copy, ir.def(12));
-    assert!(ir.to_text(Nops::Skip).contains(&format!("OpDecorate %{id} RelaxedPrecision")));
+    assert!(ir.settled_text(Nops::Skip).contains(&format!("OpDecorate %{id} RelaxedPrecision")));
 }
 
 #[test]
@@ -119,6 +120,6 @@ fn a_global_is_written_after_what_it_needs() {
     let mut ir = Ir::from_text(MODULE);
     let signed = ir.int_type(32, true);
     ir.set_type(ir.def(6), signed);
-    let text = ir.to_text(Nops::Skip);
+    let text = ir.settled_text(Nops::Skip);
     assert!(text.find("OpTypeInt 32 1").unwrap() < text.find(&format!("%6 = OpConstant %{signed}")).unwrap(), "{text}");
 }

@@ -3,9 +3,8 @@
 use super::Run;
 use crate::analysis::calls::CallGraph;
 use crate::error::Result;
-use crate::grammar::Op;
 use crate::graph::NONE;
-use crate::ir::{Func, Inst, Ir, Section, SideTable};
+use crate::ir::{Func, Ir, Section, SideTable};
 use crate::transform::control::branches::Branches;
 use crate::transform::control::{body, if_convert, merge_blocks};
 use crate::transform::inline::{Inliner, returns};
@@ -15,14 +14,16 @@ pub fn each_body(ir: &mut Ir, mut job: impl FnMut(&mut Ir, Func)) -> Result<()> 
     Ok(())
 }
 
-/// `wanted` picks the calls to inline; without it, all are.
-fn inline(ir: &mut Ir, run: &mut Run, wanted: Option<&dyn Fn(&Ir, Inst) -> bool>) -> Result<()> {
+/// With `takes`, only calls that have an operand of one of those types are inlined.
+fn inline(ir: &mut Ir, run: &mut Run, takes: Option<&SideTable<bool>>) -> Result<()> {
     let graph = CallGraph::new(ir);
     let mut inliner = Inliner::new(ir, &graph, true);
     for func in inliner.order.clone() {
-        let stays_in_use = wanted.is_some() || graph.roots.binary_search(&func).is_ok() || inliner.is_barred(func);
+        let stays_in_use = takes.is_some() || graph.roots.binary_search(&func).is_ok() || inliner.is_barred(func);
         if ir.entry_block(func) != 0 && stays_in_use {
-            inliner.fill(ir, func, |ir, call| wanted.is_none_or(|wanted| wanted(ir, call)));
+            inliner.fill(ir, func, |ir, call| {
+                takes.is_none_or(|types| ir.arg_ids(call).any(|id| types.get(ir.type_of(id))))
+            });
         }
     }
     if inliner.is_over_budget {
@@ -41,7 +42,7 @@ pub fn inline_opaque(ir: &mut Ir, run: &mut Run) -> Result<()> {
         let is_handle = ir.is_handle(ir[inst].result);
         is_opaque.set(ir[inst].result, is_handle || ir.arg_ids(inst).any(|part| is_opaque.get(part)));
     }
-    inline(ir, run, Some(&|ir, call| ir.arg_ids(call).any(|id| is_opaque.get(ir.type_of(id)))))
+    inline(ir, run, Some(&is_opaque))
 }
 
 pub fn merge_returns(ir: &mut Ir, run: &mut Run) -> Result<()> {

@@ -5,6 +5,7 @@ use super::{Action, Run, action};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::MemoryKinds;
 use crate::error::Result;
+use crate::grammar::Op;
 use crate::ir::Ir;
 use crate::transform::control::branches::Branches;
 use crate::transform::dead::code::{DeadCode, Reach};
@@ -40,5 +41,10 @@ pub fn functions(ir: &mut Ir, _: &mut Run) -> Result<()> {
 
 pub fn lanes(ir: &mut Ir, _: &mut Run) -> Result<()> {
     let (mut dead_code, mut kinds) = (DeadCode::default(), MemoryKinds::default());
-    each_body(ir, |ir, func| dead_code.run(ir, func, &mut kinds, Reach { lanes: true, statements: false }))
+    each_body(ir, |ir, func| {
+        let assembles = |inst| matches!(ir[inst].op, Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle);
+        if ir.code(func).any(assembles) {
+            dead_code.run(ir, func, &mut kinds, Reach { lanes: true, statements: false });
+        }
+    })
 }

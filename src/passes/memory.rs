@@ -6,9 +6,9 @@ use crate::analysis::pointers::MemoryKinds;
 use crate::error::Result;
 use crate::ir::Ir;
 use crate::transform::locals::copies::Copies;
-use crate::transform::locals::privates;
 use crate::transform::locals::split::{Policy, Splitter};
 use crate::transform::locals::ssa::{Promote, Ssa};
+use crate::transform::locals::{privates, variables};
 use crate::transform::number::{Jobs, Numbering};
 
 pub fn private_to_local(ir: &mut Ir, _: &mut Run) -> Result<()> {
@@ -38,8 +38,7 @@ fn promote_with(ir: &mut Ir, promote: Promote) -> Result<()> {
     each_body(ir, |ir, func| {
         // A variable whose pointer was kept in another is free once that one is gone.
         let holds_pointer = |ir: &Ir, inst| ir.storage_class(ir.pointee(ir[inst].ty)).is_some();
-        let rounds =
-            if crate::transform::locals::variables(ir, func).any(|inst| holds_pointer(ir, inst)) { 4 } else { 1 };
+        let rounds = if variables(ir, func).any(|inst| holds_pointer(ir, inst)) { 4 } else { 1 };
         (0..rounds).for_each(|_| ssa.run(ir, func, promote));
     })
 }
@@ -68,7 +67,11 @@ pub fn propagate_copies(ir: &mut Ir, _: &mut Run) -> Result<()> {
 
 fn walk(ir: &mut Ir, jobs: Jobs) -> Result<()> {
     let (mut numbering, mut kinds) = (Numbering::default(), MemoryKinds::default());
-    each_body(ir, |ir, func| numbering.run(ir, func, &mut kinds, None, jobs))
+    each_body(ir, |ir, func| {
+        if !jobs.only_locals || variables(ir, func).chain(ir.params(func)).next().is_some() {
+            numbering.run(ir, func, &mut kinds, None, jobs);
+        }
+    })
 }
 
 pub fn forward_in_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {

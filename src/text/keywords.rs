@@ -11,7 +11,9 @@ type Enumerants = OnceLock<Table<&'static Enumerant>>;
 
 /// A hash table with linear probing, whose length is a power of two and which is at most half full.
 /// A `HashMap` points into the middle of its allocation, so leak checkers report a static one in every client.
-struct Table<T>(Box<[Option<(&'static [u8], T)>]>);
+struct Table<T>(Box<[Slot<T>]>);
+
+type Slot<T> = Option<(&'static [u8], T)>;
 
 impl<T: Copy> Table<T> {
     /// The slot that holds `name`, or the empty one where it would go.

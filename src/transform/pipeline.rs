@@ -147,34 +147,43 @@ impl Pipeline {
     pub fn simplify(&mut self, ir: &mut Ir, func: Func) {
         self.branches.prune(ir, func);
         merge_blocks(ir, func);
-        for _ in 0..MAX_ROUNDS {
-            // Both always run.
-            if !(self.simplify_values(ir, func) | self.simplify_blocks(ir, func)) {
+        self.promote(ir, func);
+        for round in 0..MAX_ROUNDS {
+            let start = ir.edits();
+            let mut again = self.simplify_values(ir, func, round == 0);
+            again |= self.simplify_blocks(ir, func);
+            // What kept a variable in memory may have folded or gone.
+            again |= start != ir.edits() && self.promote(ir, func);
+            if !again {
                 break;
             }
         }
     }
 
+    /// Says whether it changed anything.
+    fn promote(&mut self, ir: &mut Ir, func: Func) -> bool {
+        let (start, is_legalizing) = (ir.edits(), self.goal == Goal::Legality);
+        if locals::variables(ir, func).next().is_some() {
+            self.splitter.run(ir, func, if is_legalizing { Policy::Structs } else { Policy::Named });
+            self.ssa.run(ir, func, Promote { handle_phis: is_legalizing, ..Promote::ALL });
+        }
+        start != ir.edits()
+    }
+
     /// Says whether another round may find more.
-    fn simplify_values(&mut self, ir: &mut Ir, func: Func) -> bool {
-        let is_legalizing = self.goal == Goal::Legality;
-        let start = ir.edits();
-        self.splitter.run(ir, func, if is_legalizing { Policy::Structs } else { Policy::Named });
-        self.ssa.run(ir, func, Promote { handle_phis: is_legalizing, ..Promote::ALL });
+    fn simplify_values(&mut self, ir: &mut Ir, func: Func, is_first: bool) -> bool {
+        self.folder.count_uses(ir, func);
         self.numbering.run(ir, func, &mut self.kinds, Some(&mut self.folder), Jobs::ALL);
         let numbered = ir.edits();
-        if may_have_constant_cycle(ir, func) {
+        if is_first && may_have_constant_cycle(ir, func) {
             self.ccp.run(ir, &mut self.folder, func);
         }
         self.branches.fold(ir, func);
         let has_folded = numbered != ir.edits();
         self.dead_code.run(ir, func, &mut self.kinds, Reach { lanes: true, statements: true });
-        // What kept a variable in memory may have folded or gone.
-        let has_locals = locals::variables(ir, func).next().is_some();
-        if has_locals {
-            self.copies.run(ir, func, &mut self.kinds, true);
-        }
-        has_folded || self.dead_code.has_opened_folds || has_locals && start != ir.edits() || has_idle_phi(ir, func)
+        let swept = ir.edits();
+        self.copies.run(ir, func, &mut self.kinds, true);
+        has_folded || self.dead_code.has_opened_folds || swept != ir.edits() || has_idle_phi(ir, func)
     }
 
     /// Says whether another round may find more.
@@ -209,13 +218,17 @@ fn loop_phis<'a>(ir: &'a Ir, cfg: &'a Cfg) -> impl Iterator<Item = Inst> {
     (0..cfg.len()).filter(|&block| cfg.is_loop_header(block)).flat_map(|block| ir.phis(cfg.label(block)))
 }
 
-/// The numbering walk finds every constant but one that goes round a loop. That takes a phi that starts from a
-/// constant and is no plain sum.
+/// The numbering walk finds every constant but one that goes round a loop. That takes a phi that starts from a constant,
+/// and whose next value is a choice, or is made of constants and phis and is no counter.
 fn may_have_constant_cycle(ir: &mut Ir, func: Func) -> bool {
     let cfg = ir.cfg(func);
-    let is_sum = |value: Id| matches!(ir.op_of(value), Op::IAdd | Op::ISub | Op::FAdd | Op::FSub);
+    let may_repeat = |value: Id| match ir.op_of(value) {
+        Op::Phi | Op::Select => true,
+        Op::IAdd | Op::ISub | Op::FAdd | Op::FSub => false,
+        _ => ir.arg_ids(ir.def(value)).all(|id| ir.is_global(id) || ir.op_of(id) == Op::Phi),
+    };
     loop_phis(ir, &cfg).any(|phi| {
-        ir.incoming(phi).any(|(value, _)| ir.is_const(value)) && !ir.incoming(phi).any(|(value, _)| is_sum(value))
+        ir.incoming(phi).any(|(value, _)| ir.is_const(value)) && ir.incoming(phi).all(|(value, _)| may_repeat(value))
     })
 }
 

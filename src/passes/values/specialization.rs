@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
-use crate::grammar::Op;
 use crate::ir::{Inst, Ir};
 use crate::passes::{Action, Run, action};
 use crate::text::{NumberType, parse_number};

@@ -83,6 +83,9 @@ fn spill(ir: &mut Ir, func: Func, def: Inst) -> Id {
 
 /// The result of `OpSampledImage` may only be used in its own block, so each other block gets a copy.
 pub fn localize_sampled_images(ir: &mut Ir) {
+    if !ir.has_sampled_images() {
+        return;
+    }
     let is_stray =
         |inst: Inst, id: Id| ir.op_of(id) == Op::SampledImage && ir.block_of(ir.def(id)) != ir.block_of(inst);
     let takes_image = |op: Op| op.info().class == Class::Image || matches!(op, Op::CopyObject | Op::FunctionCall);

@@ -2,11 +2,11 @@
 //! use, a store to a local by a live use of that local, and a construct by a live instruction inside it.
 
 use super::lanes::{self, ALL, Mask};
-use crate::analysis::effects::{Effect, effect};
+use crate::analysis::effects::{Effect, effect, is_ordered};
 use crate::analysis::pointers::{self, Memory, MemoryKinds};
 use crate::grammar::{Op, StorageClass};
 use crate::graph::NONE;
-use crate::ir::{Cfg, Func, Id, Inst, Ir, SideTable};
+use crate::ir::{Cfg, Func, Id, Inst, Ir, Marks};
 use crate::transform::control::branch_to;
 use crate::transform::control::branches::owner;
 
@@ -19,7 +19,7 @@ pub struct Reach {
     pub statements: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 struct Mark {
     /// The parts of the result that are needed; 0 while the instruction is dead.
     mask: Mask,
@@ -31,7 +31,8 @@ struct Mark {
 
 #[derive(Default)]
 pub struct DeadCode {
-    marks: SideTable<Mark>,
+    /// By instruction. Each run resets those of its function.
+    marks: Vec<Mark>,
     work: Vec<Inst>,
     /// By header: whether its construct is live.
     constructs: Vec<bool>,
@@ -44,7 +45,7 @@ pub struct DeadCode {
 impl DeadCode {
     pub fn run(&mut self, ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, reach: Reach) {
         let cfg = ir.cfg(func);
-        self.marks.clear();
+        self.marks.resize(ir.inst_limit(), Mark::default());
         self.constructs.clear();
         self.constructs.resize(cfg.blocks.len(), false);
         self.choices.clear();
@@ -94,7 +95,8 @@ impl DeadCode {
                     },
                     _ => false,
                 };
-                self.marks.set(inst.index(), Mark { mask: if is_root { ALL } else { 0 }, block: block + 1, stores });
+                self.marks[inst.index() as usize] =
+                    Mark { mask: if is_root { ALL } else { 0 }, block: block + 1, stores };
                 self.work.extend(is_root.then_some(inst));
             }
         }
@@ -104,33 +106,35 @@ impl DeadCode {
     /// If the instruction only writes a local, records it there and gives that local's previous store.
     fn add_local_store(&mut self, ir: &Ir, store: Inst) -> Option<Inst> {
         let root = pointers::root(ir, ir.arg(store, 0));
-        let (variable, mark) = (ir.def(root), self.marks.get(ir.def(root).index()));
-        let is_local = ir[variable].op == Op::Variable && ir.arg(variable, 0) == StorageClass::Function;
-        let is_volatile = |pointer: Id| ir.marks(pointers::root(ir, pointer)).any(crate::ir::Marks::VOLATILE);
-        if !is_local
-            || mark.block == 0
-            || mark.mask != 0
-            || crate::analysis::effects::is_ordered(ir, store)
-            || ir.arg_ids(store).any(is_volatile)
+        let (variable, mark) = (ir.def(root), self.mark(ir.def(root)));
+        let is_local =
+            ir[variable].op == Op::Variable && ir.arg(variable, 0) == StorageClass::Function && !ir.is_global(root);
+        let is_volatile = |pointer: Id| ir.marks(pointers::root(ir, pointer)).any(Marks::VOLATILE);
+        if !is_local || mark.block == 0 || mark.mask != 0 || is_ordered(ir, store) || ir.arg_ids(store).any(is_volatile)
         {
             return None;
         }
-        self.marks.set(variable.index(), Mark { stores: store, ..mark });
+        self.marks[variable.index() as usize] = Mark { stores: store, ..mark };
         Some(mark.stores)
     }
 
     #[inline]
+    fn mark(&self, inst: Inst) -> Mark {
+        self.marks.get(inst.index() as usize).copied().unwrap_or_default()
+    }
+
+    #[inline]
     fn need_inst(&mut self, inst: Inst, mask: Mask) {
-        let mark = self.marks.get(inst.index());
+        let mark = self.mark(inst);
         if mark.block != 0 && mask & !mark.mask != 0 {
-            self.marks.set(inst.index(), Mark { mask: mark.mask | mask, ..mark });
+            self.marks[inst.index() as usize] = Mark { mask: mark.mask | mask, ..mark };
             self.work.push(inst);
         }
     }
 
     #[inline]
     fn visit(&mut self, ir: &Ir, cfg: &Cfg, inst: Inst, reach: Reach) {
-        let Mark { mask, block, stores } = self.marks.get(inst.index());
+        let Mark { mask, block, stores } = self.mark(inst);
         let (op, block) = (ir[inst].op, block - 1);
         if !(reach.lanes && lanes::operands(ir, inst, mask, |id, mask| self.need_inst(ir.def(id), mask))) {
             ir.arg_ids(inst).for_each(|id| self.need_inst(ir.def(id), ALL));
@@ -182,7 +186,7 @@ impl DeadCode {
             let (label, merge) = (cfg.label(block), cfg.place(block).merge);
             let mut cursor = ir.cursor(label);
             while let Some(inst) = cursor.next(ir) {
-                let (op, mask) = (ir[inst].op, self.marks.get(inst.index()).mask);
+                let (op, mask) = (ir[inst].op, self.mark(inst).mask);
                 if mask == 0 {
                     if !op.is_terminator() && !matches!(op, Op::SelectionMerge | Op::LoopMerge) && !ir.is_debug(inst) {
                         ir.remove(inst);
@@ -204,7 +208,7 @@ impl DeadCode {
     fn trim(&mut self, ir: &mut Ir, inst: Inst, mask: Mask) {
         for at in 0..ir.arg_count(inst) {
             let id = ir.arg(inst, at);
-            let mark = self.marks.get(ir.def(id).index());
+            let mark = self.mark(ir.def(id));
             if ir.arg_kinds(inst)[at].is_id() && mark.block != 0 && mark.mask == 0 {
                 let undef = ir.undef(ir.type_of(id));
                 ir.set_arg(inst, at, undef);

@@ -95,7 +95,7 @@ impl Marker<'_> {
         self.visit(inst);
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, inst: Inst) {
         let ir = self.ir;
         let data = &ir[inst];

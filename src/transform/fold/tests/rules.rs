@@ -85,7 +85,7 @@ fn check(op: Op, operands: &[u32], exact: bool) {
                 let got = if ir.is_const(new) { Some(new) } else { found.get(&new).copied() };
                 let got = got.filter(|_| ir.type_of(new) == original.type_of(id)).map(|got| leaves(&mut ir, got));
                 if !got.as_ref().is_some_and(|got| want.iter().zip(got).all(agree)) {
-                    let (before, after) = (original.to_text(Nops::Skip), ir.to_text(Nops::Skip));
+                    let (before, after) = (original.settled_text(Nops::Skip), ir.settled_text(Nops::Skip));
                     panic!("{before}\n{after}\n{inputs:?}\nseed {seed}: %{id}, now %{new}, is {got:x?}, not {want:x?}");
                 }
                 compared += 1;
