@@ -1,6 +1,6 @@
 #version 450
 // A deferred uber-shader: 96 material layers, each with five features that specialization turns on or off.
-// `glslang -V --target-env vulkan1.1` makes about 700 KB of it.
+// `glslang -V --target-env vulkan1.1` makes 540 KB of it.
 
 layout(local_size_x_id = 1000) in;
 layout(constant_id = 1001) const int LIGHTS = 4;

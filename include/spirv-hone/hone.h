@@ -6,6 +6,9 @@
 
 #include "../spirv-tools/libspirv.h"
 
+// A module that is ready to be specialized. It never changes, so threads can share it.
+typedef struct spv_hone_specializer_t spv_hone_specializer_t;
+
 // A message callback with state of its own. The object that is given one owns it from then on.
 typedef struct spv_hone_consumer_t {
   // Passed to both functions.
@@ -58,6 +61,21 @@ typedef struct spv_hone_writer_t {
   // Receives `length` bytes, with no closing zero. If this is null, there is no stream.
   void (*write)(void *user_data, const char *text, size_t length);
 } spv_hone_writer_t;
+
+// The same layout as `VkSpecializationMapEntry`.
+typedef struct spv_hone_map_entry_t {
+  uint32_t constant_id;
+  uint32_t offset;
+  size_t size;
+} spv_hone_map_entry_t;
+
+// The same layout as `VkSpecializationInfo`.
+typedef struct spv_hone_specialization_info_t {
+  uint32_t num_entries;
+  const struct spv_hone_map_entry_t *entries;
+  size_t data_size;
+  const void *data;
+} spv_hone_specialization_info_t;
 
 // Receives one validation error. The pointers last until it returns.
 typedef void (*spv_hone_error_fn_t)(void *user_data,
@@ -117,6 +135,28 @@ SPIRV_TOOLS_EXPORT void spvHoneOptimizerSetTimeReport(spv_optimizer_t *optimizer
 
 // Whether to validate the module after every pass. Off by default.
 SPIRV_TOOLS_EXPORT void spvHoneOptimizerSetValidateAfterAll(spv_optimizer_t *optimizer, bool validate);
+
+// Optimizes a module as far as its specialization constants allow, into `*specializer`.
+// Null `options` are the default ones. Bindings and the interface are kept, whatever they say.
+SPIRV_TOOLS_EXPORT
+spv_result_t spvHoneSpecializerCreate(spv_const_context context,
+                                      spv_const_optimizer_options options,
+                                      const uint32_t *words,
+                                      size_t num_words,
+                                      struct spv_hone_specializer_t **specializer,
+                                      spv_diagnostic *diagnostic);
+
+// Frees a specializer.
+SPIRV_TOOLS_EXPORT void spvHoneSpecializerDestroy(struct spv_hone_specializer_t *specializer);
+
+// Gives in `*specialized` the module with the values of `info` frozen and folded in, and without the code that they
+// turn off. A constant with no entry keeps its default, as all do if `info` is null.
+SPIRV_TOOLS_EXPORT
+spv_result_t spvHoneSpecialize(spv_const_context context,
+                               const struct spv_hone_specializer_t *specializer,
+                               const struct spv_hone_specialization_info_t *info,
+                               spv_binary *specialized,
+                               spv_diagnostic *diagnostic);
 
 // Validates a module, and passes every independent error to `on_error`. Null `options` are the default ones.
 // The result and `diagnostic` are those of the first error.

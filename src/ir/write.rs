@@ -49,6 +49,14 @@ impl Ir {
     }
 }
 
+impl Ir {
+    /// The words of the instructions, with each marker counted once.
+    pub fn word_count(&self) -> usize {
+        let words = |data: &Data| 1 + usize::from(data.ty != 0) + usize::from(data.result != 0) + usize::from(data.len);
+        self.all_insts().map(|inst| words(&self[inst])).sum()
+    }
+}
+
 impl Writer<'_> {
     fn members(&mut self, head: Inst) {
         self.ir.members(head).for_each(|inst| self.inst(inst));

@@ -21,6 +21,16 @@ pub fn performance(ir: &mut Ir, run: &mut Run) -> Result<()> {
 }
 
 pub fn size(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    // Debug information grows as variables become values, which is no reason to leave the code as it was.
+    let original = (!ir.has_debug_info() && !ir.has_locations()).then(|| ir.clone());
+    shrink(ir, run)?;
+    if let Some(original) = original.filter(|original| original.word_count() < ir.word_count()) {
+        *ir = original;
+    }
+    Ok(())
+}
+
+fn shrink(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let mut pipeline = Pipeline::new(ir, Goal::Size);
     pipeline.optimize(ir);
     warn_of_budgets(&pipeline, run);

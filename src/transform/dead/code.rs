@@ -71,11 +71,10 @@ impl DeadCode {
                         stores = previous.unwrap_or_default();
                         previous.is_none()
                     }
-                    Effect::Load => {
-                        let memory = kinds.of_access(ir, inst);
-                        waiting_loops.extend((memory == Memory::Coherent && place.in_loop != NONE).then_some(block));
-                        waiting_loops
-                            .extend((memory == Memory::Coherent && cfg.is_loop_header(block)).then_some(block));
+                    effect @ (Effect::Load | Effect::Reads) => {
+                        let memory = if effect == Effect::Load { kinds.of_access(ir, inst) } else { texels(ir, inst) };
+                        let repeats = place.in_loop != NONE || cfg.is_loop_header(block);
+                        waiting_loops.extend((memory == Memory::Coherent && repeats).then_some(block));
                         memory == Memory::Volatile
                     }
                     Effect::Structure => match ir[inst].op {
@@ -219,5 +218,16 @@ impl DeadCode {
             ir.replace(ir[inst].result, ir.arg(inst, 1));
             self.has_opened_folds = true;
         }
+    }
+}
+
+/// What the variable behind an image read says of its texels.
+fn texels(ir: &Ir, read: Inst) -> Memory {
+    let image = ir.arg(read, 0);
+    let variable = if ir.op_of(image) == Op::Load { pointers::root(ir, ir.arg_of(image, 0)) } else { image };
+    match ir.marks(variable) {
+        marks if marks.any(Marks::VOLATILE) => Memory::Volatile,
+        marks if marks.any(Marks::COHERENT) => Memory::Coherent,
+        _ => Memory::Unknown,
     }
 }

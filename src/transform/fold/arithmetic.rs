@@ -123,6 +123,9 @@ pub fn float(s: &mut Site) -> Step {
     let zero_needs = |op: Op| MOVE_SIGN | if k.is_some_and(f64::is_sign_negative) == (op == FAdd) { 0 } else { UNSIGNED_ZERO };
     match s.op {
         FAdd | FSub if k == Some(0.0) && s.allows(zero_needs(s.op)) => s.copy(x),
+        // An undefined term may as well be the zero that changes nothing.
+        FAdd | FSub if y.op == Undef && s.allows(MOVE_SIGN) => s.copy(x),
+        FAdd if x.op == Undef && s.allows(MOVE_SIGN) => s.copy(y),
         FSub if x.id == y.id && s.allows(FINITE | NEAREST) => s.number(0),
         FSub if s.all(x, Number::is_zero) && s.allows(MOVE_SIGN | UNSIGNED_ZERO) => s.to(FNegate, [y]),
         FAdd | FSub => sum(s, FLOATS, x, y),
