@@ -4,6 +4,7 @@
 
 mod analysis;
 mod binary;
+mod buffer;
 mod env;
 mod error;
 mod ffi;

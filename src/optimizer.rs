@@ -158,6 +158,10 @@ impl Optimizer {
             }
         }
         let output = ir.write(nops);
+        // A fold can trade an instruction for a longer constant. Debug information may grow, as it sways no decision.
+        if output.len() > words.len() && self.pass_names().eq(["Os"]) && !ir.has_debug_info() && !ir.has_locations() {
+            return Ok(Module::read(words)?.words.into_owned());
+        }
         check_bound(ir.bound(), output[3], options.max_id_bound)?;
         Ok(output)
     }

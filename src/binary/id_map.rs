@@ -3,11 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::Id;
+use crate::buffer::Buffer;
 
 /// Every id maps to `T::default()` until it is set.
 #[derive(Clone, Debug)]
-pub struct IdMap<T> {
-    dense: Vec<T>,
+pub struct IdMap<T: Copy + 'static> {
+    dense: Buffer<T>,
     sparse: FxHashMap<Id, T>,
 }
 
@@ -18,7 +19,7 @@ impl<T: Copy + Default> IdMap<T> {
 
     /// Ids under `len` are the quick ones.
     pub fn with_dense(len: usize) -> IdMap<T> {
-        IdMap { dense: vec![T::default(); len], sparse: FxHashMap::default() }
+        IdMap { dense: Buffer::filled(T::default(), len), sparse: FxHashMap::default() }
     }
 
     #[inline]

@@ -12,6 +12,7 @@ mod string;
 
 use std::borrow::Cow;
 
+use crate::buffer::Buffer;
 use crate::grammar::{ExtSet, Kind, Op};
 
 pub use id_map::IdMap;
@@ -69,8 +70,8 @@ pub struct Module<'a> {
     pub swapped: bool,
     pub words: Cow<'a, [u32]>,
     /// The operand kind of each word. A pair shows as its two halves.
-    pub kinds: Vec<Kind>,
-    pub insts: Vec<Inst>,
+    pub kinds: Buffer<Kind>,
+    pub insts: Buffer<Inst>,
     /// The defining instruction's index plus 1.
     defs: IdMap<u32>,
     /// The result of each `OpExtInstImport`, with its set, in the module's order.
@@ -102,7 +103,7 @@ impl Module<'_> {
     }
 
     /// An empty table for this module's ids.
-    pub fn id_map<T: Copy + Default>(&self) -> IdMap<T> {
+    pub fn id_map<T: Copy + Default + 'static>(&self) -> IdMap<T> {
         IdMap::new(self.header.bound, self.words.len())
     }
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::operands::unknown;
 use super::shape::{Shape, is_usual};
 use super::{HEADER_WORDS, Header, Id, IdMap, Inst, Module, classify, decode_string};
+use crate::buffer::Buffer;
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{ExtSet, Kind, LATEST_VERSION, MAGIC, Op, version};
 
@@ -39,8 +40,8 @@ impl<'a> Module<'a> {
             return malformed(format!("the header's version word {:#010x} is no known SPIR-V version", header.version));
         }
         let defs = IdMap::new(header.bound, words.len());
-        let insts = Vec::with_capacity(words.len() / 3);
-        Ok(Module { header, swapped, words, kinds: Vec::new(), insts, defs, imports: Vec::new() })
+        let insts = Buffer::with_capacity(words.len() / 3);
+        Ok(Module { header, swapped, words, kinds: Buffer::default(), insts, defs, imports: Vec::new() })
     }
 
     /// On failure, the instructions before the faulty one stay indexed.
@@ -50,7 +51,7 @@ impl<'a> Module<'a> {
 
     /// With `skipped`, an instruction that uses something the grammar lacks is left out, and its offset is noted.
     pub fn read_instructions_or_skip(&mut self, mut skipped: Option<&mut Vec<usize>>) -> Result<()> {
-        let mut kinds = vec![Kind::IdRef; self.words.len()];
+        let mut kinds = Buffer::filled(Kind::IdRef, self.words.len());
         kinds[..HEADER_WORDS].fill(Kind::LiteralInteger);
         let mut at = HEADER_WORDS;
         let mut outcome = Ok(());

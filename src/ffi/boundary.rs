@@ -103,6 +103,11 @@ impl<View, Element> Owned<View, Element> {
         create(Owned { view: view(buffer.as_mut_ptr(), buffer.len()), buffer }).cast()
     }
 
+    /// Frees the view, and gives the buffer.
+    pub(super) unsafe fn take(view: *mut View) -> Vec<Element> {
+        if view.is_null() { Vec::new() } else { unsafe { Box::from_raw(view.cast::<Self>()) }.buffer }
+    }
+
     pub(super) unsafe fn destroy(view: *mut View) {
         unsafe { destroy(view.cast::<Self>()) }
     }

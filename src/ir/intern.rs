@@ -1,6 +1,7 @@
 //! Finding an instruction by its content: for types and constants here, and for value numbering elsewhere.
 
 use super::{Id, Inst, Ir, Section};
+use crate::buffer::Buffer;
 use crate::grammar::Op;
 
 /// A hash set of instructions by opcode, type and operands. It compares with the module as it is now, so an entry
@@ -8,7 +9,7 @@ use crate::grammar::Op;
 #[derive(Clone, Debug, Default)]
 pub struct InstSet {
     /// Open addressing over a power of two, at most half full.
-    entries: Vec<(u32, Inst)>,
+    entries: Buffer<(u32, Inst)>,
     len: usize,
 }
 
@@ -16,7 +17,7 @@ impl InstSet {
     /// Empties the set, and makes room for about `expected` entries.
     pub fn reset(&mut self, expected: usize) {
         self.entries.clear();
-        self.entries.resize((2 * expected + 16).next_power_of_two(), (0, Inst::NONE));
+        self.entries.grow((2 * expected + 16).next_power_of_two(), (0, Inst::NONE));
         self.len = 0;
     }
 
@@ -45,7 +46,7 @@ impl InstSet {
         if 2 * self.len >= self.entries.len() {
             let old = std::mem::take(&mut self.entries);
             self.reset(old.len());
-            old.into_iter().filter(|entry| entry.1 != Inst::NONE).for_each(|(hash, inst)| self.place(hash, inst));
+            old.iter().copied().filter(|entry| entry.1 != Inst::NONE).for_each(|(hash, inst)| self.place(hash, inst));
         }
         self.place(hash, inst);
     }

@@ -7,6 +7,7 @@
 use super::location::{Locations, Run, is_marker};
 use super::{Data, Func, Function, Id, Inst, Ir, Loc, Location, Pending, Section, Slot, attached};
 use crate::binary::{Definitions, Module};
+use crate::buffer::Buffer;
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{Class, Op};
 
@@ -58,11 +59,11 @@ impl Ir {
             if module.header.bound > HIGHEST_DENSE_BOUND { used_bound } else { used_bound.max(module.header.bound) };
         let with_room = |len: usize| len + len / 2 + 64;
 
-        let mut insts = Vec::with_capacity(with_room(module.insts.len()));
+        let mut insts = Buffer::with_capacity(with_room(module.insts.len()));
         let (prev, next) = (Inst::NONE, Inst::NONE);
         let blank = Data { op: Op::Nop, len: 0, ty: 0, result: 0, loc: Loc::NONE, start: 0, prev, next, owner: 0 };
         insts.extend((0..FIRST).map(|at| Data { prev: Inst(at), next: Inst(at), ..blank }));
-        let mut ids = Vec::with_capacity(bound as usize + with_room(module.insts.len()) / 2);
+        let mut ids = Buffer::with_capacity(bound as usize + with_room(module.insts.len()) / 2);
         ids.resize(bound as usize, Slot::default());
         insts.extend(module.insts.iter().map(|inst| {
             ids[inst.result as usize].def = Inst(inst.index + FIRST);
@@ -70,10 +71,10 @@ impl Ir {
             Data { op: inst.op, len, ty: inst.ty, result: inst.result, start, ..blank }
         }));
         ids[0].def = Inst::NONE;
-        let mut pool = Vec::with_capacity(with_room(module.words.len()));
+        let mut pool = Buffer::with_capacity(with_room(module.words.len()));
         pool.extend_from_slice(&module.words);
         let mut kinds = module.kinds;
-        kinds.reserve(pool.capacity() - pool.len());
+        kinds.reserve(with_room(pool.len()) - pool.len());
 
         let mut ir = Ir {
             header: module.header,
@@ -227,7 +228,7 @@ impl Ir {
             for (&id, kind) in self.args(inst).iter().zip(self.arg_kinds(inst)) {
                 if kind.is_id() {
                     let def = self.def(id);
-                    if def == Inst::NONE || def >= inst || foreign.contains(&def) || self[def].op == Op::Label {
+                    if def == Inst::NONE || def >= inst || foreign.contains(&def) {
                         self.check_rare_reference(inst, id)?;
                     }
                 }
@@ -254,7 +255,7 @@ impl Ir {
         Ok(())
     }
 
-    /// A use of an id that is undefined, comes later, is a label, or is in an earlier function.
+    /// A use of an id that is undefined, comes later, or is in an earlier function.
     fn check_rare_reference(&self, inst: Inst, id: Id) -> Result<()> {
         let (op, def) = (self[inst].op, self.def(id));
         let wrong = |why: &str| Err(fault(ErrorKind::InvalidId, inst, format!("{op} uses %{id}, which {why}")));
@@ -269,7 +270,6 @@ impl Ir {
                 wrong("belongs to another function")
             }
             Op::Label if op == Op::Phi || super::shapes_cfg(op) => Ok(()),
-            Op::Label => wrong("is a label"),
             _ if def >= inst && op != Op::Phi => wrong("is defined later"),
             _ => Ok(()),
         }

@@ -28,6 +28,7 @@ mod tests;
 use std::sync::Arc;
 
 use crate::binary::Header;
+use crate::buffer::Buffer;
 use crate::error::Error;
 use crate::grammar::{ExtSet, Kind, Op};
 
@@ -162,11 +163,11 @@ struct Pending {
 pub struct Ir {
     /// Its `bound` is the input's; see [`Ir::bound`].
     pub header: Header,
-    insts: Vec<Data>,
-    pool: Vec<u32>,
+    insts: Buffer<Data>,
+    pool: Buffer<u32>,
     /// The kind of each word of the pool.
-    kinds: Vec<Kind>,
-    ids: Vec<Slot>,
+    kinds: Buffer<Kind>,
+    ids: Buffer<Slot>,
     functions: Vec<Function>,
     imports: Vec<(Id, ExtSet)>,
     locations: location::Locations,

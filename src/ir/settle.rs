@@ -12,8 +12,15 @@ impl Ir {
             self.resolve_globals();
             self.resolve_types();
         }
-        if self.pending.aliases {
+        if self.pending.global_aliases {
             self.resolve_words(0..self.pool.len());
+        } else if self.pending.aliases {
+            // The pool also holds the operands of every removed instruction.
+            for inst in (0..self.insts.len() as u32).map(Inst) {
+                if self.is_placed(inst) && self[inst].owner > Section::Globals as u32 {
+                    self.resolve_args(inst);
+                }
+            }
         }
         if self.pending.removals {
             self.mend_preamble();

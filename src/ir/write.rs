@@ -1,6 +1,7 @@
 //! The IR back to words, with the line and scope markers that its instructions need.
 
 use super::{Data, Id, Inst, Ir, Location, Section};
+use crate::buffer::Buffer;
 use crate::grammar::{MAGIC, Op, ShaderDebugInfo};
 
 /// What the writer does with `OpNop`. Its line is written either way.
@@ -24,7 +25,7 @@ struct Writer<'a> {
 impl Ir {
     /// The module in native byte order. It must be settled.
     pub fn write(&self, nops: Nops) -> Vec<u32> {
-        let mut out = Vec::with_capacity(self.pool.len());
+        let mut out = Buffer::with_capacity(self.pool.len()).into_vec();
         out.extend([MAGIC, self.header.version, self.header.generator, 0, self.header.schema]);
         let written = vec![false; if self.has_locations() { self.insts.len() } else { 0 }];
         let in_force = Location::default();
@@ -46,14 +47,6 @@ impl Ir {
         }
         writer.out[3] = writer.bound;
         writer.out
-    }
-}
-
-impl Ir {
-    /// The words of the instructions, with each marker counted once.
-    pub fn word_count(&self) -> usize {
-        let words = |data: &Data| 1 + usize::from(data.ty != 0) + usize::from(data.result != 0) + usize::from(data.len);
-        self.all_insts().map(|inst| words(&self[inst])).sum()
     }
 }
 

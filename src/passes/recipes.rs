@@ -3,7 +3,7 @@
 use super::Run;
 use crate::error::Result;
 use crate::ir::{Ir, Nops};
-use crate::transform::pipeline::{Goal, Pipeline, code_size, sweep_module};
+use crate::transform::pipeline::{Goal, Pipeline, code_size, sweep_functions, sweep_module};
 use crate::transform::{dead_members, interface, interpolants, multidim_arrays, storage_class};
 use crate::{TargetEnv, validate};
 
@@ -21,41 +21,24 @@ pub fn performance(ir: &mut Ir, run: &mut Run) -> Result<()> {
 }
 
 pub fn size(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    // Debug information grows as variables become values, which is no reason to leave the code as it was.
-    let original = (!ir.has_debug_info() && !ir.has_locations()).then(|| ir.clone());
-    shrink(ir, run)?;
-    if let Some(original) = original.filter(|original| original.word_count() < ir.word_count()) {
-        *ir = original;
-    }
-    Ok(())
-}
-
-fn shrink(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let mut pipeline = Pipeline::new(ir, Goal::Size);
     pipeline.optimize(ir);
     warn_of_budgets(&pipeline, run);
-    sweep_module(ir, run.keep())?;
+    sweep_functions(ir)?;
     // No estimate can tell how far a copy will fold, so where it is close, both are tried.
-    let size = code_size(ir);
-    if pipeline.may_gain_by_growing(size) {
-        ir.settle()?;
+    if pipeline.may_gain_by_growing(ir) {
         let mut grown = ir.clone();
         pipeline.goal = Goal::Speed;
         pipeline.optimize(&mut grown);
-        if sweep_module(&mut grown, run.keep()).is_ok()
-            && code_size(&grown) < size
+        if sweep_functions(&mut grown).is_ok()
+            && code_size(&grown) < code_size(ir)
             && grown.bound() <= run.options.max_id_bound
         {
             *ir = grown;
         }
     }
-    ir.settle()?;
-    let edits = ir.edits();
     dead_members::run(ir);
-    if edits != ir.edits() {
-        sweep_module(ir, run.keep())?;
-    }
-    Ok(())
+    sweep_module(ir, run.keep())
 }
 
 pub fn legalize(ir: &mut Ir, run: &mut Run) -> Result<()> {

@@ -80,8 +80,8 @@ impl Pipeline {
     }
 
     /// Whether [`Goal::Size`] declined something that may yet fold down to less than it replaces.
-    pub fn may_gain_by_growing(&self, size: usize) -> bool {
-        self.unroller.skipped_hint || self.declined_copies > 0 && self.declined_copies <= 2 * size + 256
+    pub fn may_gain_by_growing(&self, ir: &Ir) -> bool {
+        self.unroller.skipped_hint || self.declined_copies > 0 && self.declined_copies <= 2 * code_size(ir) + 256
     }
 
     /// Everything but the removal of dead globals.
@@ -116,6 +116,9 @@ impl Pipeline {
     }
 
     fn inline(&mut self, ir: &mut Ir) {
+        if is_one_entry_point(ir) {
+            return;
+        }
         let mut graph = CallGraph::new(ir);
         remove_dead_functions(ir, &graph);
         if ir.functions().all(|func| graph.callees(func).next().is_none()) {
@@ -172,7 +175,7 @@ impl Pipeline {
 
     /// Says whether another round may find more.
     fn simplify_values(&mut self, ir: &mut Ir, func: Func, is_first: bool) -> bool {
-        self.folder.count_uses(ir, func);
+        self.folder.count_uses(func);
         self.numbering.run(ir, func, &mut self.kinds, Some(&mut self.folder), Jobs::ALL);
         let numbered = ir.edits();
         if is_first && may_have_constant_cycle(ir, func) {
@@ -256,12 +259,21 @@ pub fn code_size(ir: &Ir) -> usize {
     ir.functions().flat_map(|func| ir.function_insts(func)).filter(|&inst| !ir.is_debug(inst)).count()
 }
 
-/// Removes the functions and globals that the code no longer needs.
-pub fn sweep_module(ir: &mut Ir, keep: Keep) -> Result<()> {
-    if ir.functions().nth(1).is_some() || ir.entry_points().next().is_none() {
+fn is_one_entry_point(ir: &Ir) -> bool {
+    ir.functions().nth(1).is_none() && ir.entry_points().next().is_some()
+}
+
+/// Removes the functions that the code no longer needs, and settles the module.
+pub fn sweep_functions(ir: &mut Ir) -> Result<()> {
+    if !is_one_entry_point(ir) {
         remove_dead_functions(ir, &CallGraph::new(ir));
     }
-    ir.settle()?;
+    ir.settle()
+}
+
+/// Removes the functions and globals that the code no longer needs.
+pub fn sweep_module(ir: &mut Ir, keep: Keep) -> Result<()> {
+    sweep_functions(ir)?;
     globals::remove(ir, keep);
     if ir.has_groups() {
         ir.settle()?;

@@ -4,6 +4,7 @@
 use super::lanes::{self, ALL, Mask};
 use crate::analysis::effects::{Effect, effect, is_ordered};
 use crate::analysis::pointers::{self, Memory, MemoryKinds};
+use crate::buffer::Buffer;
 use crate::grammar::{Op, StorageClass};
 use crate::graph::NONE;
 use crate::ir::{Cfg, Func, Id, Inst, Ir, Marks};
@@ -32,7 +33,7 @@ struct Mark {
 #[derive(Default)]
 pub struct DeadCode {
     /// By instruction. Each run resets those of its function.
-    marks: Vec<Mark>,
+    marks: Buffer<Mark>,
     work: Vec<Inst>,
     /// By header: whether its construct is live.
     constructs: Vec<bool>,
@@ -45,7 +46,7 @@ pub struct DeadCode {
 impl DeadCode {
     pub fn run(&mut self, ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, reach: Reach) {
         let cfg = ir.cfg(func);
-        self.marks.resize(ir.inst_limit(), Mark::default());
+        self.marks.grow(ir.inst_limit(), Mark::default());
         self.constructs.clear();
         self.constructs.resize(cfg.blocks.len(), false);
         self.choices.clear();

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use crate::buffer::Buffer;
 use crate::grammar::{BuiltIn, Decoration, LinkageType, Op, ShaderDebugInfo, StorageClass};
 use crate::ir::{Id, Inst, Ir, Marks, Section};
 
@@ -19,14 +20,14 @@ pub struct Keep {
 
 struct Marker<'a> {
     ir: &'a Ir,
-    is_live: Vec<bool>,
+    is_live: Buffer<bool>,
     work: Vec<Inst>,
     has_locations: bool,
 }
 
 /// The module must be settled.
 pub fn remove(ir: &mut Ir, keep: Keep) {
-    let is_live = vec![false; ir.inst_limit()];
+    let is_live = Buffer::filled(false, ir.inst_limit());
     let mut marker = Marker { ir, is_live, work: Vec::with_capacity(64), has_locations: ir.has_locations() };
     marker.find_roots(keep);
     let mut is_live = marker.is_live;

@@ -24,6 +24,8 @@ mod vectors;
 #[cfg(test)]
 mod tests;
 
+use std::cell::{RefCell, RefMut};
+
 use crate::analysis::pointers::MemoryKinds;
 use crate::grammar::Op;
 use crate::ir::{Func, Id, Inst, Ir, SideTable};
@@ -42,14 +44,20 @@ pub enum Folded {
     Removed,
 }
 
+#[derive(Default)]
+struct Uses {
+    uncounted: Option<Func>,
+    /// How often each id is used, up to 2.
+    counts: SideTable<u8>,
+}
+
 /// What the module allows, and scratch space.
 pub struct Folder {
     floats: FloatModes,
     /// Whether it runs as `--simplify-instructions`, which leaves access chains to their own pass, and picks a value
     /// for what the specification leaves undefined.
     standalone: bool,
-    /// How often each id was used at the last [`Folder::count_uses`], up to 2.
-    uses: SideTable<u8>,
+    uses: RefCell<Uses>,
     /// Steps that long walks along chains of inserts may still take, in all.
     fuel: usize,
     memory: MemoryKinds,
@@ -61,7 +69,7 @@ impl Folder {
         Folder {
             floats: FloatModes::new(ir),
             standalone: false,
-            uses: SideTable::default(),
+            uses: RefCell::default(),
             fuel: 32 * ir.inst_limit(),
             memory: MemoryKinds::default(),
             words: Vec::new(),
@@ -75,11 +83,21 @@ impl Folder {
 
     /// Enables the rules that only pay when an operand has no other use, such as `a*x + a*y` to `a*(x + y)`.
     /// The counts are hints: stale ones can cost an instruction, and never change a result.
-    pub fn count_uses(&mut self, ir: &Ir, func: Func) {
-        self.uses.clear();
-        for inst in ir.code(func).filter(|&inst| !ir.is_debug(inst)) {
-            ir.arg_ids(inst).for_each(|id| self.uses.set(id, (self.uses.get(id) + 1).min(2)));
-        }
+    pub fn count_uses(&mut self, func: Func) {
+        self.uses.get_mut().uncounted = Some(func);
+    }
+
+    /// Few functions ever ask, so the counting waits for that.
+    fn uses(&self, ir: &Ir) -> RefMut<'_, SideTable<u8>> {
+        RefMut::map(self.uses.borrow_mut(), |Uses { uncounted, counts }| {
+            if let Some(func) = uncounted.take() {
+                counts.clear();
+                for inst in ir.code(func).filter(|&inst| !ir.is_debug(inst)) {
+                    ir.arg_ids(inst).for_each(|id| counts.set(id, (counts.get(id) + 1).min(2)));
+                }
+            }
+            counts
+        })
     }
 
     /// The operands must be resolved. New instructions go right before `inst`.
@@ -108,7 +126,7 @@ impl Folder {
 
     /// Counts uses, and folds each reachable instruction once, after those that it uses.
     pub fn fold_function(&mut self, ir: &mut Ir, func: Func) {
-        self.count_uses(ir, func);
+        self.count_uses(func);
         let cfg = ir.cfg(func);
         for number in (0..cfg.len()).filter(|&number| cfg.is_reachable(number)) {
             let mut cursor = ir.cursor(cfg.label(number));

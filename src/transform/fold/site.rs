@@ -137,7 +137,7 @@ impl Site<'_> {
     }
 
     pub fn is_used_once(&self, term: Term) -> bool {
-        self.folder.uses.get(term.id) == 1
+        self.folder.uses(self.ir).get(term.id) == 1
     }
 
     /// Whether the instruction has these freedoms, and so has any arithmetic among its operands, which a rule may
@@ -253,7 +253,7 @@ impl Site<'_> {
         use Decoration::*;
         let id = self.ir.insert_before(self.inst, op, ty, args);
         self.ir.copy_decorations(self.result(), id, |d| matches!(d, RelaxedPrecision | NoContraction | FPFastMathMode));
-        self.folder.uses.set(id, 1);
+        self.folder.uses.get_mut().counts.set(id, 1);
         self.term(id)
     }
 

@@ -3,6 +3,7 @@
 
 use crate::analysis::effects::is_ordered;
 use crate::analysis::pointers::{self, is_chain};
+use crate::buffer::Buffer;
 use crate::grammar::{Decoration, Op, ShaderDebugInfo, StorageClass};
 use crate::graph::{Graph, NONE};
 use crate::ir::{Cfg, Func, Id, Inst, Ir, Location, SideTable};
@@ -31,6 +32,7 @@ enum Value {
     Phi(u32),
 }
 
+#[derive(Clone, Copy)]
 struct Variable {
     inst: Inst,
     ty: Id,
@@ -73,8 +75,8 @@ struct Block {
 pub struct Ssa {
     /// From a pointer to its variable's index plus 1.
     owners: SideTable<u32>,
-    variables: Vec<Variable>,
-    accesses: Vec<(Inst, u32)>,
+    variables: Buffer<Variable>,
+    accesses: Buffer<(Inst, u32)>,
     blocks: Vec<Block>,
     /// A block, and the previous entry of the same variable.
     store_blocks: Vec<(u32, u32)>,
@@ -93,7 +95,7 @@ pub struct Ssa {
 impl Ssa {
     fn find_variables(&mut self, ir: &Ir, func: Func, promote: Promote) {
         self.owners.clear();
-        self.variables.clear();
+        self.variables = Buffer::with_capacity(16);
         for inst in super::variables(ir, func).filter(|&inst| ir[inst].result >= promote.first_id) {
             let stores = u32::from(ir.arg_count(inst) > 1);
             self.variables.push(Variable {
@@ -178,7 +180,7 @@ impl Ssa {
     }
 
     fn find_accesses(&mut self, ir: &Ir, cfg: &Cfg, promote: Promote) {
-        self.accesses.clear();
+        self.accesses = Buffer::with_capacity(64);
         self.blocks.clear();
         self.store_blocks.clear();
         let mut pointer_phis: Vec<Inst> = Vec::new();

@@ -24,6 +24,7 @@ use super::ValidatorOptions;
 use super::report::Reports;
 use crate::TargetEnv;
 use crate::binary::{Id, IdMap, Inst, Module};
+use crate::buffer::Buffer;
 use crate::grammar::{Class, ExtSet, OPS, Op, table};
 use crate::graph::{Graph, NONE};
 
@@ -65,14 +66,14 @@ pub struct Validator<'a> {
     words: &'a [u32],
     features: features::Features,
     ids: IdMap<IdFacts>,
-    types: Vec<Type>,
-    decorations: Vec<Decorated<'a>>,
+    types: Buffer<Type>,
+    decorations: decorations::List<'a>,
     /// The variables before the first function.
     globals: Vec<&'a Inst>,
     /// Sorted by the function that they apply to.
     modes: Vec<&'a Inst>,
     /// By instruction.
-    places: Vec<functions::Place>,
+    places: Buffer<functions::Place>,
     /// From each function to those that it calls.
     pub(super) calls: Graph,
     /// From each function to the entry points that reach it.
@@ -102,11 +103,11 @@ impl<'a> Validator<'a> {
             words: &module.words,
             features: features::Features::default(),
             ids: module.id_map(),
-            types: Vec::with_capacity((module.insts.len() / 4).clamp(8, 256)),
-            decorations: Vec::with_capacity((module.insts.len() / 4).min(256)),
+            types: Buffer::with_capacity((module.insts.len() / 4).clamp(8, 256)),
+            decorations: decorations::List::new(),
             globals: Vec::with_capacity(32),
             modes: Vec::new(),
-            places: Vec::with_capacity(module.insts.len()),
+            places: Buffer::with_capacity(module.insts.len()),
             calls: Graph::default(),
             reached_by: Graph::default(),
             users: OnceCell::new(),
@@ -213,7 +214,7 @@ impl<'a> Validator<'a> {
     /// The first call costs two walks over the module, so keep it off the path of ordinary shaders.
     pub fn users(&self, id: Id) -> impl Iterator<Item = &'a Inst> {
         let users = self.users.get_or_init(|| {
-            let mut edges = Vec::with_capacity(self.words.len() / 2);
+            let mut edges = Buffer::with_capacity(self.words.len() / 2);
             for inst in self.insts {
                 let used = self.def(inst.ty).into_iter().chain(self.module.arg_ids(inst).filter_map(|id| self.def(id)));
                 used.for_each(|def| edges.push((def.index, inst.index)));

@@ -2,20 +2,22 @@
 
 use super::{Type, Validator};
 use crate::binary::Id;
+use crate::buffer::Buffer;
 
-pub struct TypeTable<'v, T> {
+pub struct TypeTable<'v, T: Copy + 'static> {
     v: &'v Validator<'v>,
     /// In the order of `Validator::types`.
-    facts: Vec<T>,
+    facts: Buffer<T>,
 }
 
 impl<'v, T: Copy + Default> TypeTable<'v, T> {
     /// Calls `fact` once for each type, in the order of declaration, with the table so far.
     pub fn new(v: &'v Validator<'v>, fact: impl Fn(&Type, &Self) -> T) -> Self {
-        let mut table = TypeTable { v, facts: Vec::with_capacity(v.types.len()) };
+        let mut table = TypeTable { v, facts: Buffer::with_capacity(v.types.len()) };
         table.facts.push(T::default());
         for ty in v.types() {
-            table.facts.push(fact(ty, &table));
+            let found = fact(ty, &table);
+            table.facts.push(found);
         }
         table
     }
