@@ -5,9 +5,11 @@
 
 mod generated;
 mod groups;
+mod parts;
 
 pub use generated::values::*;
 pub use generated::{Class, ExtSet, KINDS, Kind, LATEST_VERSION, OPS, Op, SETS, VENDORS};
+pub use parts::Part;
 
 pub const MAGIC: u32 = 0x0723_0203;
 /// As a first version: in no core version. As a last version: never removed.

@@ -312,11 +312,17 @@ impl Ir {
         if inst != Inst::NONE {
             self.note_edit(inst);
             self.seen.sampled_images |= op == Op::SampledImage;
+            // Dropping operands cannot make a global need one that comes later.
+            let mut old = self.args(inst).iter();
+            let keeps_order = !self.pending.global_order
+                && op == self[inst].op
+                && args.iter().all(|word| old.any(|other| other == word));
             self.edit_content(inst, |ir| {
                 let (start, len) = ir.store_args(op, ir[inst].ty, args);
                 let data = ir.data_mut(inst);
                 (data.op, data.start, data.len) = (op, start, len);
             });
+            self.pending.global_order &= !keeps_order;
         }
     }
 

@@ -9,7 +9,7 @@ use super::{Data, Func, Function, Id, Inst, Ir, Loc, Location, Pending, Section,
 use crate::binary::{Definitions, Module};
 use crate::buffer::Buffer;
 use crate::error::{Error, ErrorKind, Result};
-use crate::grammar::{Class, Op};
+use crate::grammar::{Op, Part};
 
 /// Tables by id are dense, so a module with higher ids has to be renumbered first.
 const HIGHEST_DENSE_BOUND: u32 = 1 << 23;
@@ -21,21 +21,23 @@ fn fault(kind: ErrorKind, inst: Inst, message: String) -> Error {
 }
 
 fn section_of(op: Op) -> Option<Section> {
-    use Op::*;
-    Some(match op {
-        Capability | ConditionalCapabilityINTEL => Section::Capabilities,
-        Extension | ConditionalExtensionINTEL => Section::Extensions,
-        ExtInstImport => Section::Imports,
-        MemoryModel | SamplerImageAddressingModeNV => Section::MemoryModel,
-        EntryPoint | ConditionalEntryPointINTEL => Section::EntryPoints,
-        ExecutionMode | ExecutionModeId => Section::ExecutionModes,
-        String | Source | SourceContinued | SourceExtension => Section::Sources,
-        Name | MemberName => Section::Names,
-        ModuleProcessed => Section::Processes,
-        _ if op.info().class == Class::Annotation => Section::Annotations,
-        _ if op.is_type() || op.is_constant() || op == TypeForwardPointer => Section::Globals,
-        _ => return None,
-    })
+    use Section::*;
+    // By `Part`, up to the annotations.
+    const SECTIONS: [Section; Part::Globals as usize] = [
+        Capabilities,
+        Extensions,
+        Imports,
+        MemoryModel,
+        MemoryModel,
+        EntryPoints,
+        ExecutionModes,
+        Sources,
+        Names,
+        Processes,
+        Annotations,
+    ];
+    let is_declaration = op.is_type() || op.is_constant() || op == Op::TypeForwardPointer;
+    Part::of(op).map(|part| SECTIONS[part as usize]).or(is_declaration.then_some(Globals))
 }
 
 /// Where the next instruction goes.
@@ -261,6 +263,7 @@ impl Ir {
         let wrong = |why: &str| Err(fault(ErrorKind::InvalidId, inst, format!("{op} uses %{id}, which {why}")));
         let is_description = self[inst].owner < Section::Globals as u32 && !super::is_head(op);
         match self[def].op {
+            Op::Nop if attached::is_attached(op) && self.args(inst)[0] == id && id < self.bound() => Ok(()),
             Op::Nop => wrong("is not defined"),
             _ if is_description || self.is_in(inst, Section::Graphs) || self.is_in(inst, Section::Markers) => Ok(()),
             _ if self.block_of(inst) == 0 && self.is_non_semantic(inst) || self.is_debug(inst) => Ok(()),

@@ -3,6 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use crate::binary::{Id, Inst, Module, decode_string, encode_string, string_len};
+pub use crate::grammar::Part;
 use crate::grammar::{Kind, MAGIC, Op};
 use crate::{Error, ErrorKind, Result};
 
@@ -101,46 +102,6 @@ impl Line {
         self.args.splice(1.., kept);
         self.is_id.truncate(self.args.len());
         self.args.len() > 1
-    }
-}
-
-/// A module's parts, in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    Capabilities,
-    Extensions,
-    Imports,
-    MemoryModel,
-    SamplerAddressing,
-    EntryPoints,
-    Modes,
-    Sources,
-    Names,
-    Processes,
-    Annotations,
-    Globals,
-    /// Functions without a body.
-    Declarations,
-    Definitions,
-    Graphs,
-}
-
-impl Part {
-    /// The part for an opcode that only one can hold, up to the annotations.
-    fn of(op: Op) -> Option<Part> {
-        Some(match op {
-            Op::Capability | Op::ConditionalCapabilityINTEL => Part::Capabilities,
-            Op::Extension | Op::ConditionalExtensionINTEL => Part::Extensions,
-            Op::ExtInstImport => Part::Imports,
-            Op::MemoryModel => Part::MemoryModel,
-            Op::SamplerImageAddressingModeNV => Part::SamplerAddressing,
-            Op::EntryPoint | Op::ConditionalEntryPointINTEL => Part::EntryPoints,
-            Op::ExecutionMode | Op::ExecutionModeId => Part::Modes,
-            Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension => Part::Sources,
-            Op::Name | Op::MemberName => Part::Names,
-            Op::ModuleProcessed => Part::Processes,
-            _ => return op.is_annotation().then_some(Part::Annotations),
-        })
     }
 }
 

@@ -46,7 +46,7 @@ pub fn run(ir: &mut Ir) {
 
     // Paths are followed through the old types, so those change last.
     let reshaped = members.reshaped_types(ir);
-    for inst in ir.all_insts().collect::<Vec<_>>() {
+    for inst in ir.all_insts().filter(|&inst| !ir.is_attachment(inst)).collect::<Vec<_>>() {
         members.update(ir, inst, &reshaped);
     }
     for inst in structs {
@@ -120,7 +120,11 @@ impl Members {
 
     /// Reaches through pointers and function types too.
     fn keep_whole(&mut self, ir: &Ir, ty: Id) {
-        if self.whole.get(ty) {
+        let is_flat = matches!(
+            ir.op_of(ty),
+            Op::Nop | Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector
+        );
+        if is_flat || self.whole.get(ty) {
             return;
         }
         self.stack.push(ty);

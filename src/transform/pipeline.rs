@@ -90,8 +90,9 @@ impl Pipeline {
         self.prepare_constants(ir);
         expand_memory_copies(ir);
         self.inline(ir);
-        privates::localize(ir, true);
-        self.kinds = MemoryKinds::default();
+        if !privates::localize(ir, true).is_empty() {
+            self.kinds = MemoryKinds::default();
+        }
         self.simplify_all(ir);
     }
 
@@ -148,8 +149,10 @@ impl Pipeline {
     }
 
     pub fn simplify(&mut self, ir: &mut Ir, func: Func) {
-        self.branches.prune(ir, func);
-        merge_blocks(ir, func);
+        if has_branches(ir, func) {
+            self.branches.prune(ir, func);
+            merge_blocks(ir, func);
+        }
         self.promote(ir, func);
         for round in 0..MAX_ROUNDS {
             let start = ir.edits();
@@ -178,20 +181,25 @@ impl Pipeline {
         self.folder.count_uses(func);
         self.numbering.run(ir, func, &mut self.kinds, Some(&mut self.folder), Jobs::ALL);
         let numbered = ir.edits();
-        if is_first && may_have_constant_cycle(ir, func) {
-            self.ccp.run(ir, &mut self.folder, func);
+        if has_branches(ir, func) {
+            if is_first && may_have_constant_cycle(ir, func) {
+                self.ccp.run(ir, &mut self.folder, func);
+            }
+            self.branches.fold(ir, func);
         }
-        self.branches.fold(ir, func);
         let has_folded = numbered != ir.edits();
         self.dead_code.run(ir, func, &mut self.kinds, Reach { lanes: true, statements: true });
         let swept = ir.edits();
         self.copies.run(ir, func, &mut self.kinds, true);
-        has_folded || self.dead_code.has_opened_folds || swept != ir.edits() || has_idle_phi(ir, func)
+        has_folded
+            || self.dead_code.has_opened_folds
+            || swept != ir.edits()
+            || has_branches(ir, func) && has_idle_phi(ir, func)
     }
 
     /// Says whether another round may find more.
     fn simplify_blocks(&mut self, ir: &mut Ir, func: Func) -> bool {
-        if ir.blocks(func).nth(1).is_none() {
+        if !has_branches(ir, func) {
             return false;
         }
         // Legalization leaves the blocks that the front end wrote, which is what a debugger steps through.
@@ -215,6 +223,10 @@ impl Pipeline {
         }
         has_changed
     }
+}
+
+fn has_branches(ir: &Ir, func: Func) -> bool {
+    ir.blocks(func).nth(1).is_some()
 }
 
 fn loop_phis<'a>(ir: &'a Ir, cfg: &'a Cfg) -> impl Iterator<Item = Inst> {

@@ -130,8 +130,6 @@ pub fn localize(ir: &mut Ir, per_entry_point: bool) -> Vec<Func> {
             continue;
         }
         moved.set(variable, true);
-        ir.set_arg(global.inst, 0, StorageClass::Function);
-        retype(ir, global.inst);
         // The first function comes last, and takes the variable itself.
         for own in by_function().rev() {
             let (func, mut local) = (own[0].func, global.inst);
@@ -141,6 +139,8 @@ pub fn localize(ir: &mut Ir, per_entry_point: bool) -> Vec<Func> {
                 own.iter().for_each(|entry| ir.map_ids(entry.inst, |used| if used == variable { id } else { used }));
             }
             ir.move_after(local, ir.def(ir.entry_block(func)));
+            ir.set_arg(local, 0, StorageClass::Function);
+            retype(ir, local);
             for entry in own {
                 if matches!(ir[entry.inst].op, Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject) {
                     retype(ir, entry.inst);

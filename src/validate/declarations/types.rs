@@ -18,7 +18,7 @@ impl<'a> Types<'a> {
         let (op, ty) = (inst.op, v.ty(inst.result));
         if !(ty.is_array() || ty.is_struct() || ty.is_pointer() || op == Op::TypeNodePayloadArrayAMDX) {
             if self.declared.is_empty() {
-                self.declared.reserve(v.types().len().min(56));
+                self.declared.reserve(v.types().len().min(28));
             }
             let is_new =
                 self.declared.insert((op, v.args(inst))) || v.has_extension("SPV_VALIDATOR_ignore_type_decl_unique");

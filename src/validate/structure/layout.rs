@@ -1,44 +1,26 @@
 //! The logical layout: the order of a module's sections, and the nesting of functions, blocks and graphs.
 
+use crate::grammar::Part;
 use crate::grammar::{ClDebugInfo, OPS, ShaderDebugInfo, table};
 use crate::validate::prelude::*;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Section {
-    #[default]
-    Capabilities,
-    Extensions,
-    Imports,
-    MemoryModel,
-    SamplerAddressing,
-    EntryPoints,
-    Modes,
-    Sources,
-    Names,
-    Processes,
-    Annotations,
-    Declarations,
-    Functions,
-    Graphs,
-}
-
-impl Section {
+impl Part {
     fn name(self) -> &'static str {
         match self {
-            Section::Capabilities => "capabilities",
-            Section::Extensions => "extensions",
-            Section::Imports => "instruction set imports",
-            Section::MemoryModel => "memory model",
-            Section::SamplerAddressing => "sampler addressing mode",
-            Section::EntryPoints => "entry points",
-            Section::Modes => "execution modes",
-            Section::Sources => "strings and sources",
-            Section::Names => "names",
-            Section::Processes => "OpModuleProcessed instructions",
-            Section::Annotations => "annotations",
-            Section::Declarations => "types, constants and global variables",
-            Section::Functions => "functions",
-            Section::Graphs => "graphs",
+            Part::Capabilities => "capabilities",
+            Part::Extensions => "extensions",
+            Part::Imports => "instruction set imports",
+            Part::MemoryModel => "memory model",
+            Part::SamplerAddressing => "sampler addressing mode",
+            Part::EntryPoints => "entry points",
+            Part::Modes => "execution modes",
+            Part::Sources => "strings and sources",
+            Part::Names => "names",
+            Part::Processes => "OpModuleProcessed instructions",
+            Part::Annotations => "annotations",
+            Part::Globals => "types, constants and global variables",
+            Part::Declarations | Part::Definitions => "functions",
+            Part::Graphs => "graphs",
         }
     }
 }
@@ -46,7 +28,7 @@ impl Section {
 /// Where an instruction may stand.
 #[derive(Clone, Copy)]
 enum Place {
-    Section(Section),
+    Section(Part),
     /// Among the declarations, or in a block.
     DeclarationOrBlock,
     /// From the declarations on, but inside a function only in a block.
@@ -65,35 +47,27 @@ enum Place {
 static PLACES: [Place; OPS.len()] = table!(OPS, Place::Block, |info| place_of(info.op));
 
 const fn place_of(op: Op) -> Place {
+    if let Some(part) = Part::of(op) {
+        return Place::Section(part);
+    }
     Place::Section(match op {
-        Op::Capability | Op::ConditionalCapabilityINTEL => Section::Capabilities,
-        Op::Extension | Op::ConditionalExtensionINTEL => Section::Extensions,
-        Op::ExtInstImport => Section::Imports,
-        Op::MemoryModel => Section::MemoryModel,
-        Op::SamplerImageAddressingModeNV => Section::SamplerAddressing,
-        Op::EntryPoint | Op::ConditionalEntryPointINTEL => Section::EntryPoints,
-        Op::ExecutionMode | Op::ExecutionModeId => Section::Modes,
-        Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension => Section::Sources,
-        Op::Name | Op::MemberName => Section::Names,
-        Op::ModuleProcessed => Section::Processes,
-        op if op.is_annotation() => Section::Annotations,
         Op::TypeForwardPointer
         | Op::TypeStructContinuedINTEL
         | Op::ConstantCompositeContinuedINTEL
         | Op::SpecConstantCompositeContinuedINTEL
         | Op::GraphConstantARM
         | Op::AsmTargetINTEL
-        | Op::AsmINTEL => Section::Declarations,
-        Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::Label => Section::Functions,
+        | Op::AsmINTEL => Part::Globals,
+        Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::Label => Part::Definitions,
         Op::GraphEntryPointARM | Op::GraphARM | Op::GraphInputARM | Op::GraphSetOutputARM | Op::GraphEndARM => {
-            Section::Graphs
+            Part::Graphs
         }
         Op::Variable | Op::UntypedVariableKHR | Op::Undef | Op::PoisonKHR => return Place::DeclarationOrBlock,
         Op::ConstantPipeStorage => return Place::DeclarationOrBlock,
         Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => return Place::Alias,
         Op::Line | Op::NoLine => return Place::Line,
         Op::ExtInst | Op::ExtInstWithForwardRefsKHR => return Place::Extended,
-        op if op.is_type() || op.is_constant() => Section::Declarations,
+        op if op.is_type() || op.is_constant() => Part::Globals,
         _ => return Place::Block,
     })
 }
@@ -105,20 +79,17 @@ fn place_of_extended(v: &Validator, inst: &Inst) -> Place {
         // The three sets number these four alike.
         Some((set, DebugScope | DebugNoScope | DebugDeclare | DebugValue)) if set.is_debug_info() => Place::Function,
         Some((ExtSet::ShaderDebugInfo, DebugLine | DebugNoLine | DebugFunctionDefinition)) => Place::Function,
-        Some((set, _)) if set.is_debug_info() => Place::Section(Section::Declarations),
+        Some((set, _)) if set.is_debug_info() => Place::Section(Part::Globals),
         Some((set, _)) if set.is_non_semantic() => Place::NonSemantic,
         _ => Place::Block,
     }
 }
 
 /// For [`Layout::is_routine`]. `Functions` stands for a block.
-static ROUTINE_SECTIONS: [Option<Section>; OPS.len()] = table!(OPS, None, |info| match (info.op, place_of(info.op)) {
+static ROUTINE_SECTIONS: [Option<Part>; OPS.len()] = table!(OPS, None, |info| match (info.op, place_of(info.op)) {
     (Op::SelectionMerge | Op::LoopMerge | Op::TypeStruct | Op::TypeForwardPointer | Op::SourceContinued, _) => None,
-    (op, Place::Block | Place::Line) if !op.is_terminator() => Some(Section::Functions),
-    (
-        _,
-        Place::Section(section @ (Section::Sources | Section::Names | Section::Annotations | Section::Declarations)),
-    ) => Some(section),
+    (op, Place::Block | Place::Line) if !op.is_terminator() => Some(Part::Definitions),
+    (_, Place::Section(section @ (Part::Sources | Part::Names | Part::Annotations | Part::Globals))) => Some(section),
     _ => None,
 });
 
@@ -137,7 +108,7 @@ enum Open {
 
 #[derive(Default)]
 pub struct Layout {
-    section: Section,
+    section: Part,
     open: Open,
     has_definitions: bool,
     has_sampler_addressing: bool,
@@ -149,7 +120,7 @@ impl Layout {
         let place = PLACES[inst.op as usize];
         match if matches!(place, Place::Extended) { place_of_extended(v, inst) } else { place } {
             Place::Section(section) => self.enter(v, inst, section),
-            Place::Alias => self.enter(v, inst, self.section.clamp(Section::Annotations, Section::Declarations)),
+            Place::Alias => self.enter(v, inst, self.section.clamp(Part::Annotations, Part::Globals)),
             _ if self.open == Open::Block => {
                 if inst.op.is_terminator() {
                     self.open = Open::BetweenBlocks;
@@ -164,7 +135,7 @@ impl Layout {
     #[inline]
     pub fn is_routine(&self, op: Op) -> bool {
         ROUTINE_SECTIONS[op as usize] == Some(self.section)
-            && (self.section != Section::Functions || self.open == Open::Block)
+            && (self.section != Part::Definitions || self.open == Open::Block)
     }
 
     fn in_function(&self) -> bool {
@@ -174,9 +145,9 @@ impl Layout {
     fn outside_block(&mut self, v: &Validator, inst: &Inst, place: Place) -> Result<()> {
         let op = inst.op;
         match place {
-            _ if self.section == Section::Graphs => self.in_graphs(v, inst),
-            Place::DeclarationOrBlock | Place::NonSemantic | Place::Line if self.section <= Section::Declarations => {
-                self.enter(v, inst, Section::Declarations)
+            _ if self.section == Part::Graphs => self.in_graphs(v, inst),
+            Place::DeclarationOrBlock | Place::NonSemantic | Place::Line if self.section <= Part::Globals => {
+                self.enter(v, inst, Part::Globals)
             }
             Place::Line => Ok(()),
             Place::NonSemantic if !self.in_function() => Ok(()),
@@ -186,7 +157,7 @@ impl Layout {
         }
     }
 
-    fn enter(&mut self, v: &Validator, inst: &Inst, section: Section) -> Result<()> {
+    fn enter(&mut self, v: &Validator, inst: &Inst, section: Part) -> Result<()> {
         let (op, current) = (inst.op, self.section);
         if section != current {
             let (name, current_name) = (section.name(), current.name());
@@ -197,18 +168,18 @@ impl Layout {
                 InvalidLayout,
                 "{op} belongs with the {name}, before the {current_name}"
             );
-            let skips_model = current < Section::MemoryModel && section > Section::MemoryModel;
+            let skips_model = current < Part::MemoryModel && section > Part::MemoryModel;
             require!(v, inst, !skips_model, InvalidLayout, "{op} must come after OpMemoryModel");
             require!(v, inst, !self.in_function(), InvalidLayout, "{op} cannot be inside a function");
             self.section = section;
         }
         match section {
-            Section::MemoryModel | Section::SamplerAddressing => {
+            Part::MemoryModel | Part::SamplerAddressing => {
                 require!(v, inst, section != current, InvalidLayout, "a module has only one {op}");
-                self.has_sampler_addressing = section == Section::SamplerAddressing;
+                self.has_sampler_addressing = section == Part::SamplerAddressing;
                 Ok(())
             }
-            Section::Sources if op == Op::SourceContinued => {
+            Part::Sources if op == Op::SourceContinued => {
                 let follows_source = matches!(v.insts[inst.index as usize - 1].op, Op::Source | Op::SourceContinued);
                 require!(
                     v,
@@ -219,8 +190,8 @@ impl Layout {
                 );
                 Ok(())
             }
-            Section::Functions => self.in_functions(v, inst),
-            Section::Graphs => self.in_graphs(v, inst),
+            Part::Definitions => self.in_functions(v, inst),
+            Part::Graphs => self.in_graphs(v, inst),
             _ => Ok(()),
         }
     }
@@ -268,7 +239,7 @@ impl Layout {
     }
 
     pub fn finish(&self, v: &Validator) -> Result<()> {
-        require!(v, None, self.section >= Section::MemoryModel, InvalidLayout, "the module has no OpMemoryModel");
+        require!(v, None, self.section >= Part::MemoryModel, InvalidLayout, "the module has no OpMemoryModel");
         require!(v, None, !self.in_function(), InvalidLayout, "the last function has no OpFunctionEnd");
         require!(v, None, self.open == Open::Nothing, InvalidLayout, "the last graph has no OpGraphEndARM");
         let addressed = self.has_sampler_addressing || !v.has(Capability::BindlessTextureNV);
