@@ -3,7 +3,7 @@
 use super::ccp::Ccp;
 use super::control::branches::Branches;
 use super::control::if_convert;
-use super::control::merge_blocks::{merge_blocks, skip_empty_blocks};
+use super::control::merge_blocks::{merge_blocks, merge_empty_blocks, skip_empty_blocks};
 use super::dead::code::{DeadCode, Reach};
 use super::dead::globals::{self, Keep};
 use super::fold::Folder;
@@ -202,7 +202,7 @@ impl Pipeline {
         if !has_branches(ir, func) {
             return false;
         }
-        // Legalization leaves the blocks that the front end wrote, which is what a debugger steps through.
+        // Legalization leaves the code in the blocks that the front end wrote, which is what a debugger steps through.
         let (start, reshapes) = (ir.edits(), self.goal != Goal::Legality);
         if reshapes {
             if_convert::flatten(ir, func);
@@ -220,6 +220,8 @@ impl Pipeline {
         if reshapes {
             merge_blocks(ir, func);
             skip_empty_blocks(ir, func);
+        } else {
+            merge_empty_blocks(ir, func);
         }
         has_changed
     }

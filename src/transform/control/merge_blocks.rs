@@ -9,6 +9,15 @@ use crate::ir::{Cfg, Func, Id, Ir};
 
 /// Joins every block that branches to a block with no other predecessor, where the constructs allow it.
 pub fn merge_blocks(ir: &mut Ir, func: Func) {
+    merge(ir, func, false);
+}
+
+/// As [`merge_blocks`], where one of the two has no code.
+pub fn merge_empty_blocks(ir: &mut Ir, func: Func) {
+    merge(ir, func, true);
+}
+
+fn merge(ir: &mut Ir, func: Func, only_empty: bool) {
     let (cfg, mut has_emptied_loop) = (ir.cfg(func), false);
     for first in (0..cfg.len()).filter(|&block| cfg.is_reachable(block)) {
         let label = cfg.label(first);
@@ -17,6 +26,9 @@ pub fn merge_blocks(ir: &mut Ir, func: Func) {
             let next_label = ir.arg(ir.terminator(label), 0);
             let next = cfg.number(next_label);
             if next == NONE || next <= first || cfg.predecessors.edges(next).len() != 1 {
+                break;
+            }
+            if only_empty && [label, next_label].iter().all(|&block| body(ir, block).next().is_some()) {
                 break;
             }
             // A header that goes straight to its merge block heads nothing.
