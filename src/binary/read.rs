@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::operands::unknown;
 use super::shape::{Shape, is_usual};
-use super::{HEADER_WORDS, Header, Id, IdMap, Inst, Module, classify, decode_string};
+use super::{HEADER_WORDS, Header, Id, IdMap, Inst, Module, classify, decode_string, string_bytes};
 use crate::buffer::Buffer;
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{ExtSet, Kind, LATEST_VERSION, MAGIC, Op, version};
@@ -105,6 +105,11 @@ impl<'a> Module<'a> {
 
     #[cold]
     fn import(&mut self, id: Id, name: Range<usize>) -> Result<()> {
+        // Nearly every shader imports this one.
+        if string_bytes(&self.words[name.clone()]).eq(*b"GLSL.std.450") {
+            self.imports.push((id, ExtSet::Glsl));
+            return Ok(());
+        }
         let name = decode_string(&self.words[name]);
         let Some(set) = ExtSet::from_import(&name) else {
             return malformed(format!("unknown extended instruction set '{name}'"));

@@ -134,6 +134,7 @@ impl Ir {
 
     pub fn move_to_section(&mut self, inst: Inst, section: Section) {
         let is_new = !self.is_placed(inst);
+        self.seen.global(self[inst].op, self.arg(inst, 0));
         self.move_before(inst, section.head());
         if is_new && attached::is_attached(self[inst].op) {
             self.attach(inst);

@@ -177,6 +177,7 @@ impl Ir {
                 _ => match section_of(op) {
                     Some(section) => {
                         self.push_member(inst, section.head());
+                        self.seen.global(op, 0);
                         self.seen.groups |= op == Op::DecorationGroup;
                         if attached::is_attached(op) {
                             self.attach(inst);
@@ -184,6 +185,7 @@ impl Ir {
                     }
                     None if state == State::BetweenBlocks => return misplaced("follows a terminator"),
                     None if state == State::Outside && !op.is_ext_inst() => {
+                        self.seen.global(op, self.arg(inst, 0));
                         self.push_member(inst, Section::Globals.head());
                     }
                     None => {

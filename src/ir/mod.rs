@@ -30,7 +30,7 @@ use std::sync::Arc;
 use crate::binary::Header;
 use crate::buffer::Buffer;
 use crate::error::Error;
-use crate::grammar::{ExtSet, Kind, Op};
+use crate::grammar::{ExtSet, Kind, Op, StorageClass};
 
 pub use crate::binary::Id;
 pub use attached::Marks;
@@ -147,6 +147,20 @@ struct Seen {
     groups: bool,
     id_decorations: bool,
     sampled_images: bool,
+    /// `Private` or `Workgroup` variables.
+    module_variables: bool,
+    /// Specialization constants that are made of others.
+    derived_constants: bool,
+}
+
+impl Seen {
+    /// Takes note of a new global, whose first operand is `first`.
+    #[inline]
+    fn global(&mut self, op: Op, first: u32) {
+        self.module_variables |= op == Op::Variable && matches!(first, StorageClass::Private | StorageClass::Workgroup);
+        self.derived_constants |=
+            matches!(op, Op::SpecConstantOp | Op::SpecConstantComposite | Op::SpecConstantCompositeReplicateEXT);
+    }
 }
 
 /// Work that edits have left for [`Ir::settle`].

@@ -98,7 +98,9 @@ impl Pipeline {
 
     /// Folds what no longer depends on specialization, and gives equal constants one id.
     pub fn prepare_constants(&mut self, ir: &mut Ir) {
-        spec_constants::fold(ir, &mut self.folder);
+        if ir.has_derived_constants() {
+            spec_constants::fold(ir, &mut self.folder);
+        }
         ir.unify_constants();
     }
 

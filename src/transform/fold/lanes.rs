@@ -109,7 +109,8 @@ fn of_floats(op: Op, out: Scalar, x: Number, y: Number) -> Option<u64> {
     })
 }
 
-/// Devices compute `a - b * floor(a / b)`, which can be a whole `b` away from the exact result. Those cases are left.
+/// Devices compute `a - b * floor(a / b)`, which can be far from the exact result, and shaders feed that to hashes.
+/// So only the cases in which the two agree are folded.
 fn remainder(op: Op, out: Scalar, a: f64, b: f64) -> Option<f64> {
     let (rest, quotient) = (a % b, round(out, a / b));
     let (exact, times) = match op {
@@ -117,7 +118,7 @@ fn remainder(op: Op, out: Scalar, a: f64, b: f64) -> Option<f64> {
         _ if rest != 0.0 && (rest < 0.0) != (b < 0.0) => (rest + b, quotient.floor()),
         _ => (rest.copysign(b), quotient.floor()),
     };
-    ((a - round(out, b * times) - exact).abs() <= b.abs() / 65536.0).then_some(exact)
+    (round(out, a - round(out, b * times)) == round(out, exact)).then_some(exact)
 }
 
 /// One lane of each member of the result of an instruction that gives a low and a high half.

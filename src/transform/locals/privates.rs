@@ -30,6 +30,9 @@ struct Survey {
 
 impl Survey {
     fn new(ir: &mut Ir, classes: &[u32]) -> Option<Survey> {
+        if !ir.has_module_variables() {
+            return None;
+        }
         let mut owners: SideTable<u32> = SideTable::default();
         let mut globals: Vec<Global> = Vec::new();
         for inst in ir.section(Section::Globals) {
