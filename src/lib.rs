@@ -4,7 +4,6 @@
 
 mod analysis;
 mod binary;
-mod buffer;
 mod env;
 mod error;
 mod ffi;
@@ -18,6 +17,7 @@ mod passes;
 mod report;
 #[cfg(feature = "rspirv")]
 pub mod rspirv;
+mod spare;
 mod specializer;
 mod text;
 mod transform;

@@ -2,7 +2,8 @@
 
 use crate::binary::Module;
 use crate::ir::{Ir, Nops};
-use crate::passes::{Run, Schedule, Step};
+use crate::passes::{Run, Schedule};
+use crate::transform::engines::Engines;
 use crate::validate::{read_valid, validate};
 use crate::{Error, ErrorKind, Result, TargetEnv, ValidatorOptions};
 
@@ -116,9 +117,16 @@ impl Optimizer {
         Ok(self)
     }
 
+    /// Makes the pass at `index` the one that `flag` names.
+    pub(crate) fn replace_pass(&mut self, index: usize, flag: &str) -> Result<()> {
+        self.schedule.add_flag(flag, self.preserve_interface)?;
+        self.schedule.steps.swap_remove(index);
+        Ok(())
+    }
+
     /// The names of the passes, in order.
     pub fn pass_names(&self) -> impl Iterator<Item = &'static str> {
-        self.schedule.steps.iter().map(|step| step.name)
+        self.schedule.steps.iter().map(|step| step.name())
     }
 
     /// Runs the passes over a module.
@@ -137,33 +145,47 @@ impl Optimizer {
             if options.validate { read_valid(words, self.env, &options.validator)? } else { Module::read(words)? };
         let mut ir = Ir::load(module, options.validate)?;
         let nops = if self.schedule.steps.is_empty() { Nops::Keep } else { Nops::Skip };
-        for &Step { name, ref action, preserve_interface } in &self.schedule.steps {
+        let mut engines = Engines::borrow();
+        for step in &self.schedule.steps {
+            let (env, name, preserve_interface) = (self.env, step.name(), step.preserve_interface);
             observer(Event::PassStarting { name, module: Snapshot(&|| ir.write(nops)) });
-            let (bound, edits) = (ir.bound(), ir.edits());
-            let peeling_threshold = self.schedule.peeling_threshold;
-            action(
+            let (bound, peeling_threshold, engines) = (ir.bound(), self.schedule.peeling_threshold, &mut *engines);
+            engines.start(&ir);
+            let edits = ir.edits();
+            step.run(
                 &mut ir,
-                &mut Run { env: self.env, options, preserve_interface, peeling_threshold, name, observer },
+                &mut Run { env, options, preserve_interface, peeling_threshold, name, engines, observer },
             )?;
-            let has_changed = ir.edits() != edits;
-            crate::passes::finish(&mut ir, has_changed)?;
+            if ir.edits() == edits {
+                ir.settle()?
+            } else {
+                crate::passes::finish(&mut ir)?
+            }
             check_bound(bound, ir.bound(), options.max_id_bound)?;
             observer(Event::PassFinished { name, module: Snapshot(&|| ir.write(nops)) });
-
-            let blame = |error: Error| Error::new(error.kind(), format!("after {name}: {error}")).at(error.position());
-            if options.validate_after_each {
-                validate(&ir.write(nops), self.env, &options.validator).map_err(blame)?;
-            } else if cfg!(debug_assertions) && options.validate {
-                Module::read(&ir.write(nops)).and_then(|module| Ir::load(module, false)).map_err(blame)?;
+            if options.validate_after_each || cfg!(debug_assertions) && options.validate {
+                self.verify(&ir.write(nops), options, name)?;
             }
         }
+        engines.give_back(&ir);
         let output = ir.write(nops);
         // A fold can trade an instruction for a longer constant. Debug information may grow, as it sways no decision.
         if output.len() > words.len() && self.pass_names().eq(["Os"]) && !ir.has_debug_info() && !ir.has_locations() {
-            return Ok(Module::read(words)?.words.into_owned());
+            return Ok(Module::read(words)?.words.to_vec());
         }
         check_bound(ir.bound(), output[3], options.max_id_bound)?;
         Ok(output)
+    }
+
+    /// Validates what a pass has left, or in a debug build at least checks its structure.
+    #[cold]
+    fn verify(&self, words: &[u32], options: &OptimizerOptions, pass: &str) -> Result<()> {
+        let outcome = if options.validate_after_each {
+            validate(words, self.env, &options.validator)
+        } else {
+            Module::read(words).and_then(|module| Ir::load(module, false)).map(drop)
+        };
+        outcome.map_err(|error| Error::new(error.kind(), format!("after {pass}: {error}")).at(error.position()))
     }
 }
 

@@ -23,8 +23,9 @@ impl<'a> Report<'a> {
     }
 
     /// Writes what `event` calls for.
+    #[inline]
     pub fn observe(&mut self, event: &Event<'_>) {
-        if self.failure.is_none() {
+        if (self.modules.is_some() || self.times.is_some()) && self.failure.is_none() {
             self.failure = self.write_event(event).err();
         }
     }
@@ -38,6 +39,7 @@ impl<'a> Report<'a> {
         }
     }
 
+    #[cold]
     fn write_event(&mut self, event: &Event<'_>) -> io::Result<()> {
         match event {
             Event::PassStarting { name, module } => {
@@ -67,6 +69,7 @@ impl std::fmt::Debug for Report<'_> {
     }
 }
 
+#[cold]
 fn write_module(out: &mut dyn Write, when: &str, words: &[u32]) -> io::Result<()> {
     writeln!(out, "; IR {when}")?;
     let options = DisassembleOptions { no_header: true, friendly_names: true, ..DisassembleOptions::default() };

@@ -4,6 +4,7 @@ use crate::binary::Module;
 use crate::grammar::Op;
 use crate::ir::{Inst, Ir, Nops};
 use crate::transform::dead::globals::Keep;
+use crate::transform::engines::Engines;
 use crate::transform::pipeline::{Goal, Pipeline, sweep_module};
 use crate::transform::spec_constants;
 use crate::validate::read_valid;
@@ -42,8 +43,10 @@ impl Specializer {
     pub fn new(words: &[u32], env: TargetEnv, options: &OptimizerOptions) -> Result<Specializer> {
         let module = if options.validate { read_valid(words, env, &options.validator)? } else { Module::read(words)? };
         let mut ir = Ir::load(module, options.validate)?;
-        Pipeline::new(&ir, Goal::Speed).optimize(&mut ir);
-        sweep_module(&mut ir, KEEP)?;
+        let mut engines = Engines::borrow();
+        Pipeline::new(&ir, &mut engines, Goal::Speed).optimize(&mut ir);
+        sweep_module(&mut ir, &mut engines, KEEP)?;
+        engines.give_back(&ir);
         // Loading it again leaves out the removed instructions, which each call would copy.
         let mut ir = Ir::load(Module::read(&finish(&mut ir, options.max_id_bound)?)?, options.validate)?;
         ir.drop_redundant_markers();
@@ -70,11 +73,13 @@ impl Specializer {
             self.constants_of(entry.constant_id).try_for_each(|constant| set(&mut ir, constant, entry, data))?;
         }
         spec_constants::freeze(&mut ir);
-        let mut pipeline = Pipeline::new(&ir, Goal::Speed);
+        let mut engines = Engines::borrow();
+        let mut pipeline = Pipeline::new(&ir, &mut engines, Goal::Speed);
         pipeline.prepare_constants(&mut ir);
         check_lengths(&ir)?;
         pipeline.simplify_all(&mut ir);
-        sweep_module(&mut ir, KEEP)?;
+        sweep_module(&mut ir, &mut engines, KEEP)?;
+        engines.give_back(&ir);
         finish(&mut ir, self.max_id_bound)
     }
 
@@ -100,7 +105,7 @@ impl Specializer {
 }
 
 fn finish(ir: &mut Ir, max_id_bound: u32) -> Result<Vec<u32>> {
-    crate::passes::finish(ir, true)?;
+    crate::passes::finish(ir)?;
     let words = ir.write(Nops::Skip);
     crate::optimizer::check_bound(ir.header.bound, words[3], max_id_bound).map(|()| words)
 }

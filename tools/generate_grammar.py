@@ -78,6 +78,8 @@ class Writer:
         self.capability = {n: e["value"] for e in capabilities for n in [e["enumerant"], *e.get("aliases", [])]}
         self.sets: list[tuple[str, str, Json, dict[str, str]]] = []
         self.kinds: list[tuple[str, Json, dict[str, str]]] = [(k["kind"], k, {}) for k in self.core["operand_kinds"]]
+        # Ids come first, and a result after the uses, so that one comparison tells them from other words.
+        self.kinds.sort(key=lambda row: (row[1]["category"] != "Id", row[0] == "IdResult"))
         for path in find(root, "extinst.*.grammar.json"):
             stem = path.name.removeprefix("extinst.").removesuffix(".grammar.json")
             if stem in SUPERSEDED:

@@ -72,6 +72,12 @@ pub struct MemoryKinds {
 }
 
 impl MemoryKinds {
+    pub fn clear(&mut self) {
+        self.known.clear();
+        self.contained.clear();
+        self.stages = None;
+    }
+
     /// The memory behind a [`root`].
     #[inline]
     pub fn of_root(&mut self, ir: &Ir, root: Id) -> Memory {
@@ -93,6 +99,7 @@ impl MemoryKinds {
         if ir.marks(pointer).any(Marks::VOLATILE) { Memory::Volatile } else { self.of_root(ir, root(ir, pointer)) }
     }
 
+    #[inline(never)]
     fn classify(&mut self, ir: &Ir, root: Id) -> Memory {
         use StorageClass::*;
         let ty = ir.type_of(root);

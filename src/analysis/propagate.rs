@@ -32,7 +32,7 @@ impl<T: PartialEq> Fact<T> {
 
 /// What is known of each value, and of each block's terminator.
 #[derive(Default)]
-pub struct Facts<T: Copy + 'static>(SideTable<Fact<T>>);
+pub struct Facts<T>(SideTable<Fact<T>>);
 
 impl<T: Copy + PartialEq> Facts<T> {
     /// For a value that is defined in the function's blocks.
@@ -66,7 +66,7 @@ struct Link {
 }
 
 #[derive(Default)]
-pub struct Propagator<T: Copy + 'static> {
+pub struct Propagator<T> {
     facts: Facts<T>,
     /// One more than the place in `links` of each id's latest entry.
     heads: SideTable<u32>,

@@ -3,23 +3,26 @@
 use rustc_hash::FxHashMap;
 
 use super::Id;
-use crate::buffer::Buffer;
 
 /// Every id maps to `T::default()` until it is set.
-#[derive(Clone, Debug)]
-pub struct IdMap<T: Copy + 'static> {
-    dense: Buffer<T>,
+#[derive(Clone, Debug, Default)]
+pub struct IdMap<T> {
+    dense: Vec<T>,
     sparse: FxHashMap<Id, T>,
 }
 
 impl<T: Copy + Default> IdMap<T> {
-    pub fn new(bound: u32, module_words: usize) -> IdMap<T> {
-        IdMap::with_dense((bound as usize).min(4 * module_words + 1024))
+    /// Empties it, for the ids of a module.
+    #[inline]
+    pub fn reset(&mut self, bound: u32, module_words: usize) {
+        self.dense.clear();
+        self.dense.resize((bound as usize).min(4 * module_words + 1024), T::default());
+        self.sparse.clear();
     }
 
     /// Ids under `len` are the quick ones.
     pub fn with_dense(len: usize) -> IdMap<T> {
-        IdMap { dense: Buffer::filled(T::default(), len), sparse: FxHashMap::default() }
+        IdMap { dense: vec![T::default(); len], sparse: FxHashMap::default() }
     }
 
     #[inline]

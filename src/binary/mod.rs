@@ -12,11 +12,12 @@ mod string;
 
 use std::borrow::Cow;
 
-use crate::buffer::Buffer;
 use crate::grammar::{ExtSet, Kind, Op};
+use crate::spare::{Spare, shelve};
 
 pub use id_map::IdMap;
 pub use operands::{Definitions, classify, set_bits};
+pub use shape::Shape;
 pub use string::{decode_string, encode_string, string_bytes, string_len};
 
 pub type Id = u32;
@@ -70,15 +71,39 @@ pub struct Module<'a> {
     pub swapped: bool,
     pub words: Cow<'a, [u32]>,
     /// The operand kind of each word. A pair shows as its two halves.
-    pub kinds: Buffer<Kind>,
-    pub insts: Buffer<Inst>,
+    pub kinds: Vec<Kind>,
+    pub insts: Vec<Inst>,
     /// The defining instruction's index plus 1.
     defs: IdMap<u32>,
     /// The result of each `OpExtInstImport`, with its set, in the module's order.
     pub imports: Vec<(Id, ExtSet)>,
 }
 
+/// The memory of a [`Module`].
+#[derive(Default)]
+struct Tables {
+    kinds: Vec<Kind>,
+    insts: Vec<Inst>,
+    defs: IdMap<u32>,
+    imports: Vec<(Id, ExtSet)>,
+}
+
+shelve!(Tables);
+
+impl Drop for Module<'_> {
+    fn drop(&mut self) {
+        use std::mem::take;
+        let (items, Module { kinds, insts, defs, imports, .. }) = (self.size(), self);
+        Tables { kinds: take(kinds), insts: take(insts), defs: take(defs), imports: take(imports) }.keep(items);
+    }
+}
+
 impl Module<'_> {
+    /// About how long its tables by id or by instruction are.
+    pub fn size(&self) -> usize {
+        (self.words.len() / 4).max(self.insts.len()).max(self.header.bound as usize)
+    }
+
     /// The operand words after the result type and the result.
     #[inline]
     pub fn args(&self, inst: &Inst) -> &[u32] {
@@ -103,8 +128,15 @@ impl Module<'_> {
     }
 
     /// An empty table for this module's ids.
-    pub fn id_map<T: Copy + Default + 'static>(&self) -> IdMap<T> {
-        IdMap::new(self.header.bound, self.words.len())
+    pub fn id_map<T: Copy + Default>(&self) -> IdMap<T> {
+        self.reuse_id_map(IdMap::default())
+    }
+
+    /// As [`Module::id_map`], in the memory of another.
+    #[inline]
+    pub fn reuse_id_map<T: Copy + Default>(&self, mut map: IdMap<T>) -> IdMap<T> {
+        map.reset(self.header.bound, self.words.len());
+        map
     }
 }
 

@@ -1,14 +1,13 @@
 //! Builds the index in one pass over the words.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use super::operands::unknown;
 use super::shape::{Shape, is_usual};
-use super::{HEADER_WORDS, Header, Id, IdMap, Inst, Module, classify, decode_string, string_bytes};
-use crate::buffer::Buffer;
+use super::{HEADER_WORDS, Header, Id, Inst, Module, Tables, classify, decode_string};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{ExtSet, Kind, LATEST_VERSION, MAGIC, Op, version};
+use crate::spare::Spare;
 
 fn malformed<T>(message: String) -> Result<T> {
     Err(Error::new(ErrorKind::InvalidBinary, message))
@@ -39,9 +38,13 @@ impl<'a> Module<'a> {
         if header.version & 0xFF00_00FF != 0 || !(version(1, 0)..=LATEST_VERSION).contains(&header.version) {
             return malformed(format!("the header's version word {:#010x} is no known SPIR-V version", header.version));
         }
-        let defs = IdMap::new(header.bound, words.len());
-        let insts = Buffer::with_capacity(words.len() / 3);
-        Ok(Module { header, swapped, words, kinds: Buffer::default(), insts, defs, imports: Vec::new() })
+        let Tables { mut kinds, mut insts, mut defs, mut imports } = Tables::take();
+        kinds.clear();
+        insts.clear();
+        insts.reserve(words.len() / 3);
+        defs.reset(header.bound, words.len());
+        imports.clear();
+        Ok(Module { header, swapped, words, kinds, insts, defs, imports })
     }
 
     /// On failure, the instructions before the faulty one stay indexed.
@@ -51,37 +54,94 @@ impl<'a> Module<'a> {
 
     /// With `skipped`, an instruction that uses something the grammar lacks is left out, and its offset is noted.
     pub fn read_instructions_or_skip(&mut self, mut skipped: Option<&mut Vec<usize>>) -> Result<()> {
-        let mut kinds = Buffer::filled(Kind::IdRef, self.words.len());
+        let (mut kinds, mut at) = (std::mem::take(&mut self.kinds), HEADER_WORDS);
+        // A shape writes its kinds whole, past the end of a short instruction.
+        kinds.resize(self.words.len() + Shape::WORDS, Kind::IdRef);
         kinds[..HEADER_WORDS].fill(Kind::LiteralInteger);
-        let mut at = HEADER_WORDS;
-        let mut outcome = Ok(());
-        while at < kinds.len() {
-            let len = self.words[at] as usize >> 16;
-            let read = if len > 0 && len <= kinds.len() - at {
-                self.read_instruction(at, &mut kinds[at..at + len])
-            } else {
-                Err(self.bad_length(at, &mut kinds[at..]))
+        let mut fault = None;
+        while let Err(error) = self.read_from(&mut at, &mut kinds) {
+            let Some(skipped) = skipped.as_mut().filter(|_| error.kind() == ErrorKind::InvalidLookup) else {
+                fault = Some(error);
+                break;
             };
-            match (read, &mut skipped) {
-                (Ok(()), _) => {}
-                (Err(error), Some(skipped)) if error.kind() == ErrorKind::InvalidLookup => skipped.push(at),
-                (Err(error), skipped) => {
-                    let kind =
-                        if error.kind() == ErrorKind::InvalidId { error.kind() } else { ErrorKind::InvalidBinary };
-                    let number = self.insts.len() + skipped.as_ref().map_or(0, |skipped| skipped.len()) + 1;
-                    outcome = Err(Error::new(kind, error.message()).at_index(number));
-                    break;
-                }
-            }
+            skipped.push(at);
+            let len = self.words[at] as usize >> 16;
+            kinds[at..at + len].fill(Kind::LiteralInteger);
             at += len;
         }
+        kinds.truncate(self.words.len());
+        // One flat walk finds id 0 sooner than a test of each operand.
+        if self.words[..at].iter().zip(&kinds).fold(false, |found, (&word, &kind)| found | is_id_0(word, kind)) {
+            fault = self.cut_at_id_0(&mut at, &mut kinds).err();
+        }
         self.kinds = kinds;
-        outcome
+        fault.map_or(Ok(()), |error| {
+            let kind = if error.kind() == ErrorKind::InvalidId { error.kind() } else { ErrorKind::InvalidBinary };
+            let skipped = skipped.map_or(0, |skipped| skipped.partition_point(|&offset| offset < at));
+            Err(Error::new(kind, error.message()).at_index(self.insts.len() + skipped + 1))
+        })
+    }
+
+    /// Reads to the end, or leaves `place` at a faulty instruction. An id of 0 may pass.
+    fn read_from(&mut self, place: &mut usize, kinds: &mut [Kind]) -> Result<()> {
+        let (all, mut at): (&[u32], usize) = (&self.words, *place);
+        while let Some(&first) = all.get(at) {
+            *place = at;
+            let len = first as usize >> 16;
+            let Some(words) = all.get(at..at + len).filter(|_| len > 0) else { return Err(self.bad_length(at, kinds)) };
+            let op = Op::from_code(first & 0xFFFF).filter(|&op| Shape::of(op).head() <= len);
+            let Some(op) = op else { return Err(self.bad_head(at, len)) };
+            let shape = Shape::of(op);
+            let (ty, result) = shape.type_and_result(words);
+            if self.defs.get(result) != 0 {
+                return Err(self.bad_head(at, len));
+            }
+            kinds[at..at + Shape::WORDS].copy_from_slice(&shape.kinds);
+            let (first_arg, index) = (at + shape.head(), self.insts.len() as u32);
+            let args = &words[shape.head()..];
+            if !shape.fits(len) && !is_usual(self, op, ty, args, &mut kinds[first_arg..at + len]) {
+                self.parse(at, &mut kinds[at..at + len])?;
+                if op == Op::ExtInstImport {
+                    self.imports.push((result, imported_set(args)?));
+                }
+            }
+            self.defs.set(result, (index + 1) * u32::from(result != 0));
+            self.insts.push(Inst { op, arg_count: args.len() as u16, ty, result, first_arg: first_arg as u32, index });
+            at += len;
+        }
+        *place = at;
+        Ok(())
+    }
+
+    /// Checks an instruction by the grammar. `kinds` has one entry for each of its words.
+    #[inline(never)]
+    fn parse(&self, at: usize, kinds: &mut [Kind]) -> Result<()> {
+        let words = &self.words[at..at + kinds.len()];
+        let Some(op) = Op::from_code(words[0] & 0xFFFF) else { return Err(self.bad_head(at, words.len())) };
+        let shape = Shape::of(op);
+        let Some((_, args)) = words.split_at_checked(shape.head()).filter(|(head, _)| !head[1..].contains(&0)) else {
+            return Err(self.bad_head(at, words.len()));
+        };
+        let (ty, result) = shape.type_and_result(words);
+        if self.def(result).is_some() {
+            return Err(self.bad_head(at, words.len()));
+        }
+        classify(self, op, ty, args, &mut kinds[shape.head()..])
+    }
+
+    /// Drops the first instruction that has an id of 0 and all after it, and fails with what the grammar says of it.
+    #[cold]
+    fn cut_at_id_0(&mut self, at: &mut usize, kinds: &mut [Kind]) -> Result<()> {
+        let zero = self.words.iter().zip(&*kinds).take_while(|&(&word, &kind)| !is_id_0(word, kind)).count();
+        let inst = self.insts[self.insts.partition_point(|inst| inst.arg_range().end <= zero)];
+        self.insts.truncate(inst.index as usize);
+        *at = inst.arg_range().start - Shape::of(inst.op).head();
+        self.parse(*at, &mut kinds[*at..inst.arg_range().end])
     }
 
     #[cold]
-    fn bad_length(&self, at: usize, rest: &mut [Kind]) -> Error {
-        let message = match (self.words[at] >> 16, self.parse(at, rest)) {
+    fn bad_length(&self, at: usize, kinds: &mut [Kind]) -> Error {
+        let message = match (self.words[at] >> 16, self.parse(at, &mut kinds[at..self.words.len()])) {
             (0, _) => format!("the instruction at word {at} has a word count of 0"),
             // A bad id among the words that are there is met before the end is.
             (_, Err(error)) if error.kind() == ErrorKind::InvalidId => return error,
@@ -90,72 +150,12 @@ impl<'a> Module<'a> {
         Error::new(ErrorKind::InvalidBinary, message)
     }
 
-    #[inline(always)]
-    fn read_instruction(&mut self, at: usize, kinds: &mut [Kind]) -> Result<()> {
-        let inst = self.parse(at, kinds)?;
-        if inst.op == Op::ExtInstImport {
-            self.import(inst.result, inst.arg_range())?;
-        }
-        if inst.result != 0 {
-            self.defs.set(inst.result, inst.index + 1);
-        }
-        self.insts.push(inst);
-        Ok(())
-    }
-
-    #[cold]
-    fn import(&mut self, id: Id, name: Range<usize>) -> Result<()> {
-        // Nearly every shader imports this one.
-        if string_bytes(&self.words[name.clone()]).eq(*b"GLSL.std.450") {
-            self.imports.push((id, ExtSet::Glsl));
-            return Ok(());
-        }
-        let name = decode_string(&self.words[name]);
-        let Some(set) = ExtSet::from_import(&name) else {
-            return malformed(format!("unknown extended instruction set '{name}'"));
-        };
-        self.imports.push((id, set));
-        Ok(())
-    }
-
-    /// `kinds` has one entry for each word of the instruction, and each starts as an id.
-    #[inline(always)]
-    fn parse(&self, at: usize, kinds: &mut [Kind]) -> Result<Inst> {
-        let words = &self.words[at..at + kinds.len()];
-        let Some(op) = Op::from_code(words[0] & 0xFFFF) else { return Err(self.bad_head(at, words.len())) };
-        let shape = Shape::of(op);
-        let head = 1 + usize::from(shape.has_type) + usize::from(shape.has_result);
-        if head > words.len() {
-            return Err(self.bad_head(at, words.len()));
-        }
-        // Selected, not branched on, as opcodes follow no pattern.
-        let (second, last) = (words[usize::from(shape.has_type).min(head - 1)], words[head - 1]);
-        let (ty, result) = (second * u32::from(shape.has_type), last * u32::from(shape.has_result));
-        if second == 0 || last == 0 || self.defs.get(result) != 0 {
-            return Err(self.bad_head(at, words.len()));
-        }
-        kinds[head - 1] = Kind::IdResult;
-        kinds[usize::from(shape.has_type).min(head - 1)] = Kind::IdResultType;
-        kinds[0] = Kind::LiteralInteger;
-        let (args, kinds) = (&words[head..], &mut kinds[head..]);
-        if !shape.fits(args, kinds) && !is_usual(self, op, ty, args, kinds) {
-            self.classify(op, ty, args, kinds)?;
-        }
-        let (arg_count, first_arg, index) = (args.len() as u16, (at + head) as u32, self.insts.len() as u32);
-        Ok(Inst { op, arg_count, ty, result, first_arg, index })
-    }
-
-    #[inline(never)]
-    fn classify(&self, op: Op, ty: Id, args: &[u32], kinds: &mut [Kind]) -> Result<()> {
-        classify(self, op, ty, args, kinds)
-    }
-
     /// What is wrong with an instruction's opcode, result type or result.
     #[cold]
     fn bad_head(&self, at: usize, len: usize) -> Error {
         let code = self.words[at] & 0xFFFF;
         let Some(op) = Op::from_code(code) else { return unknown(format!("unknown opcode {code} at word {at}")) };
-        let ids = usize::from(op.info().has_type) + usize::from(op.info().has_result);
+        let ids = usize::from(op.info().has_type) + usize::from(op.has_result());
         match &self.words[at + 1..at + len.min(1 + ids)] {
             head if head.contains(&0) => {
                 Error::new(ErrorKind::InvalidId, format!("{op} uses id 0, but ids start at 1"))
@@ -166,4 +166,18 @@ impl<'a> Module<'a> {
             _ => Error::new(ErrorKind::InvalidBinary, format!("{op} at word {at} ends before its result")),
         }
     }
+}
+
+#[inline]
+fn is_id_0(word: Id, kind: Kind) -> bool {
+    (word == 0) & (kind.is_id() | (kind == Kind::IdResult))
+}
+
+fn imported_set(name: &[u32]) -> Result<ExtSet> {
+    // Nearly every shader imports this one.
+    if name == [*b"GLSL", *b".std", *b".450", [0; 4]].map(u32::from_le_bytes) {
+        return Ok(ExtSet::Glsl);
+    }
+    let name = decode_string(name);
+    ExtSet::from_import(&name).map_or_else(|| malformed(format!("unknown extended instruction set '{name}'")), Ok)
 }

@@ -18,6 +18,7 @@ impl Module<'_> {
     }
 
     /// The words with ids numbered from 1, by first appearance.
+    #[cold]
     pub fn with_dense_ids(&self) -> Vec<u32> {
         let (mut dense, mut count) = (self.id_map::<Id>(), 0);
         self.renumbered(|old| {

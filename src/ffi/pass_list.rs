@@ -1,6 +1,5 @@
 //! The state behind `spv_optimizer_t`: an [`Optimizer`], and the client's callbacks around it.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
 use std::sync::{Mutex, PoisonError};
@@ -16,40 +15,32 @@ const ANALYZE_LIVE_INPUT: &str = "--analyze-live-input";
 pub(super) type LiveSets = [spv_hone_set_t; 2];
 
 /// One registration.
-pub(super) enum Step {
-    Flag {
-        flag: String,
-        preserve_interface: bool,
-    },
+pub(super) enum Step<'a> {
+    Flag { flag: &'a str, preserve_interface: bool },
     AnalyzeLiveInput(LiveSets),
-    /// The sets are usually filled after this is registered, so each run reads them anew.
     EliminateDeadOutputStores(LiveSets),
 }
 
-impl Step {
-    pub(super) fn flag(flag: &str, preserve_interface: bool) -> Step {
-        Step::Flag { flag: flag.into(), preserve_interface }
+impl Step<'_> {
+    pub(super) fn flag(flag: &str, preserve_interface: bool) -> Step<'_> {
+        Step::Flag { flag, preserve_interface }
     }
+}
 
-    fn add_to(&self, passes: &mut Optimizer) -> Result<()> {
-        let list = |set: &spv_hone_set_t| set.sorted().iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-        passes.preserve_interface(matches!(self, Step::Flag { preserve_interface: true, .. }));
-        match self {
-            Step::Flag { flag, .. } => passes.add_flag(flag),
-            Step::AnalyzeLiveInput(_) => passes.add_flag(ANALYZE_LIVE_INPUT),
-            Step::EliminateDeadOutputStores([locations, builtins]) => {
-                passes.add_flag(&format!("--eliminate-dead-output-stores={};{}", list(locations), list(builtins)))
-            }
-        }
-        .map(drop)
-    }
+fn dead_stores_flag(sets: &LiveSets) -> String {
+    let [locations, builtins] =
+        sets.each_ref().map(|set| set.sorted().iter().map(u32::to_string).collect::<Vec<_>>().join(","));
+    format!("--eliminate-dead-output-stores={locations};{builtins}")
 }
 
 /// A list of passes, and where their messages go. It can run any number of times.
 pub struct spv_optimizer_t {
     env: Result<TargetEnv>,
     passes: Optimizer,
-    steps: Vec<Step>,
+    /// Where each analysis of live inputs reports to, in order.
+    analyses: Vec<Option<LiveSets>>,
+    /// The passes that remove dead stores, by index. Their sets are usually filled later, so each run reads them anew.
+    dead_stores: Vec<(usize, LiveSets)>,
     /// An error from a registration that had no way to return it. Every run fails with it.
     deferred: Option<Error>,
     /// The pass names that C has been given.
@@ -65,7 +56,8 @@ impl spv_optimizer_t {
         spv_optimizer_t {
             passes: Optimizer::new(*env.as_ref().unwrap_or(&TargetEnv::Universal1_0)),
             env,
-            steps: Vec::new(),
+            analyses: Vec::new(),
+            dead_stores: Vec::new(),
             deferred: None,
             names: Mutex::default(),
             consumer: Consumer::Plain(None),
@@ -83,12 +75,26 @@ impl spv_optimizer_t {
     }
 
     pub(super) fn add(&mut self, step: Step) -> Result<()> {
-        step.add_to(&mut self.passes)?;
-        self.steps.push(step);
+        let passes = self.passes.preserve_interface(matches!(step, Step::Flag { preserve_interface: true, .. }));
+        match step {
+            Step::Flag { flag, .. } => {
+                passes.add_flag(flag)?;
+                self.analyses.extend((flag == ANALYZE_LIVE_INPUT).then_some(None));
+            }
+            Step::AnalyzeLiveInput(sets) => {
+                passes.add_flag(ANALYZE_LIVE_INPUT)?;
+                self.analyses.push(Some(sets));
+            }
+            Step::EliminateDeadOutputStores(sets) => {
+                let index = passes.pass_names().count();
+                passes.add_flag(&dead_stores_flag(&sets))?;
+                self.dead_stores.push((index, sets));
+            }
+        }
         Ok(())
     }
 
-    pub(super) fn add_or_defer(&mut self, step: impl FnOnce() -> Result<Step>) {
+    pub(super) fn add_or_defer<'a>(&mut self, step: impl FnOnce() -> Result<Step<'a>>) {
         if let Err(error) = guard(|| self.add(step()?)) {
             self.deferred.get_or_insert(error);
         }
@@ -102,30 +108,23 @@ impl spv_optimizer_t {
     }
 
     /// The passes, with the client's sets as they are now.
-    fn current_passes(&self) -> Result<Cow<'_, Optimizer>> {
-        let env = self.env.clone()?;
-        if let Some(error) = &self.deferred {
-            return Err(error.clone());
-        }
-        if !self.steps.iter().any(|step| matches!(step, Step::EliminateDeadOutputStores(_))) {
-            return Ok(Cow::Borrowed(&self.passes));
-        }
-        let mut passes = Optimizer::new(env);
-        self.steps.iter().try_for_each(|step| step.add_to(&mut passes))?;
-        Ok(Cow::Owned(passes))
+    #[cold]
+    fn current_passes(&self) -> Result<Optimizer> {
+        let mut passes = self.passes.clone();
+        self.dead_stores.iter().try_for_each(|(index, sets)| passes.replace_pass(*index, &dead_stores_flag(sets)))?;
+        Ok(passes)
     }
 
     pub(super) fn run(&self, words: &[u32], mut options: OptimizerOptions) -> Result<Vec<u32>> {
         options.validate_after_each = self.validate_after_each;
         let (mut print_all, mut time_report) = (self.print_all, self.time_report);
         let mut report = Report::new(print_all.stream(), time_report.stream());
-        // Each analysis reports once, in order.
-        let mut analyses = self.steps.iter().filter_map(|step| match step {
-            Step::AnalyzeLiveInput(sets) => Some(Some(sets)),
-            Step::Flag { flag, .. } if flag == ANALYZE_LIVE_INPUT => Some(None),
-            _ => None,
-        });
-        let output = self.current_passes()?.run_with(words, &options, &mut |event| match event {
+        if let Some(error) = self.env.as_ref().err().or(self.deferred.as_ref()) {
+            return Err(error.clone());
+        }
+        let current = if self.dead_stores.is_empty() { None } else { Some(self.current_passes()?) };
+        let mut analyses = self.analyses.iter();
+        let output = current.as_ref().unwrap_or(&self.passes).run_with(words, &options, &mut |event| match event {
             Event::Warning(message) => self.consumer.warning(message),
             Event::LiveInputs { locations, builtins } => {
                 if let Some(Some(sets)) = analyses.next() {

@@ -6,7 +6,7 @@ use std::io::Write;
 use super::boundary::{Owned, array, module, null};
 use super::context::{Source, call, spv_const_context};
 use super::diagnostic::{spv_diagnostic, spv_result_t};
-use crate::buffer::Buffer;
+use crate::spare::Spare;
 use crate::text::disassemble_bytes;
 use crate::{AssembleOptions, DisassembleOptions, Error, ErrorKind, Result, assemble};
 
@@ -77,7 +77,9 @@ pub(super) unsafe fn deliver(out: *mut spv_binary, make: impl FnOnce() -> Result
 /// Frees a module.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvBinaryDestroy(binary: spv_binary) {
-    drop(Buffer::from(unsafe { Owned::<_, u32>::take(binary) }));
+    let words = unsafe { Owned::<_, u32>::take(binary) };
+    let capacity = words.capacity();
+    words.keep(capacity / 4);
 }
 
 /// Frees a text.

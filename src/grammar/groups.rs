@@ -95,6 +95,15 @@ impl Op {
         matches!(self, ExtInst | ExtInstWithForwardRefsKHR)
     }
 
+    /// Whether its two operands can be swapped.
+    #[inline]
+    #[rustfmt::skip]
+    pub fn is_commutative(self) -> bool {
+        matches!(self,
+            IAdd | FAdd | IMul | FMul | Dot | BitwiseAnd | BitwiseOr | BitwiseXor | LogicalAnd | LogicalOr | LogicalEqual
+            | LogicalNotEqual | IEqual | INotEqual | FOrdEqual | FOrdNotEqual | FUnordEqual | FUnordNotEqual)
+    }
+
     /// Whether `OpSpecConstantOp` may name this opcode under some capability.
     #[rustfmt::skip]
     pub fn is_spec_constant_operation(self) -> bool {

@@ -54,8 +54,6 @@ pub struct OpInfo {
     pub class: Class,
     pub has_type: bool,
     pub has_result: bool,
-    /// Whether every operand is an id.
-    pub only_ids: bool,
     /// Those after the result type and the result.
     pub operands: &'static [Operand],
     pub needs: Needs,
@@ -136,6 +134,18 @@ pub(crate) use table;
 static ENUMERATIONS: [bool; KINDS.len()] =
     table!(KINDS, false, |kind| matches!(kind.category, Category::Enum | Category::Mask));
 
+/// The facts of [`OPS`] that hot paths read, packed into few cache lines.
+#[derive(Clone, Copy)]
+struct Brief {
+    code: u16,
+    class: Class,
+    has_result: bool,
+}
+
+static BRIEFS: [Brief; OPS.len()] = table!(OPS, Brief { code: 0, class: Class::Reserved, has_result: false }, |info| {
+    Brief { code: info.code, class: info.class, has_result: info.has_result }
+});
+
 impl Op {
     #[inline]
     pub fn from_code(code: u32) -> Option<Op> {
@@ -149,7 +159,17 @@ impl Op {
 
     #[inline]
     pub fn code(self) -> u32 {
-        self.info().code.into()
+        BRIEFS[self as usize].code.into()
+    }
+
+    #[inline]
+    pub fn class(self) -> Class {
+        BRIEFS[self as usize].class
+    }
+
+    #[inline]
+    pub fn has_result(self) -> bool {
+        BRIEFS[self as usize].has_result
     }
 
     pub fn name(self) -> &'static str {

@@ -11,6 +11,7 @@ use crate::grammar::{Decoration, Op};
 pub struct Marks(u16);
 
 impl Marks {
+    pub const NONE: Marks = Marks(0);
     pub const NON_UNIFORM: Marks = Marks(1);
     pub const RELAXED_PRECISION: Marks = Marks(1 << 1);
     pub const NO_CONTRACTION: Marks = Marks(1 << 2);
@@ -245,6 +246,22 @@ impl Ir {
         }
     }
 
+    /// Gives the names and decorations of a struct's members their new indexes, and removes those that get none.
+    pub fn renumber_members(&mut self, ty: Id, new_index: impl Fn(u32) -> Option<u32>) {
+        self.remove_attached(ty, |ir, inst| ir.attached_member(inst).is_some_and(|old| new_index(old).is_none()));
+        let mut inst = self.slot(ty).attached;
+        while inst != Inst::NONE {
+            if let Some(new) = self.attached_member(inst).and_then(&new_index).filter(|&new| new != self.arg(inst, 1)) {
+                if self.is_in(inst, Section::FromGroups) {
+                    self.flatten_groups();
+                }
+                let at = self[inst].start as usize + 1;
+                (self.pool[at], self.edits) = (new, self.edits + 1);
+            }
+            inst = Inst(self[inst].loc.0);
+        }
+    }
+
     /// Removes a decoration from the id and from its members.
     pub fn remove_decoration(&mut self, id: Id, decoration: u32) {
         self.remove_attached(id, |ir, inst| ir.as_decoration(inst).is_some_and(|d| d.decoration == decoration));
@@ -265,10 +282,9 @@ impl Ir {
         self.as_decoration(inst).map_or(Marks::default(), |d| Marks::of(d.decoration))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn attach(&mut self, inst: Inst) {
         let (target, mark) = (self.args(inst).first().map_or(0, |&id| id as usize), self.mark_of(inst));
-        self.seen.id_decorations |= matches!(self[inst].op, Op::DecorateId | Op::MemberDecorateIdEXT);
         let mut following = Inst::NONE;
         if let Some(slot) = self.ids.get_mut(target).filter(|_| target != 0) {
             following = std::mem::replace(&mut slot.attached, inst);
@@ -293,6 +309,7 @@ impl Ir {
     }
 
     /// Gives each target of a group its own copy of the group's decorations, which is not written.
+    #[cold]
     pub(super) fn expand_groups(&mut self) {
         let limit = 16 * self.insts.len() + 4096;
         let mut cursor = self.section_cursor(Section::Annotations);
@@ -323,12 +340,8 @@ impl Ir {
         }
     }
 
-    /// Whether the input had decoration groups.
-    pub fn has_groups(&self) -> bool {
-        self.seen.groups
-    }
-
     /// Replaces every decoration group by plain decorations on its targets.
+    #[cold]
     pub fn flatten_groups(&mut self) {
         let mut cursor = self.section_cursor(Section::FromGroups);
         while let Some(inst) = cursor.next(self) {

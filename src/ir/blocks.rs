@@ -14,6 +14,16 @@ impl Ir {
         self.functions().filter(|&func| self.entry_block(func) != 0).collect()
     }
 
+    /// Calls `job` on each of [`Ir::bodies`] that is still there.
+    #[inline]
+    pub fn each_body(&mut self, mut job: impl FnMut(&mut Ir, Func)) {
+        for func in (0..self.functions.len() as u32).map(Func) {
+            if self.entry_block(func) != 0 {
+                job(self, func);
+            }
+        }
+    }
+
     /// One more than the highest [`Func::index`].
     pub fn function_limit(&self) -> usize {
         self.functions.len()
@@ -65,6 +75,25 @@ impl Ir {
         heads.flat_map(|head| std::iter::once(head).chain(self.members(head))).chain([end])
     }
 
+    /// [`Ir::function_insts`] as one plain loop, for hot paths.
+    #[inline(always)]
+    pub fn for_each_inst(&self, func: Func, mut visit: impl FnMut(Inst)) {
+        let function = &self.functions[func.index()];
+        let (mut blocks, mut head) = (self.blocks(func), function.def);
+        let mut inst = head;
+        loop {
+            visit(inst);
+            if inst == function.end {
+                return;
+            }
+            inst = self.next(inst);
+            if inst == head {
+                head = blocks.next().map_or(function.end, |block| self.def(block));
+                inst = head;
+            }
+        }
+    }
+
     /// The instructions of the function's blocks, without the labels.
     #[inline]
     pub fn code(&self, func: Func) -> impl Iterator<Item = Inst> {
@@ -89,6 +118,12 @@ impl Ir {
         self.blocks(func).next().unwrap_or(0)
     }
 
+    /// Whether the function has more than one block.
+    #[inline]
+    pub fn has_branches(&self, func: Func) -> bool {
+        self.functions[func.index()].blocks.len() > 1 && self.blocks(func).nth(1).is_some()
+    }
+
     /// The block that holds the instruction; 0 outside blocks.
     #[inline]
     pub fn block_of(&self, inst: Inst) -> Id {
@@ -107,6 +142,12 @@ impl Ir {
     #[inline]
     pub fn insts(&self, block: Id) -> impl Iterator<Item = Inst> + Clone {
         self.members(self.label(block))
+    }
+
+    /// As [`Ir::insts`], from the terminator back.
+    #[inline]
+    pub fn insts_backwards(&self, block: Id) -> impl Iterator<Item = Inst> {
+        self.members_backwards(self.label(block))
     }
 
     #[inline]
@@ -178,7 +219,10 @@ impl Ir {
 
     pub(super) fn note_cfg_edit(&mut self, func: Func) {
         let function = &mut self.functions[func.index()];
-        (function.cfg, function.disordered) = (None, true);
+        function.disordered = true;
+        if let Some(cfg) = function.cfg.take() {
+            self.unused.add_cfg(cfg);
+        }
     }
 
     pub(super) fn make_head(&mut self, inst: Inst, func: Func) {
@@ -204,11 +248,13 @@ impl Ir {
         if !self.has_function(func) {
             return;
         }
-        for block in std::mem::take(&mut self.functions[func.index()].blocks) {
+        let blocks = std::mem::take(&mut self.functions[func.index()].blocks);
+        for &block in &blocks {
             if self.holds_block(func, block) {
                 self.remove_block(block);
             }
         }
+        self.unused.add_block_list(blocks);
         let Function { def, end, .. } = self.functions[func.index()];
         if self.next(end) != end {
             let before = (0..func.0).rev().map(Func).find(|&other| self.has_function(other));
@@ -243,11 +289,6 @@ impl Ir {
         let label = self.create_as(block, Op::Label, 0, &[], Loc::NONE);
         self.make_head(label, func);
         self.move_block(block, func);
-    }
-
-    /// Whether the module has ever had an `OpSampledImage`.
-    pub fn has_sampled_images(&self) -> bool {
-        self.seen.sampled_images
     }
 
     /// Hands a block to a function that has never held it.

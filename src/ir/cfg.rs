@@ -3,11 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::{Func, Id, Ir};
 use crate::grammar::Op;
-use crate::graph::{Dominators, Graph, NONE, Search};
+use crate::graph::{Dominators, Graph, NONE};
 
 /// Where a block stands among the constructs. Each field is a block's number, or [`NONE`].
 #[derive(Clone, Copy, Debug)]
@@ -46,7 +44,7 @@ const NOWHERE: Place = Place {
 
 /// Blocks are numbered in structured order: the entry is 0, only a back edge leads to a lower number, and a construct
 /// is the run from its header up to its merge block, with a loop's continue construct last.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Cfg {
     /// The label of each number.
     pub blocks: Vec<Id>,
@@ -58,7 +56,36 @@ pub struct Cfg {
     pub predecessors: Graph,
     pub dom: Dominators,
     pub places: Vec<Place>,
-    numbers: FxHashMap<Id, u32>,
+    numbers: Numbers,
+    /// While it is built, by stored place: each block's merge block and continue target.
+    declared: Vec<[u32; 2]>,
+}
+
+/// From a label to a number, by open addressing. Neighbouring labels get neighbouring entries, which keeps a walk over
+/// a large function in the cache. One that collides goes on in strides of its own.
+#[derive(Clone, Debug, Default)]
+struct Numbers(Vec<(Id, u32)>);
+
+impl Numbers {
+    fn rebuild(&mut self, labels: &[Id]) {
+        self.0.clear();
+        self.0.resize((4 * labels.len()).next_power_of_two(), (0, NONE));
+        for (&label, number) in labels.iter().zip(0..) {
+            let at = self.place(label);
+            self.0[at] = (label, number);
+        }
+    }
+
+    /// The label's entry, or an empty one.
+    #[inline]
+    fn place(&self, label: Id) -> usize {
+        let mask = self.0.len() - 1;
+        let mut at = label as usize & mask;
+        while self.0[at].0 != label && self.0[at].0 != 0 {
+            at = (at + (label.wrapping_mul(0x9E37_79B9) >> 8 | 1) as usize) & mask;
+        }
+        at
+    }
 }
 
 impl Cfg {
@@ -70,7 +97,7 @@ impl Cfg {
     /// A block's number; [`NONE`] if the function did not have it.
     #[inline]
     pub fn number(&self, block: Id) -> u32 {
-        self.numbers.get(&block).copied().unwrap_or(NONE)
+        self.numbers.0[self.numbers.place(block)].1
     }
 
     /// A number's label; 0 for [`NONE`].
@@ -107,61 +134,73 @@ impl Cfg {
         header..if merge == NONE { header } else { merge }
     }
 
-    fn build(ir: &Ir, stored: &[Id]) -> Cfg {
-        let count = stored.len();
-        let mut cfg = Cfg { blocks: Vec::with_capacity(count), ..Cfg::default() };
-        if count == 0 {
-            return cfg;
-        }
-        cfg.numbers.reserve(count);
-        cfg.numbers.extend(stored.iter().copied().zip(0..));
+    /// Whether some block has no path from the entry.
+    pub fn has_unreachable(&self) -> bool {
+        self.dom.search.preorder.len() != self.blocks.len()
+    }
 
+    fn rebuild(&mut self, ir: &Ir, stored: &[Id]) {
+        self.numbers.rebuild(stored);
+        // All functions without a branch have the same graph.
+        if let (&[label], [old]) = (stored, &mut self.blocks[..])
+            && self.successors.edge_count() == 0
+            && !ir[ir.terminator(label)].op.is_branch()
+        {
+            *old = label;
+        } else {
+            self.rebuild_graphs(ir, stored);
+        }
+    }
+
+    #[inline(never)]
+    fn rebuild_graphs(&mut self, ir: &Ir, stored: &[Id]) {
+        let count = stored.len();
         // A search that takes the merge block first finishes it first, which puts it last in the reversed order.
-        let mut graph = Graph::with_capacity(count, 3 * count);
-        let mut declared: Vec<[u32; 2]> = Vec::with_capacity(count);
+        let mut graph = std::mem::take(&mut self.predecessors);
+        graph.clear();
+        self.declared.clear();
         for &block in stored {
             let mut exits = [NONE; 2];
             if let Some(merge) = ir.merge_inst(block) {
-                exits.iter_mut().zip(ir.arg_ids(merge)).for_each(|(exit, id)| *exit = cfg.number(id));
+                exits.iter_mut().zip(ir.arg_ids(merge)).for_each(|(exit, id)| *exit = self.number(id));
             }
-            let targets = exits.into_iter().chain(ir.successors(block).rev().map(|id| cfg.number(id)));
+            let targets = exits.into_iter().chain(ir.successors(block).rev().map(|id| self.number(id)));
             targets.filter(|&to| to != NONE).for_each(|to| graph.push_edge(to));
             graph.end_node();
-            declared.push(exits);
+            self.declared.push(exits);
         }
-        let mut search = Search::default();
-        search.run(&graph, [0]);
-        cfg.structural = search.postorder.len() as u32;
-        let mut order = std::mem::take(&mut search.postorder);
+        let search = &mut self.dom.search;
+        search.run(&graph, (count > 0).then_some(0));
+        self.structural = search.postorder.len() as u32;
+        let (order, renumbered, last_source) = (&mut search.postorder, &mut search.number, &mut search.preorder);
         order.reverse();
-        order.extend((0..count as u32).filter(|&at| !search.reached(at)));
-        let renumbered = &mut search.number;
+        order.extend((0..count as u32).filter(|&at| renumbered[at as usize] == NONE));
         order.iter().zip(0..).for_each(|(&at, number)| renumbered[at as usize] = number);
-        cfg.numbers.values_mut().for_each(|number| *number = renumbered[*number as usize]);
+        let renumber = |at: u32| renumbered.get(at as usize).copied().unwrap_or(NONE);
+        self.numbers.0.iter_mut().for_each(|(_, number)| *number = renumber(*number));
 
-        cfg.successors = Graph::with_capacity(count, 2 * count);
-        cfg.places = vec![NOWHERE; count];
-        let last_source = &mut search.preorder;
+        self.blocks.clear();
+        self.successors.clear();
+        self.places.clear();
         last_source.clear();
         last_source.resize(count, NONE);
         for (&at, number) in order.iter().zip(0..) {
-            cfg.blocks.push(stored[at as usize]);
-            let exits = declared[at as usize];
+            self.blocks.push(stored[at as usize]);
+            let exits = self.declared[at as usize];
             for &to in graph.edges(at).iter().skip(exits.iter().filter(|&&exit| exit != NONE).count()).rev() {
                 if std::mem::replace(&mut last_source[to as usize], number) != number {
-                    cfg.successors.push_edge(renumbered[to as usize]);
+                    self.successors.push_edge(renumber(to));
                 }
             }
-            cfg.successors.end_node();
-            let place = &mut cfg.places[number as usize];
-            [place.merge, place.continue_target] = exits.map(|at| renumbered.get(at as usize).copied().unwrap_or(NONE));
+            self.successors.end_node();
+            self.places.push(Place { merge: renumber(exits[0]), continue_target: renumber(exits[1]), ..NOWHERE });
         }
-        graph.rebuild_reversed(&cfg.successors);
-        cfg.predecessors = graph;
-        cfg.dom.search = search;
-        cfg.dom.rebuild(&cfg.successors, &cfg.predecessors, 0);
-        cfg.find_constructs(ir);
-        cfg
+        graph.rebuild_reversed(&self.successors);
+        self.predecessors = graph;
+        if count > 0 {
+            self.dom.rebuild(&self.successors, &self.predecessors, 0);
+        }
+        self.find_constructs(ir);
     }
 
     fn find_constructs(&mut self, ir: &Ir) {
@@ -194,13 +233,17 @@ impl Cfg {
 
 impl Ir {
     /// The function's graph as it is now. A pass may keep it while it edits, as a picture of the past.
+    #[inline]
     pub fn cfg(&mut self, func: Func) -> Arc<Cfg> {
-        if let Some(cfg) = &self.functions[func.index()].cfg {
-            return cfg.clone();
-        }
+        self.functions[func.index()].cfg.clone().unwrap_or_else(|| self.build_cfg(func))
+    }
+
+    #[inline(never)]
+    fn build_cfg(&mut self, func: Func) -> Arc<Cfg> {
         let mut blocks = std::mem::take(&mut self.functions[func.index()].blocks);
         blocks.retain(|&block| self.holds_block(func, block));
-        let cfg = Arc::new(Cfg::build(self, &blocks));
+        let mut cfg = self.unused.take_cfg();
+        Arc::make_mut(&mut cfg).rebuild(self, &blocks);
         let function = &mut self.functions[func.index()];
         if std::mem::take(&mut function.disordered) {
             blocks.copy_from_slice(&cfg.blocks);

@@ -1,7 +1,7 @@
 //! Making, placing, changing and removing instructions.
 
 use super::{Data, Id, Inst, Ir, Loc, Marks, Section, Slot, attached, is_head, shapes_cfg};
-use crate::binary::{Definitions, classify};
+use crate::binary::{Definitions, Shape, classify};
 use crate::error::{Error, ErrorKind};
 use crate::grammar::{Decoration, ExtSet, Kind, Op};
 
@@ -28,7 +28,7 @@ impl Ir {
     /// An id with no definition yet. Passing the maximum bound fails the pass when it ends.
     #[inline]
     pub fn fresh_id(&mut self) -> Id {
-        self.ids.push(Slot::default());
+        self.ids.push(Slot::EMPTY);
         self.ids.len() as Id - 1
     }
 
@@ -46,7 +46,14 @@ impl Ir {
         let start = self.pool.len();
         self.pool.extend_from_slice(args);
         self.kinds.resize(self.pool.len(), Kind::IdRef);
-        if !op.info().only_ids {
+        self.seen.note(op, args.first().copied().unwrap_or(0));
+        let shape = Shape::of(op);
+        let mut is_plain = shape.fits(shape.head() + args.len());
+        for ((kind, &shaped), &word) in self.kinds[start..].iter_mut().zip(&shape.kinds[shape.head()..]).zip(args) {
+            *kind = shaped;
+            is_plain &= word != 0 || !shaped.is_id();
+        }
+        if !is_plain {
             let mut kinds = std::mem::take(&mut self.kinds);
             if let Err(error) = classify(self, op, ty, args, &mut kinds[start..]) {
                 kinds[start..].fill(Kind::LiteralInteger);
@@ -60,7 +67,6 @@ impl Ir {
     #[inline]
     fn push_inst(&mut self, data: Data) -> Inst {
         let inst = Inst(self.insts.len() as u32);
-        self.seen.sampled_images |= data.op == Op::SampledImage;
         self.insts.push(Data { prev: Inst::NONE, next: Inst::NONE, owner: 0, ..data });
         if let Some(slot) = self.ids.get_mut(data.result as usize).filter(|_| data.result != 0) {
             (slot.def, slot.alias) = (inst, 0);
@@ -70,7 +76,7 @@ impl Ir {
 
     /// An instruction that is in no list yet, with a fresh result if its opcode has one.
     pub fn create(&mut self, op: Op, ty: Id, args: &[u32], loc: Loc) -> Inst {
-        let result = if op.info().has_result { self.fresh_id() } else { 0 };
+        let result = if op.has_result() { self.fresh_id() } else { 0 };
         self.create_as(result, op, ty, args, loc)
     }
 
@@ -134,7 +140,6 @@ impl Ir {
 
     pub fn move_to_section(&mut self, inst: Inst, section: Section) {
         let is_new = !self.is_placed(inst);
-        self.seen.global(self[inst].op, self.arg(inst, 0));
         self.move_before(inst, section.head());
         if is_new && attached::is_attached(self[inst].op) {
             self.attach(inst);
@@ -261,7 +266,8 @@ impl Ir {
     #[inline]
     pub(super) fn resolve_words(&mut self, span: std::ops::Range<usize>) {
         for (word, kind) in self.pool[span.clone()].iter_mut().zip(&self.kinds[span]) {
-            if kind.is_id() && self.ids.get(*word as usize).is_some_and(|slot| slot.alias != 0) {
+            // Few words are a replaced id, whatever their kind.
+            if self.ids.get(*word as usize).unwrap_or(&Slot::EMPTY).alias != 0 && kind.is_id() {
                 *word = follow_aliases(&mut self.ids, *word);
             }
         }
@@ -289,6 +295,7 @@ impl Ir {
             self.edit_content(inst, |ir| {
                 let at = ir[inst].start as usize + index;
                 ir.pool[at] = word;
+                ir.seen.note(ir[inst].op, ir.pool[at - index]);
             });
         }
     }
@@ -312,7 +319,6 @@ impl Ir {
     pub fn rewrite(&mut self, inst: Inst, op: Op, args: &[u32]) {
         if inst != Inst::NONE {
             self.note_edit(inst);
-            self.seen.sampled_images |= op == Op::SampledImage;
             // Dropping operands cannot make a global need one that comes later.
             let mut old = self.args(inst).iter();
             let keeps_order = !self.pending.global_order

@@ -1,7 +1,6 @@
 //! Finding an instruction by its content: for types and constants here, and for value numbering elsewhere.
 
 use super::{Id, Inst, Ir, Section};
-use crate::buffer::Buffer;
 use crate::grammar::Op;
 
 /// A hash set of instructions by opcode, type and operands. It compares with the module as it is now, so an entry
@@ -9,15 +8,17 @@ use crate::grammar::Op;
 #[derive(Clone, Debug, Default)]
 pub struct InstSet {
     /// Open addressing over a power of two, at most half full.
-    entries: Buffer<(u32, Inst)>,
+    entries: Vec<(u32, Inst)>,
     len: usize,
+    /// Holds the entries while the table grows.
+    moving: Vec<(u32, Inst)>,
 }
 
 impl InstSet {
     /// Empties the set, and makes room for about `expected` entries.
     pub fn reset(&mut self, expected: usize) {
         self.entries.clear();
-        self.entries.grow((2 * expected + 16).next_power_of_two(), (0, Inst::NONE));
+        self.entries.resize((2 * expected + 16).next_power_of_two(), (0, Inst::NONE));
         self.len = 0;
     }
 
@@ -44,11 +45,18 @@ impl InstSet {
     #[inline]
     pub fn insert(&mut self, hash: u32, inst: Inst) {
         if 2 * self.len >= self.entries.len() {
-            let old = std::mem::take(&mut self.entries);
-            self.reset(old.len());
-            old.iter().copied().filter(|entry| entry.1 != Inst::NONE).for_each(|(hash, inst)| self.place(hash, inst));
+            self.grow();
         }
         self.place(hash, inst);
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let mut moving = std::mem::take(&mut self.moving);
+        moving.extend(self.entries.iter().filter(|entry| entry.1 != Inst::NONE));
+        self.reset(self.entries.len());
+        moving.drain(..).for_each(|(hash, inst)| self.place(hash, inst));
+        self.moving = moving;
     }
 
     #[inline]
@@ -94,9 +102,14 @@ impl Ir {
         set.find(hash, matches).map(|inst| self[*inst].result)
     }
 
-    fn index_globals(&self) -> InstSet {
-        let mut set = InstSet::default();
+    fn empty_index(&mut self) -> InstSet {
+        let mut set = self.interned.take().unwrap_or_else(|| std::mem::take(&mut self.unused.interned));
         set.reset(self.ids.len().min(self.insts.len()).min(512) / 2);
+        set
+    }
+
+    fn index_globals(&mut self) -> InstSet {
+        let mut set = self.empty_index();
         self.section(Section::Globals).for_each(|inst| self.index_global(&mut set, inst));
         set
     }
@@ -123,8 +136,7 @@ impl Ir {
     /// Replaces each constant and `OpUndef` by the first that is the same, so that equal values have equal ids.
     pub fn unify_constants(&mut self) {
         let mut cursor = self.section_cursor(Section::Globals);
-        let mut set = InstSet::default();
-        set.reset(self.ids.len().min(self.insts.len()).min(512) / 2);
+        let mut set = self.empty_index();
         while let Some(inst) = cursor.next(self) {
             self.resolve_args(inst);
             let (op, ty, id, args) = (self[inst].op, self[inst].ty, self[inst].result, self.args(inst));

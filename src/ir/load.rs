@@ -1,26 +1,39 @@
-//! Builds the IR from the index, and checks the structure that passes rely on.
+//! Builds the IR from the index.
 //!
-//! Clients may skip validation, so this is what a pass can count on: every used id is defined; outside phis, branches
-//! and calls a definition comes before its uses, so types and values have no cycles; a function uses no other's values;
-//! and blocks end in one terminator, whose targets are blocks of the same function. Types may still be wrong.
+//! Clients may skip validation, so this checks that functions and blocks nest, and that blocks end in one terminator.
+//! [`super::check`] has the rest of what a pass can count on.
 
-use super::location::{Locations, Run, is_marker};
-use super::{Data, Func, Function, Id, Inst, Ir, Loc, Location, Pending, Section, Slot, attached};
+use super::location::{Run, is_marker};
+use super::{Data, Func, Function, Inst, Ir, Loc, Location, Pending, Section, Slot, attached};
 use crate::binary::{Definitions, Module};
-use crate::buffer::Buffer;
 use crate::error::{Error, ErrorKind, Result};
-use crate::grammar::{Op, Part};
+use crate::grammar::{OPS, Op, Part, table};
 
 /// Tables by id are dense, so a module with higher ids has to be renumbered first.
 const HIGHEST_DENSE_BOUND: u32 = 1 << 23;
-const FIRST: u32 = Section::COUNT as u32 + 1;
+/// The handle of the binary's first instruction.
+pub(super) const FIRST: u32 = Section::COUNT as u32 + 1;
 
 #[cold]
-fn fault(kind: ErrorKind, inst: Inst, message: String) -> Error {
+pub(super) fn fault(kind: ErrorKind, inst: Inst, message: std::fmt::Arguments) -> Error {
     Error::new(kind, format!("the module is invalid: {message}")).at_index((inst.0 + 1).saturating_sub(FIRST) as usize)
 }
 
-fn section_of(op: Op) -> Option<Section> {
+/// What decides an instruction's list. Each is a bit, so that a set of them can say how far a run goes.
+type Role = u16;
+/// Starts or ends a list, or is a marker. It joins no run.
+const BOUNDARY: Role = 0;
+/// Goes where the instruction before it went. The lower bits are those of the sections.
+const ANYWHERE: Role = 1 << 12;
+/// Likewise, but only in a block.
+const IN_BLOCK: Role = 1 << 13;
+/// May be a marker, and may follow a function.
+const EXTENDED: Role = 1 << 14;
+const DECLARATION: Role = 1 << Section::Globals as u16;
+
+static ROLES: [Role; OPS.len()] = table!(OPS, BOUNDARY, |info| role_of(info.op));
+
+const fn role_of(op: Op) -> Role {
     use Section::*;
     // By `Part`, up to the annotations.
     const SECTIONS: [Section; Part::Globals as usize] = [
@@ -36,8 +49,16 @@ fn section_of(op: Op) -> Option<Section> {
         Processes,
         Annotations,
     ];
-    let is_declaration = op.is_type() || op.is_constant() || op == Op::TypeForwardPointer;
-    Part::of(op).map(|part| SECTIONS[part as usize]).or(is_declaration.then_some(Globals))
+    match (op, Part::of(op)) {
+        (_, Some(part)) => 1 << SECTIONS[part as usize] as u16,
+        (Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::Label | Op::Line | Op::NoLine, _) => BOUNDARY,
+        (Op::GraphEntryPointARM | Op::GraphARM, _) => BOUNDARY,
+        (Op::Phi | Op::SelectionMerge | Op::LoopMerge, _) => IN_BLOCK,
+        _ if op.is_terminator() => BOUNDARY,
+        _ if op.is_ext_inst() => EXTENDED,
+        _ if op.is_type() || op.is_constant() || matches!(op, Op::TypeForwardPointer) => DECLARATION,
+        _ => ANYWHERE,
+    }
 }
 
 /// Where the next instruction goes.
@@ -59,45 +80,14 @@ impl Ir {
         }
         let bound =
             if module.header.bound > HIGHEST_DENSE_BOUND { used_bound } else { used_bound.max(module.header.bound) };
-        let with_room = |len: usize| len + len / 2 + 64;
-
-        let mut insts = Buffer::with_capacity(with_room(module.insts.len()));
-        let (prev, next) = (Inst::NONE, Inst::NONE);
-        let blank = Data { op: Op::Nop, len: 0, ty: 0, result: 0, loc: Loc::NONE, start: 0, prev, next, owner: 0 };
-        insts.extend((0..FIRST).map(|at| Data { prev: Inst(at), next: Inst(at), ..blank }));
-        let mut ids = Buffer::with_capacity(bound as usize + with_room(module.insts.len()) / 2);
-        ids.resize(bound as usize, Slot::default());
-        insts.extend(module.insts.iter().map(|inst| {
-            ids[inst.result as usize].def = Inst(inst.index + FIRST);
-            let (start, len) = (inst.arg_range().start as u32, inst.arg_range().len() as u16);
-            Data { op: inst.op, len, ty: inst.ty, result: inst.result, start, ..blank }
-        }));
-        ids[0].def = Inst::NONE;
-        let mut pool = Buffer::with_capacity(with_room(module.words.len()));
-        pool.extend_from_slice(&module.words);
-        let mut kinds = module.kinds;
-        kinds.reserve(with_room(pool.len()) - pool.len());
-
-        let mut ir = Ir {
-            header: module.header,
-            insts,
-            pool,
-            kinds,
-            ids,
-            functions: Vec::new(),
-            imports: module.imports,
-            locations: Locations::default(),
-            interned: None,
-            seen: Default::default(),
-            pending: Pending::default(),
-            edits: 0,
-            fault: None,
-        };
+        let mut ir = Ir::with_room(module.header, module.insts.len(), module.words.len(), bound as usize);
+        ir.copy_index(&module, bound);
+        drop(module);
         ir.arrange()?;
         if !validated {
             ir.check_references()?;
         }
-        if ir.seen.groups {
+        if ir.may_have([Op::DecorationGroup]) {
             ir.expand_groups();
         }
         (ir.edits, ir.pending) = (0, Pending::default());
@@ -112,171 +102,134 @@ impl Ir {
         Ok(())
     }
 
-    /// Links each instruction into its list.
+    /// Leaves the sections empty, and each instruction linked to its neighbours in the binary.
+    fn copy_index(&mut self, module: &Module<'_>, bound: u32) {
+        self.pool.extend_from_slice(&module.words);
+        self.kinds.extend_from_slice(&module.kinds);
+        self.imports.extend_from_slice(&module.imports);
+        self.ids.resize(bound as usize, Slot::EMPTY);
+        let (prev, next) = (Inst::NONE, Inst::NONE);
+        let blank = Data { op: Op::Nop, len: 0, ty: 0, result: 0, loc: Loc::NONE, start: 0, prev, next, owner: 0 };
+        self.insts.extend((0..FIRST).map(|at| Data { prev: Inst(at), next: Inst(at), ..blank }));
+        let (ids, pool, seen) = (&mut self.ids[..], &self.pool[..], &mut self.seen);
+        self.insts.extend(module.insts.iter().map(|inst| {
+            let (at, span) = (inst.index + FIRST, inst.arg_range());
+            ids[inst.result as usize].def = Inst(at);
+            seen.note(inst.op, pool.get(span.start).copied().unwrap_or(0));
+            let (start, len, prev, next) = (span.start as u32, span.len() as u16, Inst(at - 1), Inst(at + 1));
+            Data { op: inst.op, len, ty: inst.ty, result: inst.result, start, prev, next, ..blank }
+        }));
+        self.ids[0].def = Inst::NONE;
+    }
+
+    /// Puts each run of instructions into its list.
     fn arrange(&mut self) -> Result<()> {
         let (mut state, mut head) = (State::Outside, Section::Globals.head());
-        let (mut location, mut loc, mut run_start) = (Location::default(), Loc::NONE, FIRST);
-        let end = self.insts.len() as u32;
-        for inst in (FIRST..end).map(Inst) {
+        let (mut location, mut loc, mut markers_start) = (Location::default(), Loc::NONE, FIRST);
+        let in_block = ANYWHERE | IN_BLOCK | if self.has_debug_info() { 0 } else { EXTENDED };
+        let (mut inst, end) = (Inst(FIRST), self.insts.len() as u32);
+        while inst.0 < end {
             let op = self[inst].op;
-            let misplaced = |why: &str| Err(fault(ErrorKind::InvalidLayout, inst, format!("{op} {why}")));
+            let misplaced = |why: &str| Err(fault(ErrorKind::InvalidLayout, inst, format_args!("{op} {why}")));
             if matches!(op, Op::Line | Op::NoLine | Op::ExtInst)
                 && is_marker(op, self.ext_set(self.arg(inst, 0)), self.arg(inst, 1))
             {
                 location.apply(self, inst);
-                self.push_member(inst, Section::Markers.head());
+                inst = self.add_run(inst, BOUNDARY, Section::Markers.head(), Loc::NONE);
                 continue;
             }
-            if run_start != inst.0 {
-                self.locations.entries.push((location, Run { markers: run_start..inst.0, before: inst }));
+            if markers_start != inst.0 {
+                self.locations.entries.push((location, Run { markers: markers_start..inst.0, before: inst }));
                 loc = Loc(self.locations.entries.len() as u32);
             }
-            run_start = inst.0 + 1;
-            self.data_mut(inst).loc = loc;
 
-            let func = Func((self.functions.len() as u32).wrapping_sub(1));
-            match (op, state) {
+            let (role, func) = (ROLES[op as usize], Func((self.functions.len() as u32).wrapping_sub(1)));
+            // The list, and the roles that may follow in the same run. A head is a list of its own.
+            let (list, roles) = match (op, state) {
+                (_, State::Outside) if role & (DECLARATION | ANYWHERE) != 0 => {
+                    (Section::Globals.head(), DECLARATION | ANYWHERE)
+                }
+                _ if (1..=DECLARATION).contains(&role) => (Inst(role.trailing_zeros()), role),
+                (_, State::Block) if role != BOUNDARY => (head, in_block),
+                (_, State::Block) if op.is_terminator() => {
+                    state = State::BetweenBlocks;
+                    (head, BOUNDARY)
+                }
                 (Op::Function, State::Outside) => {
                     self.make_head(inst, Func(self.functions.len() as u32));
-                    let blocks = Vec::new();
+                    let blocks = self.unused.take_block_list();
                     self.functions.push(Function { def: inst, end: Inst::NONE, blocks, cfg: None, disordered: false });
                     (state, head) = (State::Parameters, inst);
+                    (inst, BOUNDARY)
                 }
                 (Op::Label, State::Parameters | State::BetweenBlocks) => {
                     self.make_head(inst, func);
                     let label = self[inst].result;
                     self.functions[func.index()].blocks.push(label);
                     (state, head) = (State::Block, inst);
+                    (inst, BOUNDARY)
                 }
                 (Op::FunctionEnd, State::Parameters | State::BetweenBlocks) => {
                     self.make_head(inst, func);
                     self.functions[func.index()].end = inst;
                     (state, head) = (State::Outside, inst);
-                    (location, loc) = Default::default();
+                    (inst, BOUNDARY)
                 }
                 (Op::Function | Op::Label | Op::FunctionEnd, State::Block) => {
                     return misplaced("comes before the block above it has a terminator");
                 }
                 (Op::Function | Op::Label | Op::FunctionEnd, _) => return misplaced("is out of place"),
-                (Op::FunctionParameter, State::Parameters) => self.push_member(inst, head),
+                (Op::FunctionParameter, State::Parameters) => (head, BOUNDARY),
                 (Op::FunctionParameter, _) => return misplaced("does not follow its OpFunction"),
                 (Op::GraphEntryPointARM | Op::GraphARM, State::Outside) => {
                     (state, head) = (State::Graphs, Section::Graphs.head());
-                    self.push_member(inst, head);
+                    (head, BOUNDARY)
                 }
-                (_, State::Block) if super::shapes_cfg(op) => {
-                    self.push_member(inst, head);
-                    if op.is_terminator() {
-                        state = State::BetweenBlocks;
-                        (location, loc) = Default::default();
-                    }
-                }
-                _ if super::shapes_cfg(op) || op == Op::Phi && state != State::Block => {
-                    return misplaced("is outside a block");
-                }
-                _ => match section_of(op) {
-                    Some(section) => {
-                        self.push_member(inst, section.head());
-                        self.seen.global(op, 0);
-                        self.seen.groups |= op == Op::DecorationGroup;
-                        if attached::is_attached(op) {
-                            self.attach(inst);
-                        }
-                    }
-                    None if state == State::BetweenBlocks => return misplaced("follows a terminator"),
-                    None if state == State::Outside && !op.is_ext_inst() => {
-                        self.seen.global(op, self.arg(inst, 0));
-                        self.push_member(inst, Section::Globals.head());
-                    }
-                    None => {
-                        self.seen.sampled_images |= op == Op::SampledImage;
-                        self.push_member(inst, head);
-                    }
-                },
+                _ if role == IN_BLOCK || op.is_terminator() => return misplaced("is outside a block"),
+                (_, State::BetweenBlocks) => return misplaced("follows a terminator"),
+                _ => (head, BOUNDARY),
+            };
+            if list == inst {
+                self.data_mut(inst).loc = loc;
+                inst.0 += 1;
+            } else {
+                inst = self.add_run(inst, roles, list, loc);
             }
+            if op == Op::FunctionEnd || op.is_terminator() {
+                (location, loc) = Default::default();
+            }
+            markers_start = inst.0;
         }
-        if run_start != end {
-            self.locations.entries.push((location, Run { markers: run_start..end, before: Inst::NONE }));
+        if markers_start != end {
+            self.locations.entries.push((location, Run { markers: markers_start..end, before: Inst::NONE }));
         }
         if !matches!(state, State::Outside | State::Graphs) {
-            return Err(fault(ErrorKind::InvalidLayout, Inst(end - 1), "it ends inside a function".into()));
+            return Err(fault(ErrorKind::InvalidLayout, Inst(end - 1), format_args!("it ends inside a function")));
         }
         Ok(())
     }
 
-    #[inline]
-    fn push_member(&mut self, inst: Inst, head: Inst) {
-        let last = std::mem::replace(&mut self.data_mut(head).prev, inst);
-        self.data_mut(last).next = inst;
-        let data = self.data_mut(inst);
-        (data.prev, data.next, data.owner) = (last, head, head.0);
-    }
-
-    fn check_references(&self) -> Result<()> {
-        // Instructions are still in the order of the binary, so a function's are one run of handles.
-        let mut foreign = Inst::NONE..Inst::NONE;
-        for inst in (FIRST..self.insts.len() as u32).map(Inst) {
-            let Data { op, ty, owner, .. } = self[inst];
-            if op == Op::Function {
-                foreign = self.functions[0].def..inst;
+    /// Appends `first`, and what follows it with one of `roles`, to the list of `head`. Gives the next instruction.
+    fn add_run(&mut self, first: Inst, roles: Role, head: Inst, loc: Loc) -> Inst {
+        let mut end = first;
+        for data in &mut self.insts[first.0 as usize..] {
+            if ROLES[data.op as usize] & roles == 0 && end != first {
+                break;
             }
-            if ty != 0 && !(self.op_of(ty).is_type() && self.def(ty) < inst) {
-                return Err(fault(ErrorKind::InvalidId, inst, format!("the type %{ty} of {op} is no earlier type")));
-            }
-            // A name or a plain decoration has one id, which may come later.
-            if matches!(op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate)
-                && self.args(inst)[0] < self.bound()
-            {
-                continue;
-            }
-            for (&id, kind) in self.args(inst).iter().zip(self.arg_kinds(inst)) {
-                if kind.is_id() {
-                    let def = self.def(id);
-                    if def == Inst::NONE || def >= inst || foreign.contains(&def) {
-                        self.check_rare_reference(inst, id)?;
-                    }
+            (data.owner, data.loc, end.0) = (head.0, loc, end.0 + 1);
+        }
+        let last = Inst(end.0 - 1);
+        let before = std::mem::replace(&mut self.data_mut(head).prev, last);
+        self.data_mut(before).next = first;
+        self.data_mut(first).prev = before;
+        self.data_mut(last).next = head;
+        if head == Section::Names.head() || head == Section::Annotations.head() {
+            for inst in (first.0..end.0).map(Inst) {
+                if attached::is_attached(self[inst].op) {
+                    self.attach(inst);
                 }
-            }
-            let is_sound = match op {
-                Op::Branch | Op::BranchConditional | Op::Switch => {
-                    self.successors(self[Inst(owner)].result).all(|target| self.op_of(target) == Op::Label)
-                        && (op == Op::Branch || self.type_of(self.arg(inst, 0)) != 0)
-                }
-                Op::SelectionMerge | Op::LoopMerge => {
-                    self[self.next(inst)].op.is_branch() && self.arg_ids(inst).all(|id| self.op_of(id) == Op::Label)
-                }
-                Op::Phi if !self.arg_count(inst).is_multiple_of(2) => false,
-                Op::Phi => self.incoming(inst).all(|(id, from)| self.type_of(id) != 0 && self.op_of(from) == Op::Label),
-                Op::FunctionCall => self
-                    .function(self.arg(inst, 0))
-                    .is_some_and(|callee| self.params(callee).count() + 1 == self.arg_count(inst)),
-                _ => true,
-            };
-            if !is_sound {
-                return Err(fault(ErrorKind::InvalidCfg, inst, format!("{op} is misplaced, or has wrong operands")));
             }
         }
-        Ok(())
-    }
-
-    /// A use of an id that is undefined, comes later, or is in an earlier function.
-    fn check_rare_reference(&self, inst: Inst, id: Id) -> Result<()> {
-        let (op, def) = (self[inst].op, self.def(id));
-        let wrong = |why: &str| Err(fault(ErrorKind::InvalidId, inst, format!("{op} uses %{id}, which {why}")));
-        let is_description = self[inst].owner < Section::Globals as u32 && !super::is_head(op);
-        match self[def].op {
-            Op::Nop if attached::is_attached(op) && self.args(inst)[0] == id && id < self.bound() => Ok(()),
-            Op::Nop => wrong("is not defined"),
-            _ if is_description || self.is_in(inst, Section::Graphs) || self.is_in(inst, Section::Markers) => Ok(()),
-            _ if self.block_of(inst) == 0 && self.is_non_semantic(inst) || self.is_debug(inst) => Ok(()),
-            Op::Function if !op.is_type() => Ok(()),
-            Op::TypePointer | Op::TypeUntypedPointerKHR if op.is_type() || op == Op::TypeForwardPointer => Ok(()),
-            _ if self.function_of(def).is_some_and(|func| Some(func) != self.function_of(inst)) => {
-                wrong("belongs to another function")
-            }
-            Op::Label if op == Op::Phi || super::shapes_cfg(op) => Ok(()),
-            _ if def >= inst && op != Op::Phi => wrong("is defined later"),
-            _ => Ok(()),
-        }
+        end
     }
 }

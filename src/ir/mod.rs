@@ -10,13 +10,16 @@
 mod attached;
 mod blocks;
 mod cfg;
+mod check;
 mod constants;
 mod debug;
 mod edit;
 mod intern;
 mod load;
 mod location;
+mod memory;
 mod preamble;
+mod seen;
 mod settle;
 mod side_table;
 mod types;
@@ -28,9 +31,9 @@ mod tests;
 use std::sync::Arc;
 
 use crate::binary::Header;
-use crate::buffer::Buffer;
 use crate::error::Error;
-use crate::grammar::{ExtSet, Kind, Op, StorageClass};
+use crate::grammar::{ExtSet, Kind, Op};
+use seen::Seen;
 
 pub use crate::binary::Id;
 pub use attached::Marks;
@@ -118,7 +121,7 @@ impl Section {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 struct Slot {
     def: Inst,
     /// The id that replaces this one, or 0.
@@ -126,6 +129,10 @@ struct Slot {
     /// The latest of its names and decorations.
     attached: Inst,
     marks: Marks,
+}
+
+impl Slot {
+    const EMPTY: Slot = Slot { def: Inst::NONE, alias: 0, attached: Inst::NONE, marks: Marks::NONE };
 }
 
 #[derive(Clone, Debug)]
@@ -141,28 +148,6 @@ struct Function {
     disordered: bool,
 }
 
-/// Rare things that the module has had, without which some walks can be skipped.
-#[derive(Clone, Copy, Debug, Default)]
-struct Seen {
-    groups: bool,
-    id_decorations: bool,
-    sampled_images: bool,
-    /// `Private` or `Workgroup` variables.
-    module_variables: bool,
-    /// Specialization constants that are made of others.
-    derived_constants: bool,
-}
-
-impl Seen {
-    /// Takes note of a new global, whose first operand is `first`.
-    #[inline]
-    fn global(&mut self, op: Op, first: u32) {
-        self.module_variables |= op == Op::Variable && matches!(first, StorageClass::Private | StorageClass::Workgroup);
-        self.derived_constants |=
-            matches!(op, Op::SpecConstantOp | Op::SpecConstantComposite | Op::SpecConstantCompositeReplicateEXT);
-    }
-}
-
 /// Work that edits have left for [`Ir::settle`].
 #[derive(Clone, Copy, Debug, Default)]
 struct Pending {
@@ -173,15 +158,15 @@ struct Pending {
     global_order: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Ir {
     /// Its `bound` is the input's; see [`Ir::bound`].
     pub header: Header,
-    insts: Buffer<Data>,
-    pool: Buffer<u32>,
+    insts: Vec<Data>,
+    pool: Vec<u32>,
     /// The kind of each word of the pool.
-    kinds: Buffer<Kind>,
-    ids: Buffer<Slot>,
+    kinds: Vec<Kind>,
+    ids: Vec<Slot>,
     functions: Vec<Function>,
     imports: Vec<(Id, ExtSet)>,
     locations: location::Locations,
@@ -192,6 +177,7 @@ pub struct Ir {
     edits: u64,
     /// The first edit that could not be encoded. It fails the pass.
     fault: Option<Error>,
+    unused: memory::Unused,
 }
 
 impl std::ops::Index<Inst> for Ir {
@@ -244,9 +230,14 @@ impl Ir {
         self.insts.len()
     }
 
+    /// About how long its tables by id or by instruction are.
+    pub fn size(&self) -> usize {
+        self.insts.len().max(self.ids.len()).max(self.pool.len() / 4)
+    }
+
     #[inline]
     fn slot(&self, id: Id) -> &Slot {
-        self.ids.get(id as usize).unwrap_or(&self.ids[0])
+        self.ids.get(id as usize).unwrap_or(&Slot::EMPTY)
     }
 
     #[inline]
@@ -366,6 +357,21 @@ impl Ir {
     #[inline]
     pub fn section(&self, section: Section) -> impl Iterator<Item = Inst> + Clone {
         self.members(section.head())
+    }
+
+    /// From the last instruction to the first.
+    #[inline]
+    pub fn section_backwards(&self, section: Section) -> impl Iterator<Item = Inst> {
+        self.members_backwards(section.head())
+    }
+
+    #[inline]
+    fn members_backwards(&self, head: Inst) -> impl Iterator<Item = Inst> {
+        let mut at = head;
+        std::iter::from_fn(move || {
+            at = self[at].prev;
+            (at != head).then_some(at)
+        })
     }
 
     #[inline]

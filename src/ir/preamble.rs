@@ -79,16 +79,6 @@ impl Ir {
         })
     }
 
-    /// False if the module has never had a `Private` or `Workgroup` variable.
-    pub fn has_module_variables(&self) -> bool {
-        self.seen.module_variables
-    }
-
-    /// False if the module has never had a specialization constant that is made of others.
-    pub fn has_derived_constants(&self) -> bool {
-        self.seen.derived_constants
-    }
-
     /// The `OpMemoryModel`.
     pub fn memory_model(&self) -> Inst {
         self.section(Section::MemoryModel).next().unwrap_or(Inst::NONE)

@@ -11,20 +11,15 @@ impl Ir {
         if self.pending.global_aliases {
             self.resolve_globals();
             self.resolve_types();
-        }
-        if self.pending.global_aliases {
             self.resolve_words(0..self.pool.len());
         } else if self.pending.aliases {
-            // The pool also holds the operands of every removed instruction.
-            for inst in (0..self.insts.len() as u32).map(Inst) {
-                if self.is_placed(inst) && self[inst].owner > Section::Globals as u32 {
-                    self.resolve_args(inst);
-                }
-            }
+            self.resolve_code();
         }
         if self.pending.removals {
             self.mend_preamble();
-            self.mend_non_semantic();
+            if self.imports.iter().any(|&(_, set)| set.is_non_semantic() || set.is_debug_info()) {
+                self.mend_non_semantic();
+            }
         }
         if self.pending.global_order {
             self.order_globals();
@@ -38,7 +33,23 @@ impl Ir {
         self.fault.take().map_or(Ok(()), Err)
     }
 
+    /// Walks the lists, as the pool also holds the operands of every removed instruction.
+    fn resolve_code(&mut self) {
+        for func in 0..self.functions.len() {
+            for at in 0..=self.functions[func].blocks.len() {
+                let function = &self.functions[func];
+                let head = function.blocks.get(at).map_or(function.end, |&block| self.def(block));
+                let mut inst = self[head].next;
+                while inst != head && self.is_placed(inst) {
+                    self.resolve_words(self.span(inst));
+                    inst = self[inst].next;
+                }
+            }
+        }
+    }
+
     /// Their order and their place in the table of interned ones may change with their operands.
+    #[inline(never)]
     fn resolve_globals(&mut self) {
         let mut cursor = self.section_cursor(Section::Globals);
         while let Some(inst) = cursor.next(self) {
@@ -56,6 +67,7 @@ impl Ir {
         }
     }
 
+    #[inline(never)]
     fn resolve_types(&mut self) {
         for inst in (0..self.insts.len() as u32).map(Inst) {
             let ty = self[inst].ty;
@@ -72,8 +84,9 @@ impl Ir {
                 self.drop_missing_operands(inst, 1);
             }
         }
+        let may_dangle = self.may_have([Op::DecorationGroup, Op::DecorateId, Op::MemberDecorateIdEXT]);
         let mut cursor = self.section_cursor(Section::Annotations);
-        while let Some(inst) = cursor.next(self).filter(|_| self.seen.groups || self.seen.id_decorations) {
+        while let Some(inst) = cursor.next(self).filter(|_| may_dangle) {
             match self[inst].op {
                 Op::GroupDecorate => self.drop_missing_operands(inst, 1),
                 Op::GroupMemberDecorate => self.drop_missing_operands(inst, 2),
@@ -86,6 +99,7 @@ impl Ir {
     }
 
     /// Drops each removed id, with the `width - 1` words after it.
+    #[inline(never)]
     fn drop_missing_operands(&mut self, inst: Inst, width: usize) {
         let (mut kept, mut at) = (Vec::new(), 0);
         while let Some(&word) = self.args(inst).get(at) {
@@ -102,9 +116,9 @@ impl Ir {
 
     /// A non-semantic instruction goes when something that it uses has gone, and so on through its own users.
     /// Descriptions of the source stay, and say that the thing is missing.
+    #[inline(never)]
     fn mend_non_semantic(&mut self) {
-        let mut none = 0;
-        let mut again = self.imports.iter().any(|&(_, set)| set.is_non_semantic() || set.is_debug_info());
+        let (mut none, mut again) = (0, true);
         while std::mem::take(&mut again) {
             for inst in (0..self.insts.len() as u32).map(Inst) {
                 let is_candidate = self[inst].op.is_ext_inst() && self.is_placed(inst);
@@ -155,6 +169,7 @@ impl Ir {
     }
 
     /// Moves each global up to just before the first that needs it, and leaves the rest in order.
+    #[inline(never)]
     fn order_globals(&mut self) {
         let original: Vec<Inst> = self.section(Section::Globals).collect();
         let mut entered = vec![false; self.insts.len()];

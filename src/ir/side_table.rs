@@ -1,11 +1,10 @@
 //! A scratch table that one engine reuses across functions.
 
-use crate::buffer::Buffer;
 /// Maps ids, or other small numbers, to values. Clearing costs as much as was set, not as much as the module.
 #[derive(Clone, Debug, Default)]
-pub struct SideTable<T: Copy + 'static> {
-    values: Buffer<T>,
-    touched: Buffer<u32>,
+pub struct SideTable<T> {
+    values: Vec<T>,
+    touched: Vec<u32>,
 }
 
 impl<T: Copy + Default + PartialEq> SideTable<T> {
@@ -28,8 +27,7 @@ impl<T: Copy + Default + PartialEq> SideTable<T> {
     #[cold]
     fn grow(&mut self, key: u32) {
         let len = key as usize + key as usize / 2 + 64;
-        self.values.grow(len.max(2 * self.values.len()), T::default());
-        self.touched.grow(0, 0);
+        self.values.resize(len.max(2 * self.values.len()), T::default());
     }
 
     pub fn clear(&mut self) {

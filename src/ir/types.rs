@@ -1,7 +1,7 @@
 //! Questions about types, and the common ones made on demand.
 
 use super::{Id, Ir};
-use crate::grammar::Op;
+use crate::grammar::{Op, StorageClass};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScalarKind {
@@ -122,6 +122,14 @@ impl Ir {
             self.op_of(ty),
             TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR | TypeTensorARM
         )
+    }
+
+    /// Whether the type is a logical pointer or a handle, or an array of handles, which no phi may choose between.
+    pub fn is_barred_from_phis(&self, ty: Id) -> bool {
+        match self.storage_class(ty) {
+            Some(class) => class != StorageClass::PhysicalStorageBuffer && !self.has_physical_addresses(),
+            None => self.is_handle(self.without_arrays(ty)),
+        }
     }
 
     /// The type that is left when every level of array is taken off.

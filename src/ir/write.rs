@@ -1,8 +1,11 @@
 //! The IR back to words, with the line and scope markers that its instructions need.
 
 use super::{Data, Id, Inst, Ir, Location, Section};
-use crate::buffer::Buffer;
 use crate::grammar::{MAGIC, Op, ShaderDebugInfo};
+use crate::spare::Spare;
+
+/// Up to this many operands are copied in one move, and the excess is dropped.
+const STRIDE: usize = 8;
 
 /// What the writer does with `OpNop`. Its line is written either way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +28,9 @@ struct Writer<'a> {
 impl Ir {
     /// The module in native byte order. It must be settled.
     pub fn write(&self, nops: Nops) -> Vec<u32> {
-        let mut out = Buffer::with_capacity(self.pool.len()).into_vec();
+        let mut out = Vec::take();
+        out.clear();
+        out.reserve(self.pool.len() + STRIDE);
         out.extend([MAGIC, self.header.version, self.header.generator, 0, self.header.schema]);
         let written = vec![false; if self.has_locations() { self.insts.len() } else { 0 }];
         let in_force = Location::default();
@@ -37,8 +42,7 @@ impl Ir {
             let function = &self.functions[func.index()];
             let labels = self.blocks(func).map(|block| self.def(block));
             for head in std::iter::once(function.def).chain(labels).chain([function.end]) {
-                writer.inst(head);
-                writer.members(head);
+                writer.run(head, head, true);
             }
         }
         writer.members(Section::Graphs.head());
@@ -52,33 +56,39 @@ impl Ir {
 
 impl Writer<'_> {
     fn members(&mut self, head: Inst) {
-        self.ir.members(head).for_each(|inst| self.inst(inst));
+        self.run(self.ir[head].next, head, false);
     }
 
-    #[inline]
-    fn inst(&mut self, inst: Inst) {
-        let data = &self.ir[inst];
-        if !self.written.is_empty() && !self.ir.is_attachment(inst) {
-            self.locate(inst);
-        }
-        if data.op != Op::Nop || self.nops == Nops::Keep {
-            self.words(data.op, data.ty, data.result, self.ir.args(inst));
+    /// The list from `inst` round to its `head`. With `is_head`, it starts there.
+    fn run(&mut self, mut inst: Inst, head: Inst, mut is_head: bool) {
+        let ir = self.ir;
+        while inst != head || std::mem::take(&mut is_head) {
+            let data = &ir[inst];
+            if !self.written.is_empty() && !ir.is_attachment(inst) {
+                self.locate(inst);
+            }
+            if data.op != Op::Nop || self.nops == Nops::Keep {
+                self.words(data.op, data.ty, data.result, &ir.pool[data.start as usize..], data.len.into());
+            }
+            inst = data.next;
         }
     }
 
-    #[inline]
-    fn words(&mut self, op: Op, ty: Id, result: Id, args: &[u32]) {
-        let len = 1 + u32::from(ty != 0) + u32::from(result != 0) + args.len() as u32;
-        self.out.push(len << 16 | op.code());
-        if ty != 0 {
-            self.out.push(ty);
+    /// The operands are the first `count` of `pool`. Lengths follow no pattern, so this does not branch on them.
+    #[inline(always)]
+    fn words(&mut self, op: Op, ty: Id, result: Id, pool: &[u32], count: usize) {
+        let (start, head) = (self.out.len(), 1 + usize::from(ty != 0) + usize::from(result != 0));
+        let first = ((head + count) as u32) << 16 | op.code();
+        self.out.extend_from_slice(&[first, if ty != 0 { ty } else { result }, result]);
+        self.out.truncate(start + head);
+        match pool.first_chunk::<STRIDE>() {
+            Some(chunk) if count <= STRIDE => self.out.extend_from_slice(chunk),
+            _ => self.out.extend_from_slice(&pool[..count]),
         }
-        if result != 0 {
-            self.out.push(result);
-        }
-        self.out.extend(args.iter().copied());
+        self.out.truncate(start + head + count);
     }
 
+    #[inline(never)]
     fn locate(&mut self, inst: Inst) {
         let ir = self.ir;
         let Data { op, loc, .. } = ir[inst];
@@ -124,7 +134,7 @@ impl Writer<'_> {
             if std::mem::replace(&mut self.written[marker.0 as usize], true) && result != 0 {
                 result = self.fresh_id();
             }
-            self.words(op, ty, result, self.ir.args(marker));
+            self.words(op, ty, result, self.ir.args(marker), self.ir.arg_count(marker));
             self.in_force.apply(self.ir, marker);
         }
     }
@@ -133,7 +143,7 @@ impl Writer<'_> {
     fn end_marker(&mut self, marker: Inst) {
         if marker == self.in_force.line {
             self.in_force.line = Inst::NONE;
-            return self.words(Op::NoLine, 0, 0, &[]);
+            return self.words(Op::NoLine, 0, 0, &[], 0);
         }
         let (field, number) = if marker == self.in_force.scope {
             (&mut self.in_force.scope, ShaderDebugInfo::DebugNoScope)
@@ -142,6 +152,6 @@ impl Writer<'_> {
         };
         *field = Inst::NONE;
         let result = self.fresh_id();
-        self.words(Op::ExtInst, self.ir[marker].ty, result, &[self.ir.arg(marker, 0), number]);
+        self.words(Op::ExtInst, self.ir[marker].ty, result, &[self.ir.arg(marker, 0), number], 2);
     }
 }

@@ -3,21 +3,24 @@
 use super::Run;
 use crate::analysis::calls::CallGraph;
 use crate::error::Result;
+use crate::grammar::Op;
 use crate::graph::NONE;
 use crate::ir::{Func, Ir, Section, SideTable};
-use crate::transform::control::branches::Branches;
 use crate::transform::control::{body, if_convert, merge_blocks};
-use crate::transform::inline::{Inliner, returns};
+use crate::transform::inline::returns;
 
-pub fn each_body(ir: &mut Ir, mut job: impl FnMut(&mut Ir, Func)) -> Result<()> {
-    ir.bodies().into_iter().for_each(|func| job(ir, func));
+pub fn each_body(ir: &mut Ir, job: impl FnMut(&mut Ir, Func)) -> Result<()> {
+    ir.each_body(job);
     Ok(())
 }
 
 /// With `takes`, only calls that have an operand of one of those types are inlined.
 fn inline(ir: &mut Ir, run: &mut Run, takes: Option<&SideTable<bool>>) -> Result<()> {
-    let graph = CallGraph::new(ir);
-    let mut inliner = Inliner::new(ir, &graph, true);
+    if !ir.may_have([Op::FunctionCall]) {
+        return Ok(());
+    }
+    let (graph, inliner) = (CallGraph::new(ir), &mut run.engines.inliner);
+    inliner.start(ir, &graph, true);
     for func in inliner.order.clone() {
         let stays_in_use = takes.is_some() || graph.roots.binary_search(&func).is_ok() || inliner.is_barred(func);
         if ir.entry_block(func) != 0 && stays_in_use {
@@ -46,7 +49,7 @@ pub fn inline_opaque(ir: &mut Ir, run: &mut Run) -> Result<()> {
 }
 
 pub fn merge_returns(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    for func in ir.bodies() {
+    for func in ir.functions().filter(|&func| ir.has_branches(func)).collect::<Vec<Func>>() {
         let cfg = ir.cfg(func);
         // Merging has to rewire every edge, and removing dead code is for the client to ask for.
         let is_stub = |block: u32| {
@@ -69,24 +72,33 @@ pub fn merge_returns(ir: &mut Ir, run: &mut Run) -> Result<()> {
 }
 
 pub fn wrap_aborts(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    returns::wrap_aborts(ir, &CallGraph::new(ir));
+    if ir.may_have([Op::FunctionCall]) {
+        returns::wrap_aborts(ir, &CallGraph::new(ir));
+    }
     Ok(())
 }
 
-pub fn fold_branches(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let mut branches = Branches::default();
-    each_body(ir, |ir, func| branches.fold(ir, func))
+/// As [`each_body`], for a job that has nothing to do in one block.
+fn each_with_branches(ir: &mut Ir, mut job: impl FnMut(&mut Ir, Func)) -> Result<()> {
+    each_body(ir, |ir, func| {
+        if ir.has_branches(func) {
+            job(ir, func);
+        }
+    })
 }
 
-pub fn prune_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let mut branches = Branches::default();
-    each_body(ir, |ir, func| branches.prune(ir, func))
+pub fn fold_branches(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    each_with_branches(ir, |ir, func| run.engines.branches.fold(ir, func))
+}
+
+pub fn prune_blocks(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    each_with_branches(ir, |ir, func| run.engines.branches.prune(ir, func))
 }
 
 pub fn merge_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    each_body(ir, merge_blocks::merge_blocks)
+    each_with_branches(ir, merge_blocks::merge_blocks)
 }
 
 pub fn select_phis(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    each_body(ir, if_convert::select_phis)
+    each_with_branches(ir, if_convert::select_phis)
 }

@@ -2,14 +2,12 @@
 
 use super::control::each_body;
 use super::{Action, Run, action};
-use crate::analysis::calls::CallGraph;
-use crate::analysis::pointers::MemoryKinds;
 use crate::error::Result;
 use crate::grammar::Op;
-use crate::ir::Ir;
-use crate::transform::control::branches::Branches;
-use crate::transform::dead::code::{DeadCode, Reach};
+use crate::ir::{Func, Ir};
+use crate::transform::dead::code::Reach;
 use crate::transform::dead::globals::Keep;
+use crate::transform::engines::Engines;
 use crate::transform::inline::remove_dead_functions;
 use crate::transform::locals::privates::remove_unread_stores;
 use crate::transform::pipeline::sweep_module;
@@ -21,30 +19,43 @@ pub fn aggressive(argument: Option<&str>) -> Result<Action, String> {
         Some(_) => return Err("it can only be remove-outputs".into()),
     };
     action(move |ir, run| {
-        let (mut dead_code, mut branches, mut kinds) =
-            (DeadCode::default(), Branches::default(), MemoryKinds::default());
-        let mut sweep = |ir: &mut Ir, func| {
+        let keep = Keep { outputs, ..run.keep() };
+        let Engines { dead_code, branches, kinds, .. } = run.engines;
+        let mut sweep = |ir: &mut Ir, func: Func| {
             branches.prune(ir, func);
-            dead_code.run(ir, func, &mut kinds, Reach { lanes: false, statements: true });
+            dead_code.run(ir, func, kinds, Reach { lanes: false, statements: true });
         };
-        remove_dead_functions(ir, &CallGraph::new(ir));
-        each_body(ir, &mut sweep)?;
+        remove_dead_functions(ir);
+        ir.each_body(&mut sweep);
         remove_unread_stores(ir).into_iter().for_each(|func| sweep(ir, func));
-        sweep_module(ir, Keep { outputs, ..run.keep() })
+        sweep_module(ir, run.engines, keep)
     })
 }
 
 pub fn functions(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    remove_dead_functions(ir, &CallGraph::new(ir));
+    remove_dead_functions(ir);
     Ok(())
 }
 
-pub fn lanes(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let (mut dead_code, mut kinds) = (DeadCode::default(), MemoryKinds::default());
+pub fn members(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    run.engines.dead_members.run(ir);
+    Ok(())
+}
+
+/// Trims the functions that have one of `ops`.
+fn trim_lanes<const N: usize>(ir: &mut Ir, run: &mut Run, ops: [Op; N]) -> Result<()> {
+    let Engines { dead_code, kinds, .. } = run.engines;
     each_body(ir, |ir, func| {
-        let assembles = |inst| matches!(ir[inst].op, Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle);
-        if ir.code(func).any(assembles) {
-            dead_code.run(ir, func, &mut kinds, Reach { lanes: true, statements: false });
+        if ir.may_have(ops) && ir.code(func).any(|inst| ops.contains(&ir[inst].op)) {
+            dead_code.run(ir, func, kinds, Reach { lanes: true, statements: false });
         }
     })
+}
+
+pub fn lanes(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    trim_lanes(ir, run, [Op::CompositeInsert, Op::CompositeConstruct, Op::VectorShuffle])
+}
+
+pub fn inserts(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    trim_lanes(ir, run, [Op::CompositeInsert])
 }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::ir::{Func, Ir};
 use crate::transform::control::branches::Branches;
 use crate::transform::fold::Folder;
-use crate::transform::loops::unroll::{Loops, Unroller};
+use crate::transform::loops::unroll::Loops;
 use crate::transform::loops::{fission, fusion, hoist, peel, separate_loops, unswitch};
 
 /// How often a pass goes over one function: once for each level of a nest, or each step that a loop takes.
@@ -37,7 +37,7 @@ pub fn positive(argument: Option<&str>) -> Result<u32, String> {
 }
 
 fn unroll_loops(ir: &mut Ir, run: &mut Run, loops: Loops) -> Result<()> {
-    let (mut unroller, mut folder) = (Unroller::default(), Folder::new(ir));
+    let (unroller, mut folder) = (&mut run.engines.unroller, Folder::new(ir));
     in_rounds(ir, true, |ir, func| unroller.run(ir, func, &mut folder, loops))?;
     if unroller.is_over_budget {
         run.warn("unrolling would pass its budget, so some loops are left");

@@ -2,14 +2,13 @@
 
 use super::control::each_body;
 use super::{Action, Run, action, number};
-use crate::analysis::pointers::MemoryKinds;
 use crate::error::Result;
 use crate::ir::Ir;
-use crate::transform::locals::copies::Copies;
-use crate::transform::locals::split::{Policy, Splitter};
-use crate::transform::locals::ssa::{Promote, Ssa};
+use crate::transform::engines::Engines;
+use crate::transform::locals::split::Policy;
+use crate::transform::locals::ssa::Promote;
 use crate::transform::locals::{privates, variables};
-use crate::transform::number::{Jobs, Numbering};
+use crate::transform::number::Jobs;
 
 pub fn private_to_local(ir: &mut Ir, _: &mut Run) -> Result<()> {
     privates::localize(ir, false);
@@ -19,7 +18,7 @@ pub fn private_to_local(ir: &mut Ir, _: &mut Run) -> Result<()> {
 pub fn split_aggregates(argument: Option<&str>) -> Result<Action, String> {
     let limit = Some(number::<u32>(argument, Some(0))?).filter(|&limit| limit != 0).unwrap_or(u32::MAX);
     action(move |ir, run| {
-        let mut splitter = Splitter::default();
+        let splitter = &mut run.engines.splitter;
         each_body(ir, |ir, func| splitter.run(ir, func, Policy::UpTo(limit)))?;
         if splitter.is_over_budget {
             run.warn("splitting would pass its budget, so some variables are left whole");
@@ -28,13 +27,13 @@ pub fn split_aggregates(argument: Option<&str>) -> Result<Action, String> {
     })
 }
 
-pub fn expand_chains(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let mut ssa = Ssa::default();
+pub fn expand_chains(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let ssa = &mut run.engines.ssa;
     each_body(ir, |ir, func| ssa.expand_chains(ir, func))
 }
 
-fn promote_with(ir: &mut Ir, promote: Promote) -> Result<()> {
-    let mut ssa = Ssa::default();
+fn promote_with(ir: &mut Ir, run: &mut Run, promote: Promote) -> Result<()> {
+    let ssa = &mut run.engines.ssa;
     each_body(ir, |ir, func| {
         // A variable whose pointer was kept in another is free once that one is gone.
         let holds_pointer = |ir: &Ir, inst| ir.storage_class(ir.pointee(ir[inst].ty)).is_some();
@@ -43,21 +42,21 @@ fn promote_with(ir: &mut Ir, promote: Promote) -> Result<()> {
     })
 }
 
-pub fn promote(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    promote_with(ir, Promote { chains: false, ..Promote::ALL })
+pub fn promote(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    promote_with(ir, run, Promote { chains: false, ..Promote::ALL })
 }
 
-pub fn promote_single_stores(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    promote_with(ir, Promote { single_store: true, ..Promote::ALL })
+pub fn promote_single_stores(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    promote_with(ir, run, Promote { single_store: true, ..Promote::ALL })
 }
 
-pub fn propagate_copies(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let (mut copies, mut kinds) = (Copies::default(), MemoryKinds::default());
+pub fn propagate_copies(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let Engines { copies, kinds, .. } = run.engines;
     each_body(ir, |ir, func| {
         // A copy of a copy takes a run for each link.
         for _ in 0..8 {
             let edits = ir.edits();
-            copies.run(ir, func, &mut kinds, false);
+            copies.run(ir, func, kinds, false);
             if edits == ir.edits() {
                 break;
             }
@@ -65,23 +64,23 @@ pub fn propagate_copies(ir: &mut Ir, _: &mut Run) -> Result<()> {
     })
 }
 
-fn walk(ir: &mut Ir, jobs: Jobs) -> Result<()> {
-    let (mut numbering, mut kinds) = (Numbering::default(), MemoryKinds::default());
+fn walk(ir: &mut Ir, run: &mut Run, jobs: Jobs) -> Result<()> {
+    let Engines { numbering, kinds, .. } = run.engines;
     each_body(ir, |ir, func| {
         if !jobs.only_locals || variables(ir, func).chain(ir.params(func)).next().is_some() {
-            numbering.run(ir, func, &mut kinds, None, jobs);
+            numbering.run(ir, func, kinds, None, jobs);
         }
     })
 }
 
-pub fn forward_in_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    walk(ir, Jobs { number: false, forward: true, only_locals: true, across_blocks: false })
+pub fn forward_in_blocks(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    walk(ir, run, Jobs { number: false, forward: true, only_locals: true, across_blocks: false })
 }
 
-pub fn number_values(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    walk(ir, Jobs { forward: false, ..Jobs::ALL })
+pub fn number_values(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    walk(ir, run, Jobs { forward: false, ..Jobs::ALL })
 }
 
-pub fn number_values_in_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    walk(ir, Jobs { forward: false, across_blocks: false, ..Jobs::ALL })
+pub fn number_values_in_blocks(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    walk(ir, run, Jobs { forward: false, across_blocks: false, ..Jobs::ALL })
 }

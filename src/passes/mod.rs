@@ -12,15 +12,19 @@ mod precision;
 mod recipes;
 mod resources;
 mod robust_access;
+mod schedule;
 mod sink;
 mod table;
 mod values;
 
 use std::sync::Arc;
 
+pub(crate) use schedule::Schedule;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Ir;
 use crate::transform::dead::globals::Keep;
+use crate::transform::engines::Engines;
 use crate::{Event, OptimizerOptions, TargetEnv};
 
 /// What a running pass can see besides the module.
@@ -30,6 +34,7 @@ pub(crate) struct Run<'a> {
     pub preserve_interface: bool,
     pub peeling_threshold: u32,
     pub name: &'static str,
+    pub engines: &'a mut Engines,
     pub observer: &'a mut dyn FnMut(Event<'_>),
 }
 
@@ -108,65 +113,8 @@ pub fn passes() -> impl Iterator<Item = PassInfo> {
     table::PASSES.iter().copied()
 }
 
-/// A pass in an optimizer's list.
-#[derive(Clone)]
-pub(crate) struct Step {
-    pub name: &'static str,
-    pub action: Action,
-    pub preserve_interface: bool,
-}
-
-impl std::fmt::Debug for Step {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.name)
-    }
-}
-
-/// The passes that flags have named, in order, with their settings.
-#[derive(Clone, Debug)]
-pub(crate) struct Schedule {
-    pub steps: Vec<Step>,
-    pub peeling_threshold: u32,
-}
-
-impl Default for Schedule {
-    fn default() -> Schedule {
-        Schedule { steps: Vec::new(), peeling_threshold: loops::DEFAULT_PEELING_THRESHOLD }
-    }
-}
-
-impl Schedule {
-    pub fn add_flag(&mut self, flag: &str, preserve_interface: bool) -> Result<()> {
-        let invalid = |message: String| Error::new(ErrorKind::InvalidValue, message);
-        let body = match flag {
-            "-O" | "-Os" => &flag[1..],
-            _ => flag.strip_prefix("--").filter(|body| !body.starts_with('O')).unwrap_or_default(),
-        };
-        let (name, argument) = body.split_once('=').map_or((body, None), |(name, text)| (name, Some(text)));
-        let Some(pass) = table::PASSES.iter().find(|pass| pass.flag == name) else {
-            return Err(invalid(format!("unknown flag '{flag}': a pass is -O, -Os or --name[=argument]")));
-        };
-        let bad_argument = |why: String| {
-            invalid(format!("bad argument '{}' for --{name}{}: {why}", argument.unwrap_or_default(), pass.argument()))
-        };
-        let action = match (pass.body, argument.filter(|text| !text.is_empty())) {
-            (Body::Plain(run), None) => Arc::new(run),
-            (Body::Plain(_), Some(text)) => return Err(invalid(format!("--{name} takes no argument, not '{text}'"))),
-            (Body::WithArgument(_, parse), argument) => parse(argument).map_err(bad_argument)?,
-            (Body::PeelingThreshold, argument) => {
-                self.peeling_threshold = loops::positive(argument).map_err(bad_argument)?;
-                return Ok(());
-            }
-        };
-        self.steps.push(Step { name: pass.flag, action, preserve_interface });
-        Ok(())
-    }
-}
-
-/// What follows every pass.
-pub(crate) fn finish(ir: &mut Ir, has_changed: bool) -> Result<()> {
-    if has_changed {
-        crate::transform::control::repair::localize_sampled_images(ir);
-    }
+/// What follows every pass that changes the module.
+pub(crate) fn finish(ir: &mut Ir) -> Result<()> {
+    crate::transform::control::repair::localize_sampled_images(ir);
     ir.settle()
 }

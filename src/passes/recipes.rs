@@ -4,45 +4,51 @@ use super::Run;
 use crate::error::Result;
 use crate::ir::{Ir, Nops};
 use crate::transform::pipeline::{Goal, Pipeline, code_size, sweep_functions, sweep_module};
-use crate::transform::{dead_members, interface, interpolants, multidim_arrays, storage_class};
+use crate::transform::{interface, interpolants, multidim_arrays, storage_class};
 use crate::{TargetEnv, validate};
 
-fn warn_of_budgets(pipeline: &Pipeline, run: &mut Run) {
-    for job in pipeline.over_budget() {
-        run.warn(format_args!("{job} would pass its budget, so some code is left as it was"));
-    }
+fn warn_of_budgets(jobs: impl Iterator<Item = &'static str>, run: &mut Run) {
+    jobs.for_each(|job| run.warn(format_args!("{job} would pass its budget, so some code is left as it was")));
+}
+
+fn sweep(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let keep = run.keep();
+    sweep_module(ir, run.engines, keep)
 }
 
 pub fn performance(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let mut pipeline = Pipeline::new(ir, Goal::Speed);
+    let mut pipeline = Pipeline::new(ir, run.engines, Goal::Speed);
     pipeline.optimize(ir);
-    warn_of_budgets(&pipeline, run);
-    sweep_module(ir, run.keep())
+    warn_of_budgets(pipeline.over_budget(), run);
+    sweep(ir, run)
 }
 
 pub fn size(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let mut pipeline = Pipeline::new(ir, Goal::Size);
+    let mut pipeline = Pipeline::new(ir, run.engines, Goal::Size);
     pipeline.optimize(ir);
-    warn_of_budgets(&pipeline, run);
+    let over_budget = pipeline.over_budget();
     sweep_functions(ir)?;
-    // No estimate can tell how far a copy will fold, so where it is close, both are tried.
     if pipeline.may_gain_by_growing(ir) {
-        let mut grown = ir.clone();
-        pipeline.goal = Goal::Speed;
-        pipeline.optimize(&mut grown);
-        if sweep_functions(&mut grown).is_ok()
-            && code_size(&grown) < code_size(ir)
-            && grown.bound() <= run.options.max_id_bound
-        {
-            *ir = grown;
-        }
+        try_growing(ir, pipeline, run.options.max_id_bound);
     }
-    dead_members::run(ir);
-    sweep_module(ir, run.keep())
+    warn_of_budgets(over_budget, run);
+    run.engines.dead_members.run(ir);
+    sweep(ir, run)
+}
+
+/// No estimate can tell how far a copy will fold, so where it is close, both are tried.
+#[inline(never)]
+fn try_growing(ir: &mut Ir, mut pipeline: Pipeline, max_id_bound: u32) {
+    let mut grown = ir.clone();
+    pipeline.goal = Goal::Speed;
+    pipeline.optimize(&mut grown);
+    if sweep_functions(&mut grown).is_ok() && code_size(&grown) < code_size(ir) && grown.bound() <= max_id_bound {
+        *ir = grown;
+    }
 }
 
 pub fn legalize(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let mut pipeline = Pipeline::new(ir, Goal::Legality);
+    let mut pipeline = Pipeline::new(ir, run.engines, Goal::Legality);
     pipeline.optimize(ir);
     if let Some(job) = pipeline.over_budget().next() {
         return Err(run.error(format_args!("{job} would pass its budget, so the module cannot be made legal")));
@@ -55,11 +61,11 @@ pub fn legalize(ir: &mut Ir, run: &mut Run) -> Result<()> {
     ir.settle()?;
     multidim_arrays::flatten(ir)?;
     if edits != ir.edits() {
-        Pipeline::new(ir, Goal::Legality).simplify_all(ir);
+        Pipeline::new(ir, run.engines, Goal::Legality).simplify_all(ir);
     }
     ir.settle()?;
     super::features::interlock::run(ir, run)?;
-    sweep_module(ir, run.keep())?;
+    sweep(ir, run)?;
     ir.settle()?;
     super::metadata::fix_opextinst_opcodes(ir, run)?;
     if !run.preserve_interface {
@@ -79,9 +85,10 @@ fn trim_illegal_interface(ir: &mut Ir, run: &mut Run) -> Result<()> {
     if trimmed.edits() == ir.edits() {
         return Ok(());
     }
-    let check = |ir: &mut Ir| ir.settle().and_then(|()| validate(&ir.write(Nops::Skip), env, &run.options.validator));
+    let options = run.options;
+    let check = |ir: &mut Ir| ir.settle().and_then(|()| validate(&ir.write(Nops::Skip), env, &options.validator));
     if let Err(error) = check(ir) {
-        sweep_module(&mut trimmed, run.keep())?;
+        sweep(&mut trimmed, run)?;
         if check(&mut trimmed).is_ok() {
             *ir = trimmed;
             run.warn(format_args!("unused variables leave the interface, as with them the module is invalid: {error}"));

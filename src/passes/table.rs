@@ -65,7 +65,7 @@ pub static PASSES: &[PassInfo] = &[
     // Dead code.
     pass("eliminate-dead-variables", super::dead_variables::run,
         "Removes global variables that no code and no entry point mentions."),
-    pass("eliminate-dead-members", |ir, _| { crate::transform::dead_members::run(ir); Ok(()) },
+    pass("eliminate-dead-members", super::dead_code::members,
         "Removes struct members that are never read. The others keep their offsets; storage buffers, inputs and \
          outputs stay whole."),
     with_argument("eliminate-dead-code-aggressive", "[=remove-outputs]", super::dead_code::aggressive,
@@ -74,7 +74,7 @@ pub static PASSES: &[PassInfo] = &[
         "Removes the functions that no entry point or export needs."),
     pass("vector-dce", super::dead_code::lanes,
         "Removes the computation of the parts of vectors and aggregates that nothing uses."),
-    pass("eliminate-dead-inserts", super::dead_code::lanes,
+    pass("eliminate-dead-inserts", super::dead_code::inserts,
         "Another name for --vector-dce."),
 
     // Values and constants.

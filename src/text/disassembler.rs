@@ -143,7 +143,7 @@ impl Disassembler<'_> {
     }
 
     fn heading(&mut self, inst: &Inst) {
-        let heading = match (inst.op, inst.op.info().class) {
+        let heading = match (inst.op, inst.op.class()) {
             (Op::Function, _) => "Function ",
             (Op::DecorationGroup | Op::TypeForwardPointer, _) => return,
             (_, Class::Debug) => "Debug Information",

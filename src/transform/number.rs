@@ -64,6 +64,7 @@ impl Numbering {
         self.memory.start_function(ir, ir.function_id(func));
         self.memory.only_locals = jobs.only_locals;
         self.conditions.clear();
+        self.stretch = 0;
         self.taken.clear();
         self.taken.resize(cfg.blocks.len(), NONE);
         let mut walk = Walk { cfg: &cfg, jobs, kinds, block: 0 };
@@ -185,14 +186,14 @@ impl Numbering {
             return;
         }
         let swapped = match *args {
-            [a, b] if a > b && is_commutative(op) => Some([b, a]),
+            [a, b] if a > b && op.is_commutative() => Some([b, a]),
             _ => None,
         };
         let args = swapped.as_ref().map_or(args, |swapped| swapped);
         // Equal content in different stretches never has equal hashes, as the factor is odd.
         let hash = InstSet::hash(op, ty, args) ^ if is_local { self.stretch.wrapping_mul(0x9E37_79B9) } else { 0 };
         let is_mirrored =
-            |other: Inst| matches!(*args, [a, b] if is_commutative(op) && ir.has_content(other, op, ty, &[b, a]));
+            |other: Inst| matches!(*args, [a, b] if op.is_commutative() && ir.has_content(other, op, ty, &[b, a]));
         let is_same = |other: Inst| {
             (ir.has_content(other, op, ty, args) || is_mirrored(other)) && ir.same_decorations(ir[other].result, result)
         };
@@ -269,12 +270,4 @@ impl Walk<'_> {
         let home = ir.block_of(inst);
         home == 0 || home == self.cfg.label(self.block) || self.cfg.dominates(self.cfg.number(home), self.block)
     }
-}
-
-#[rustfmt::skip]
-#[inline]
-fn is_commutative(op: Op) -> bool {
-    use Op::*;
-    matches!(op, IAdd | FAdd | IMul | FMul | Dot | BitwiseAnd | BitwiseOr | BitwiseXor | LogicalAnd | LogicalOr
-        | LogicalEqual | LogicalNotEqual | IEqual | INotEqual | FOrdEqual | FOrdNotEqual | FUnordEqual | FUnordNotEqual)
 }

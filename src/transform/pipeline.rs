@@ -1,22 +1,19 @@
 //! The fused pipeline behind the recipes and run-time specialization.
 
-use super::ccp::Ccp;
-use super::control::branches::Branches;
 use super::control::if_convert;
 use super::control::merge_blocks::{merge_blocks, merge_empty_blocks, skip_empty_blocks};
-use super::dead::code::{DeadCode, Reach};
+use super::dead::code::Reach;
 use super::dead::globals::{self, Keep};
-use super::fold::Folder;
-use super::inline::{Inliner, remove_dead_functions, returns};
-use super::locals::copies::{Copies, expand_memory_copies};
-use super::locals::split::{Policy, Splitter};
-use super::locals::ssa::{Promote, Ssa};
+use super::engines::Engines;
+use super::inline::{is_one_entry_point, keep_functions, remove_dead_functions, returns};
+use super::locals::copies::expand_memory_copies;
+use super::locals::split::Policy;
+use super::locals::ssa::Promote;
 use super::locals::{self, privates};
-use super::loops::unroll::{Loops, Unroller};
-use super::number::{Jobs, Numbering};
+use super::loops::unroll::Loops;
+use super::number::Jobs;
 use super::spec_constants;
 use crate::analysis::calls::CallGraph;
-use crate::analysis::pointers::MemoryKinds;
 use crate::error::Result;
 use crate::grammar::Op;
 use crate::ir::{Cfg, Func, Id, Inst, Ir};
@@ -32,82 +29,64 @@ pub enum Goal {
     Legality,
 }
 
-/// The engines, with their scratch space and budgets.
-pub struct Pipeline {
+pub struct Pipeline<'a> {
     pub goal: Goal,
-    folder: Folder,
-    kinds: MemoryKinds,
-    splitter: Splitter,
-    ssa: Ssa,
-    numbering: Numbering,
-    ccp: Ccp,
-    copies: Copies,
-    branches: Branches,
-    dead_code: DeadCode,
-    unroller: Unroller,
+    pub engines: &'a mut Engines,
     inlining_is_over_budget: bool,
     /// The instructions that inlining would have copied, where [`Goal::Size`] kept a call.
     declined_copies: usize,
 }
 
-impl Pipeline {
-    pub fn new(ir: &Ir, goal: Goal) -> Pipeline {
-        Pipeline {
-            goal,
-            folder: Folder::new(ir),
-            kinds: MemoryKinds::default(),
-            splitter: Splitter::default(),
-            ssa: Ssa::default(),
-            numbering: Numbering::default(),
-            ccp: Ccp::default(),
-            copies: Copies::default(),
-            branches: Branches::default(),
-            dead_code: DeadCode::default(),
-            unroller: Unroller::default(),
-            inlining_is_over_budget: false,
-            declined_copies: 0,
-        }
+impl Pipeline<'_> {
+    /// With fresh budgets.
+    pub fn new<'a>(ir: &Ir, engines: &'a mut Engines, goal: Goal) -> Pipeline<'a> {
+        engines.start(ir);
+        engines.folder.start(ir, false);
+        Pipeline { goal, engines, inlining_is_over_budget: false, declined_copies: 0 }
     }
 
     /// The jobs that a budget cut short.
-    pub fn over_budget(&self) -> impl Iterator<Item = &'static str> {
+    pub fn over_budget(&self) -> impl Iterator<Item = &'static str> + use<> {
         let jobs = [
             (self.inlining_is_over_budget, "inlining"),
-            (self.unroller.is_over_budget, "unrolling"),
-            (self.splitter.is_over_budget, "splitting aggregates"),
+            (self.engines.unroller.is_over_budget, "unrolling"),
+            (self.engines.splitter.is_over_budget, "splitting aggregates"),
         ];
         jobs.into_iter().filter(|job| job.0).map(|job| job.1)
     }
 
     /// Whether [`Goal::Size`] declined something that may yet fold down to less than it replaces.
     pub fn may_gain_by_growing(&self, ir: &Ir) -> bool {
-        self.unroller.skipped_hint || self.declined_copies > 0 && self.declined_copies <= 2 * code_size(ir) + 256
+        self.engines.unroller.skipped_hint
+            || self.declined_copies > 0 && self.declined_copies <= 2 * code_size(ir) + 256
     }
 
     /// Everything but the removal of dead globals.
     pub fn optimize(&mut self, ir: &mut Ir) {
         ir.drop_redundant_markers();
         self.prepare_constants(ir);
-        expand_memory_copies(ir);
-        self.inline(ir);
+        if ir.may_have([Op::CopyMemory]) {
+            expand_memory_copies(ir);
+        }
+        if !is_one_entry_point(ir) {
+            self.inline(ir);
+        }
         if !privates::localize(ir, true).is_empty() {
-            self.kinds = MemoryKinds::default();
+            self.engines.kinds.clear();
         }
         self.simplify_all(ir);
     }
 
     /// Folds what no longer depends on specialization, and gives equal constants one id.
     pub fn prepare_constants(&mut self, ir: &mut Ir) {
-        if ir.has_derived_constants() {
-            spec_constants::fold(ir, &mut self.folder);
+        if ir.may_have([Op::SpecConstantOp, Op::SpecConstantComposite, Op::SpecConstantCompositeReplicateEXT]) {
+            spec_constants::fold(ir, &mut self.engines.folder);
         }
         ir.unify_constants();
     }
 
     pub fn simplify_all(&mut self, ir: &mut Ir) {
-        for func in ir.bodies() {
-            self.simplify(ir, func);
-        }
+        ir.each_body(|ir, func| self.simplify(ir, func));
         // One variable's stores may have held the only loads of another.
         for _ in 0..4 {
             let changed = privates::remove_unread_stores(ir);
@@ -116,21 +95,21 @@ impl Pipeline {
                 break;
             }
         }
+        self.engines.note_size(ir);
     }
 
+    #[inline(never)]
     fn inline(&mut self, ir: &mut Ir) {
-        if is_one_entry_point(ir) {
-            return;
-        }
         let mut graph = CallGraph::new(ir);
-        remove_dead_functions(ir, &graph);
+        keep_functions(ir, &graph.live());
         if ir.functions().all(|func| graph.callees(func).next().is_none()) {
             return;
         }
         if returns::wrap_aborts(ir, &graph) {
             graph = CallGraph::new(ir);
         }
-        let mut inliner = Inliner::new(ir, &graph, false);
+        let mut inliner = std::mem::take(&mut self.engines.inliner);
+        inliner.start(ir, &graph, false);
         let filled: Vec<Func> = inliner.order.iter().copied().filter(|&func| !inliner.is_moved(func, &graph)).collect();
         for func in filled {
             if ir.entry_block(func) == 0 {
@@ -148,18 +127,19 @@ impl Pipeline {
             }
         }
         self.inlining_is_over_budget |= inliner.is_over_budget;
+        self.engines.inliner = inliner;
     }
 
     pub fn simplify(&mut self, ir: &mut Ir, func: Func) {
-        if has_branches(ir, func) {
-            self.branches.prune(ir, func);
+        if ir.has_branches(func) {
+            self.engines.branches.prune(ir, func);
             merge_blocks(ir, func);
         }
         self.promote(ir, func);
         for round in 0..MAX_ROUNDS {
             let start = ir.edits();
             let mut again = self.simplify_values(ir, func, round == 0);
-            again |= self.simplify_blocks(ir, func);
+            again |= ir.has_branches(func) && self.simplify_blocks(ir, func);
             // What kept a variable in memory may have folded or gone.
             again |= start != ir.edits() && self.promote(ir, func);
             if !again {
@@ -172,38 +152,36 @@ impl Pipeline {
     fn promote(&mut self, ir: &mut Ir, func: Func) -> bool {
         let (start, is_legalizing) = (ir.edits(), self.goal == Goal::Legality);
         if locals::variables(ir, func).next().is_some() {
-            self.splitter.run(ir, func, if is_legalizing { Policy::Structs } else { Policy::Named });
-            self.ssa.run(ir, func, Promote { handle_phis: is_legalizing, ..Promote::ALL });
+            self.engines.splitter.run(ir, func, if is_legalizing { Policy::Structs } else { Policy::Named });
+            self.engines.ssa.run(ir, func, Promote { handle_phis: is_legalizing, ..Promote::ALL });
         }
         start != ir.edits()
     }
 
     /// Says whether another round may find more.
     fn simplify_values(&mut self, ir: &mut Ir, func: Func, is_first: bool) -> bool {
-        self.folder.count_uses(func);
-        self.numbering.run(ir, func, &mut self.kinds, Some(&mut self.folder), Jobs::ALL);
+        self.engines.folder.count_uses(func);
+        self.engines.numbering.run(ir, func, &mut self.engines.kinds, Some(&mut self.engines.folder), Jobs::ALL);
         let numbered = ir.edits();
-        if has_branches(ir, func) {
+        if ir.has_branches(func) {
             if is_first && may_have_constant_cycle(ir, func) {
-                self.ccp.run(ir, &mut self.folder, func);
+                self.engines.ccp.run(ir, &mut self.engines.folder, func);
             }
-            self.branches.fold(ir, func);
+            self.engines.branches.fold(ir, func);
         }
         let has_folded = numbered != ir.edits();
-        self.dead_code.run(ir, func, &mut self.kinds, Reach { lanes: true, statements: true });
+        self.engines.dead_code.run(ir, func, &mut self.engines.kinds, Reach { lanes: true, statements: true });
         let swept = ir.edits();
-        self.copies.run(ir, func, &mut self.kinds, true);
+        self.engines.copies.run(ir, func, &mut self.engines.kinds, true);
         has_folded
-            || self.dead_code.has_opened_folds
+            || self.engines.dead_code.has_opened_folds
             || swept != ir.edits()
-            || has_branches(ir, func) && has_idle_phi(ir, func)
+            || ir.has_branches(func) && has_idle_phi(ir, func)
     }
 
     /// Says whether another round may find more.
+    #[inline(never)]
     fn simplify_blocks(&mut self, ir: &mut Ir, func: Func) -> bool {
-        if !has_branches(ir, func) {
-            return false;
-        }
         // Legalization leaves the code in the blocks that the front end wrote, which is what a debugger steps through.
         let (start, reshapes) = (ir.edits(), self.goal != Goal::Legality);
         if reshapes {
@@ -214,8 +192,8 @@ impl Pipeline {
             Goal::Size => Loops::Short,
             Goal::Legality => Loops::Hinted,
         };
-        if self.unroller.run(ir, func, &mut self.folder, loops) {
-            self.branches.fold(ir, func);
+        if self.engines.unroller.run(ir, func, &mut self.engines.folder, loops) {
+            self.engines.branches.fold(ir, func);
             merge_blocks(ir, func);
         }
         let has_changed = start != ir.edits();
@@ -229,16 +207,13 @@ impl Pipeline {
     }
 }
 
-fn has_branches(ir: &Ir, func: Func) -> bool {
-    ir.blocks(func).nth(1).is_some()
-}
-
 fn loop_phis<'a>(ir: &'a Ir, cfg: &'a Cfg) -> impl Iterator<Item = Inst> {
     (0..cfg.len()).filter(|&block| cfg.is_loop_header(block)).flat_map(|block| ir.phis(cfg.label(block)))
 }
 
 /// The numbering walk finds every constant but one that goes round a loop. That takes a phi that starts from a constant,
 /// and whose next value is a choice, or is made of constants and phis and is no counter.
+#[inline(never)]
 fn may_have_constant_cycle(ir: &mut Ir, func: Func) -> bool {
     let cfg = ir.cfg(func);
     let may_repeat = |value: Id| match ir.op_of(value) {
@@ -252,6 +227,7 @@ fn may_have_constant_cycle(ir: &mut Ir, func: Func) -> bool {
 }
 
 /// Whether a loop's phi turned out, after the walk had passed it, to have only one value.
+#[inline(never)]
 fn has_idle_phi(ir: &mut Ir, func: Func) -> bool {
     let cfg = ir.cfg(func);
     loop_phis(ir, &cfg).any(|phi| {
@@ -275,23 +251,17 @@ pub fn code_size(ir: &Ir) -> usize {
     ir.functions().flat_map(|func| ir.function_insts(func)).filter(|&inst| !ir.is_debug(inst)).count()
 }
 
-fn is_one_entry_point(ir: &Ir) -> bool {
-    ir.functions().nth(1).is_none() && ir.entry_points().next().is_some()
-}
-
 /// Removes the functions that the code no longer needs, and settles the module.
 pub fn sweep_functions(ir: &mut Ir) -> Result<()> {
-    if !is_one_entry_point(ir) {
-        remove_dead_functions(ir, &CallGraph::new(ir));
-    }
+    remove_dead_functions(ir);
     ir.settle()
 }
 
 /// Removes the functions and globals that the code no longer needs.
-pub fn sweep_module(ir: &mut Ir, keep: Keep) -> Result<()> {
+pub fn sweep_module(ir: &mut Ir, engines: &mut Engines, keep: Keep) -> Result<()> {
     sweep_functions(ir)?;
-    globals::remove(ir, keep);
-    if ir.has_groups() {
+    engines.dead_globals.run(ir, keep);
+    if ir.may_have([Op::DecorationGroup]) {
         ir.settle()?;
         globals::remove_groups(ir);
     }

@@ -49,7 +49,7 @@ pub fn validate_all(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -
     };
     let v = Validator::new(&module, env, options, true);
     let last = run_phases(&v).err();
-    v.reports.into_errors().into_iter().chain(last).collect()
+    v.reports.take_errors().into_iter().chain(last).collect()
 }
 
 /// Validates and hands on the index, so that the optimizer does not parse again.

@@ -83,8 +83,8 @@ impl Reports {
         Reports { all, ..Reports::default() }
     }
 
-    pub fn into_errors(self) -> Vec<Error> {
-        let (mut errors, mut seen) = (self.errors.into_inner(), FxHashSet::default());
+    pub fn take_errors(&self) -> Vec<Error> {
+        let (mut errors, mut seen) = (self.errors.take(), FxHashSet::default());
         errors.retain(|error| seen.insert(error.message().to_owned() + &error.position().index.to_string()));
         errors
     }

@@ -48,13 +48,7 @@ const fn op(
     operands: Operands,
     needs: Needs,
 ) -> OpInfo {
-    let mut only_ids = true;
-    let mut at = 0;
-    while at < operands.len() {
-        only_ids &= operands[at].kind.is_id() || matches!(operands[at].kind, K::PairIdRefIdRef);
-        at += 1;
-    }
-    OpInfo { op, code, name, aliases, class, has_type, has_result, only_ids, operands, needs }
+    OpInfo { op, code, name, aliases, class, has_type, has_result, operands, needs }
 }
 
 const fn kind(

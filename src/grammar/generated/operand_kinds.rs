@@ -5,6 +5,11 @@ use super::*;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(u8)]
 pub enum Kind {
+    IdResultType,
+    IdMemorySemantics,
+    IdScope,
+    IdRef,
+    IdResult,
     ImageOperands,
     FPFastMathMode,
     SelectionControl,
@@ -62,11 +67,6 @@ pub enum Kind {
     CooperativeVectorMatrixLayout,
     ComponentType,
     GatherModes,
-    IdResultType,
-    IdResult,
-    IdMemorySemantics,
-    IdScope,
-    IdRef,
     LiteralInteger,
     LiteralString,
     LiteralFloat,
@@ -101,6 +101,16 @@ pub enum Kind {
 }
 
 pub static KINDS: [KindInfo; 92] = [
+    kind(K::IdResultType, "IdResultType", Category::Id, &[], &const { [
+    ] }),
+    kind(K::IdMemorySemantics, "IdMemorySemantics", Category::Id, &[], &const { [
+    ] }),
+    kind(K::IdScope, "IdScope", Category::Id, &[], &const { [
+    ] }),
+    kind(K::IdRef, "IdRef", Category::Id, &[], &const { [
+    ] }),
+    kind(K::IdResult, "IdResult", Category::Id, &[], &const { [
+    ] }),
     kind(K::ImageOperands, "ImageOperands", Category::Mask, &[], &const { [
         e(0, "None", &[], &[], needs(0x010000, NEVER, &[], &[])),
         e(1, "Bias", &[], &const { [o(K::IdRef, One, "IdRef")] }, needs(0x010000, NEVER, &[1], &[])),
@@ -1318,16 +1328,6 @@ pub static KINDS: [KindInfo; 92] = [
         e(1, "GatherDQCOM", &[], &[], needs(NEVER, NEVER, &[], &[])),
         e(2, "GatherH2QCOM", &[], &[], needs(NEVER, NEVER, &[], &[])),
         e(3, "GatherV2QCOM", &[], &[], needs(NEVER, NEVER, &[], &[])),
-    ] }),
-    kind(K::IdResultType, "IdResultType", Category::Id, &[], &const { [
-    ] }),
-    kind(K::IdResult, "IdResult", Category::Id, &[], &const { [
-    ] }),
-    kind(K::IdMemorySemantics, "IdMemorySemantics", Category::Id, &[], &const { [
-    ] }),
-    kind(K::IdScope, "IdScope", Category::Id, &[], &const { [
-    ] }),
-    kind(K::IdRef, "IdRef", Category::Id, &[], &const { [
     ] }),
     kind(K::LiteralInteger, "LiteralInteger", Category::Literal, &[], &const { [
     ] }),

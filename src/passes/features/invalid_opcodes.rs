@@ -38,7 +38,7 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
 }
 
 fn is_derivative(op: Op) -> bool {
-    let class = op.info().class;
+    let class = op.class();
     class == Class::Derivative || op == Op::ImageQueryLod || class == Class::Image && op.name().ends_with("ImplicitLod")
 }
 

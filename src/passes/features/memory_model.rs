@@ -253,7 +253,7 @@ fn qualify(ir: &mut Ir, args: &mut Vec<u32>, at: usize, bits: &Bits, (is_volatil
 /// Scopes and semantics of atomics and barriers. GLSL450's `Device` is the new model's `QueueFamily`.
 fn upgrade_ordering(ir: &mut Ir, qualifiers: &Qualifiers, inst: Inst) {
     let op = ir[inst].op;
-    let is_atomic = op.info().class == Class::Atomic;
+    let is_atomic = op.class() == Class::Atomic;
     if !is_atomic && !matches!(op, Op::ControlBarrier | Op::MemoryBarrier) {
         return;
     }

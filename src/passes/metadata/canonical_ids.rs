@@ -58,7 +58,7 @@ fn hash_ids(module: &Module<'_>) -> (IdMap<u32>, IdMap<bool>) {
     let mut in_function = false;
     for (at, inst) in module.insts.iter().enumerate() {
         in_function = inst.op == Op::Function || in_function && inst.op != Op::FunctionEnd;
-        let describes = inst.op == Op::Name || inst.op.info().class == Class::Annotation && inst.result == 0;
+        let describes = inst.op == Op::Name || inst.op.class() == Class::Annotation && inst.result == 0;
         let id = if describes { module.args(inst).first().copied().unwrap_or(0) } else { inst.result };
         if id == 0 || named.get(id) {
             continue;

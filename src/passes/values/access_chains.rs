@@ -27,13 +27,12 @@ fn form(op: Op) -> Option<Form> {
     FORMS.iter().find(|&&(other, _)| other == op).map(|&(_, form)| form)
 }
 
-pub fn combine(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let folder = Folder::new(ir);
-    for func in ir.bodies() {
-        let chains: Vec<Inst> = ir.code(func).filter(|&inst| form(ir[inst].op).is_some()).collect();
-        for inst in chains {
-            join(ir, &folder, inst);
-        }
+pub fn combine(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let is_joinable = |&inst: &Inst| form(ir[inst].op).is_some() && form(ir.op_of(ir.arg(inst, 0))).is_some();
+    let chains: Vec<Inst> = ir.functions().flat_map(|func| ir.code(func)).filter(is_joinable).collect();
+    if !chains.is_empty() {
+        let folder = run.engines.folder.start(ir, false);
+        chains.into_iter().for_each(|inst| _ = join(ir, folder, inst));
     }
     Ok(())
 }

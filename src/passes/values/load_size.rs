@@ -11,15 +11,17 @@ pub fn parse(argument: Option<&str>) -> Result<Action, String> {
     if threshold.is_nan() || threshold < 0.0 {
         return Err("it must be a number that is not negative".into());
     }
-    action(move |ir, _| {
-        reduce(ir, threshold);
+    action(move |ir, run| {
+        reduce(ir, &mut run.engines.kinds, threshold);
         Ok(())
     })
 }
 
-fn reduce(ir: &mut Ir, threshold: f64) {
-    let mut memory = MemoryKinds::default();
-    let mut loads: Vec<Inst> = ir.all_insts().filter(|&inst| is_candidate(ir, &mut memory, inst)).collect();
+fn reduce(ir: &mut Ir, memory: &mut MemoryKinds, threshold: f64) {
+    let mut loads: Vec<Inst> = Vec::new();
+    for func in ir.functions() {
+        ir.for_each_inst(func, |inst| loads.extend(is_candidate(ir, memory, inst).then_some(inst)));
+    }
     if loads.is_empty() {
         return;
     }
@@ -30,16 +32,20 @@ fn reduce(ir: &mut Ir, threshold: f64) {
         if users.iter().all(|&user| ir[user].op == Op::CompositeExtract) && share_used(ir, load, &users) < threshold {
             for &extract in users.iter().rev() {
                 load_part(ir, load, extract);
-                loads.extend(is_candidate(ir, &mut memory, extract).then_some(extract));
+                loads.extend(is_candidate(ir, memory, extract).then_some(extract));
             }
         }
     }
 }
 
+#[inline(always)]
 fn is_candidate(ir: &Ir, memory: &mut MemoryKinds, inst: Inst) -> bool {
-    if ir[inst].op != Op::Load || !matches!(ir.op_of(ir[inst].ty), Op::TypeStruct | Op::TypeArray) {
-        return false;
-    }
+    matches!(ir.op_of(ir[inst].ty), Op::TypeStruct | Op::TypeArray)
+        && ir[inst].op == Op::Load
+        && is_plain(ir, memory, inst)
+}
+
+fn is_plain(ir: &Ir, memory: &mut MemoryKinds, inst: Inst) -> bool {
     let pointer = ir.arg(inst, 0);
     let class = ir.storage_class(ir.type_of(pointer));
     matches!(class, Some(StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::Input))

@@ -6,18 +6,17 @@ pub mod load_size;
 pub mod specialization;
 
 use super::Run;
+use super::control::each_body;
 use crate::error::Result;
 use crate::grammar::{Decoration, Op};
 use crate::ir::{Inst, Ir};
-use crate::transform::ccp::Ccp;
-use crate::transform::fold::Folder;
 
 /// A fold inside a loop can enable one at its header, so a function is walked again, up to this many times.
 const MAX_ROUNDS: usize = 8;
 
-pub fn simplify(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let mut folder = Folder::standalone(ir);
-    for func in ir.bodies() {
+pub fn simplify(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let folder = run.engines.folder.start(ir, true);
+    each_body(ir, |ir, func| {
         for _ in 0..MAX_ROUNDS {
             let before = ir.edits();
             folder.fold_function(ir, func);
@@ -25,16 +24,12 @@ pub fn simplify(ir: &mut Ir, _: &mut Run) -> Result<()> {
                 break;
             }
         }
-    }
-    Ok(())
+    })
 }
 
-pub fn propagate_constants(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let (mut ccp, mut folder) = (Ccp::default(), Folder::new(ir));
-    for func in ir.bodies() {
-        ccp.run(ir, &mut folder, func);
-    }
-    Ok(())
+pub fn propagate_constants(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let folder = run.engines.folder.start(ir, false);
+    each_body(ir, |ir, func| _ = run.engines.ccp.run(ir, folder, func))
 }
 
 pub fn reduce_strength(ir: &mut Ir, _: &mut Run) -> Result<()> {

@@ -51,7 +51,7 @@ impl Branches {
     /// Removes unreachable blocks, and touches no reachable branch.
     pub fn prune(&mut self, ir: &mut Ir, func: Func) {
         let cfg = ir.cfg(func);
-        if cfg.dom.search.preorder.len() != cfg.blocks.len() {
+        if cfg.has_unreachable() {
             self.sweep(ir, func, &cfg, false);
         }
     }
@@ -282,7 +282,7 @@ impl Branches {
             }
         }
         self.stubs.clear();
-        if cfg.dom.search.preorder.len() != cfg.blocks.len() {
+        if cfg.has_unreachable() {
             cfg.blocks.iter().for_each(|&block| forget_removed_values(ir, block));
         }
     }

@@ -54,15 +54,12 @@ pub fn restore_dominance(ir: &mut Ir, func: Func) {
 
 /// Logical pointers and handles may not pass through a phi.
 fn is_recomputed(ir: &Ir, def: Inst) -> bool {
-    let is_handle = match ir.storage_class(ir[def].ty) {
-        Some(class) => class != StorageClass::PhysicalStorageBuffer,
-        None => ir.is_handle(ir.without_arrays(ir[def].ty)),
-    };
     let loads_constant = || {
         let root = pointers::root(ir, ir.arg(def, 0));
         ir[def].op == Op::Load && ir.storage_class(ir.type_of(root)) == Some(StorageClass::UniformConstant)
     };
-    is_handle && (matches!(effect(ir, def), Effect::Pure | Effect::Guarded) || loads_constant())
+    ir.is_barred_from_phis(ir[def].ty)
+        && (matches!(effect(ir, def), Effect::Pure | Effect::Guarded) || loads_constant())
 }
 
 fn copy_before(ir: &mut Ir, def: Inst, anchor: Inst) -> Inst {
@@ -82,13 +79,18 @@ fn spill(ir: &mut Ir, func: Func, def: Inst) -> Id {
 }
 
 /// The result of `OpSampledImage` may only be used in its own block, so each other block gets a copy.
+#[inline]
 pub fn localize_sampled_images(ir: &mut Ir) {
-    if !ir.has_sampled_images() {
-        return;
+    if ir.may_have([Op::SampledImage]) && ir.functions().any(|func| ir.has_branches(func)) {
+        copy_stray_images(ir);
     }
+}
+
+#[inline(never)]
+fn copy_stray_images(ir: &mut Ir) {
     let is_stray =
         |inst: Inst, id: Id| ir.op_of(id) == Op::SampledImage && ir.block_of(ir.def(id)) != ir.block_of(inst);
-    let takes_image = |op: Op| op.info().class == Class::Image || matches!(op, Op::CopyObject | Op::FunctionCall);
+    let takes_image = |op: Op| op.class() == Class::Image || matches!(op, Op::CopyObject | Op::FunctionCall);
     let users = ir.all_insts().filter(|&inst| takes_image(ir[inst].op));
     let strays: Vec<Inst> = users.filter(|&inst| ir.arg_ids(inst).any(|id| is_stray(inst, id))).collect();
     for user in strays {

@@ -1,10 +1,13 @@
 //! Removes the code of a function that no effect depends on. Everything is dead until shown live: a value by a live
 //! use, a store to a local by a live use of that local, and a construct by a live instruction inside it.
+//!
+//! One walk from the end sees nearly every use before its definition. What becomes needed behind the walk is queued.
+
+use std::hint::select_unpredictable as select;
 
 use super::lanes::{self, ALL, Mask};
-use crate::analysis::effects::{Effect, effect, is_ordered};
+use crate::analysis::effects::{Effect, effect, is_ordered, of_op};
 use crate::analysis::pointers::{self, Memory, MemoryKinds};
-use crate::buffer::Buffer;
 use crate::grammar::{Op, StorageClass};
 use crate::graph::NONE;
 use crate::ir::{Cfg, Func, Id, Inst, Ir, Marks};
@@ -22,19 +25,24 @@ pub struct Reach {
 
 #[derive(Clone, Copy, Default)]
 struct Mark {
+    /// The run that set it. That of an earlier run counts as all zeros.
+    run: u32,
     /// The parts of the result that are needed; 0 while the instruction is dead.
     mask: Mask,
-    /// One more than the number of its block; 0 outside the function.
+    /// One more than the number of its block, once the walk has passed it.
     block: u32,
-    /// For a variable, its latest store; for a store, the previous one to that variable.
+    /// For a variable, the store that waits for it to be needed; for that store, the next one.
     stores: Inst,
 }
 
 #[derive(Default)]
 pub struct DeadCode {
-    /// By instruction. Each run resets those of its function.
-    marks: Buffer<Mark>,
+    /// By instruction.
+    marks: Vec<Mark>,
+    run: u32,
     work: Vec<Inst>,
+    /// The instructions that were not needed whole when the walk passed them, last first.
+    doubtful: Vec<Inst>,
     /// By header: whether its construct is live.
     constructs: Vec<bool>,
     /// By header: a block in it that branches two ways without a merge. By such a block: the next one.
@@ -46,97 +54,115 @@ pub struct DeadCode {
 impl DeadCode {
     pub fn run(&mut self, ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, reach: Reach) {
         let cfg = ir.cfg(func);
-        self.marks.grow(ir.inst_limit(), Mark::default());
+        if self.run == u32::MAX {
+            (self.run, self.marks) = Default::default();
+        }
+        self.run += 1;
+        if self.marks.len() < ir.inst_limit() {
+            self.marks.resize(ir.inst_limit(), Mark::default());
+        }
         self.constructs.clear();
         self.constructs.resize(cfg.blocks.len(), false);
         self.choices.clear();
         self.choices.resize(cfg.blocks.len(), NONE);
         self.has_opened_folds = false;
-        self.find_roots(ir, &cfg, kinds, reach);
+        for block in (0..cfg.len()).rev() {
+            self.walk(ir, &cfg, block, kinds, reach);
+        }
         while let Some(inst) = self.work.pop() {
             self.visit(ir, &cfg, inst, reach);
         }
         self.sweep(ir, &cfg, reach);
     }
 
-    fn find_roots(&mut self, ir: &Ir, cfg: &Cfg, kinds: &mut MemoryKinds, reach: Reach) {
-        let mut waiting_loops: Vec<u32> = Vec::new();
-        for block in 0..cfg.len() {
-            let place = cfg.place(block);
-            for inst in ir.insts(cfg.label(block)) {
-                let mut stores = Inst::NONE;
-                let is_root = match effect(ir, inst) {
-                    Effect::Opaque if ir[inst].op != Op::CopyMemory => true,
-                    Effect::Store | Effect::Opaque => {
-                        let previous = self.add_local_store(ir, inst).filter(|_| reach.statements);
-                        stores = previous.unwrap_or_default();
-                        previous.is_none()
-                    }
-                    effect @ (Effect::Load | Effect::Reads) => {
-                        let memory = if effect == Effect::Load { kinds.of_access(ir, inst) } else { texels(ir, inst) };
-                        let repeats = place.in_loop != NONE || cfg.is_loop_header(block);
-                        waiting_loops.extend((memory == Memory::Coherent && repeats).then_some(block));
-                        memory == Memory::Volatile
-                    }
-                    Effect::Structure => match ir[inst].op {
-                        Op::Return | Op::ReturnValue => true,
-                        Op::Variable | Op::UntypedVariableKHR => !reach.statements,
-                        // A loop that never ends has nowhere to be skipped to.
-                        op if op.is_branch() && place.merge != NONE => {
-                            !reach.statements || cfg.is_loop_header(block) && !cfg.is_reachable(place.merge)
-                        }
-                        Op::BranchConditional | Op::Switch if place.construct == NONE || !reach.statements => true,
-                        Op::BranchConditional | Op::Switch => {
-                            let first = &mut self.choices[place.construct as usize];
-                            self.choices[block as usize] = std::mem::replace(first, block);
-                            false
-                        }
-                        _ => false,
-                    },
-                    _ => false,
-                };
-                self.marks[inst.index() as usize] =
-                    Mark { mask: if is_root { ALL } else { 0 }, block: block + 1, stores };
-                self.work.extend(is_root.then_some(inst));
+    fn walk(&mut self, ir: &Ir, cfg: &Cfg, block: u32, kinds: &mut MemoryKinds, reach: Reach) {
+        let repeats = cfg.place(block).in_loop != NONE || cfg.is_loop_header(block);
+        for inst in ir.insts_backwards(cfg.label(block)) {
+            let mut mark = Mark { block: block + 1, ..self.mark(inst) };
+            if repeats && waits(ir, kinds, inst) {
+                self.need_inst(ir.terminator(cfg.label(block)), ALL);
+            }
+            if mark.mask == 0 && self.is_root(ir, cfg, inst, &mut mark, kinds, reach) {
+                mark.mask = ALL;
+            }
+            self.marks[inst.index() as usize] = mark;
+            if mark.mask != ALL || reach.lanes && matches!(ir[inst].op, Op::CompositeInsert | Op::VectorShuffle) {
+                self.doubtful.push(inst);
+            }
+            if mark.mask != 0 {
+                self.visit(ir, cfg, inst, reach);
             }
         }
-        waiting_loops.into_iter().for_each(|block| self.need_inst(ir.terminator(cfg.label(block)), ALL));
     }
 
-    /// If the instruction only writes a local, records it there and gives that local's previous store.
-    fn add_local_store(&mut self, ir: &Ir, store: Inst) -> Option<Inst> {
-        let root = pointers::root(ir, ir.arg(store, 0));
-        let (variable, mark) = (ir.def(root), self.mark(ir.def(root)));
-        let is_local =
-            ir[variable].op == Op::Variable && ir.arg(variable, 0) == StorageClass::Function && !ir.is_global(root);
-        let is_volatile = |pointer: Id| ir.marks(pointers::root(ir, pointer)).any(Marks::VOLATILE);
-        if !is_local || mark.block == 0 || mark.mask != 0 || is_ordered(ir, store) || ir.arg_ids(store).any(is_volatile)
-        {
-            return None;
+    /// For an instruction that nothing has needed so far. If something else may yet keep it, it is listed there.
+    #[inline]
+    fn is_root(
+        &mut self,
+        ir: &Ir,
+        cfg: &Cfg,
+        inst: Inst,
+        mark: &mut Mark,
+        kinds: &mut MemoryKinds,
+        reach: Reach,
+    ) -> bool {
+        let block = mark.block - 1;
+        let place = cfg.place(block);
+        match effect(ir, inst) {
+            Effect::Opaque if ir[inst].op != Op::CopyMemory => true,
+            Effect::Store | Effect::Opaque => {
+                let Some(variable) = local_target(ir, inst).filter(|_| reach.statements) else { return true };
+                let target = self.mark(variable);
+                if target.mask == 0 {
+                    mark.stores = target.stores;
+                    self.marks[variable.index() as usize] = Mark { stores: inst, ..target };
+                }
+                target.mask != 0
+            }
+            Effect::Load => kinds.of_access(ir, inst) == Memory::Volatile,
+            Effect::Reads => texels(ir, inst) == Memory::Volatile,
+            Effect::Structure => match ir[inst].op {
+                Op::Return | Op::ReturnValue => true,
+                Op::Variable | Op::UntypedVariableKHR => !reach.statements,
+                // A loop that never ends has nowhere to be skipped to.
+                op if op.is_branch() && place.merge != NONE => {
+                    !reach.statements || cfg.is_loop_header(block) && !cfg.is_reachable(place.merge)
+                }
+                Op::BranchConditional | Op::Switch if place.construct == NONE || !reach.statements => true,
+                Op::BranchConditional | Op::Switch => {
+                    let first = &mut self.choices[place.construct as usize];
+                    self.choices[block as usize] = std::mem::replace(first, block);
+                    self.constructs[place.construct as usize]
+                }
+                _ => false,
+            },
+            _ => false,
         }
-        self.marks[variable.index() as usize] = Mark { stores: store, ..mark };
-        Some(mark.stores)
     }
 
     #[inline]
     fn mark(&self, inst: Inst) -> Mark {
-        self.marks.get(inst.index() as usize).copied().unwrap_or_default()
+        let mark = self.marks.get(inst.index() as usize).copied().unwrap_or_default();
+        let is_current = mark.run == self.run;
+        // First uses follow no pattern.
+        let (mask, block) = (select(is_current, mark.mask, 0), select(is_current, mark.block, 0));
+        Mark { run: self.run, mask, block, stores: select(is_current, mark.stores, Inst::NONE) }
     }
 
     #[inline]
     fn need_inst(&mut self, inst: Inst, mask: Mask) {
         let mark = self.mark(inst);
+        self.marks[inst.index() as usize] = Mark { mask: mark.mask | mask, ..mark };
         if mark.block != 0 && mask & !mark.mask != 0 {
-            self.marks[inst.index() as usize] = Mark { mask: mark.mask | mask, ..mark };
             self.work.push(inst);
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn visit(&mut self, ir: &Ir, cfg: &Cfg, inst: Inst, reach: Reach) {
-        let Mark { mask, block, stores } = self.mark(inst);
+        let Mark { mask, block, stores, .. } = self.marks[inst.index() as usize];
         let (op, block) = (ir[inst].op, block - 1);
-        if !(reach.lanes && lanes::operands(ir, inst, mask, |id, mask| self.need_inst(ir.def(id), mask))) {
+        if !(reach.lanes && lanes::operands(ir, inst, mask, |id, mask| self.need_parts(ir, id, mask))) {
             ir.arg_ids(inst).for_each(|id| self.need_inst(ir.def(id), ALL));
         }
         if stores != Inst::NONE {
@@ -153,12 +179,19 @@ impl DeadCode {
         }
     }
 
+    #[inline(never)]
+    fn need_parts(&mut self, ir: &Ir, id: Id, mask: Mask) {
+        self.need_inst(ir.def(id), mask);
+    }
+
+    #[inline(never)]
     fn need_entries(&mut self, ir: &Ir, cfg: &Cfg, block: u32) {
         let entries = cfg.predecessors.edges(block).iter().filter(|&&from| cfg.is_reachable(from));
         entries.for_each(|&from| self.need_inst(ir.terminator(cfg.label(from)), ALL));
     }
 
     /// A live construct needs its own branch, and every jump to its end or its next iteration.
+    #[inline(never)]
     fn need_construct(&mut self, ir: &Ir, cfg: &Cfg, mut header: u32) {
         while header != NONE && !std::mem::replace(&mut self.constructs[header as usize], true) {
             let place = cfg.place(header);
@@ -181,20 +214,19 @@ impl DeadCode {
     }
 
     fn sweep(&mut self, ir: &mut Ir, cfg: &Cfg, reach: Reach) {
+        while let Some(inst) = self.doubtful.pop() {
+            let (op, mask) = (ir[inst].op, self.marks[inst.index() as usize].mask);
+            if mask == 0 {
+                if !op.is_terminator() && !matches!(op, Op::SelectionMerge | Op::LoopMerge) && !ir.is_debug(inst) {
+                    ir.remove(inst);
+                }
+            } else if reach.lanes && (mask != ALL || matches!(op, Op::CompositeInsert | Op::VectorShuffle)) {
+                self.trim(ir, inst, mask);
+            }
+        }
         let mut block = 0;
         while block < cfg.len() {
             let (label, merge) = (cfg.label(block), cfg.place(block).merge);
-            let mut cursor = ir.cursor(label);
-            while let Some(inst) = cursor.next(ir) {
-                let (op, mask) = (ir[inst].op, self.mark(inst).mask);
-                if mask == 0 {
-                    if !op.is_terminator() && !matches!(op, Op::SelectionMerge | Op::LoopMerge) && !ir.is_debug(inst) {
-                        ir.remove(inst);
-                    }
-                } else if reach.lanes && (mask != ALL || matches!(op, Op::CompositeInsert | Op::VectorShuffle)) {
-                    self.trim(ir, inst, mask);
-                }
-            }
             block += 1;
             if merge != NONE && merge >= block && !self.constructs[block as usize - 1] {
                 branch_to(ir, label, cfg.label(merge));
@@ -219,6 +251,26 @@ impl DeadCode {
             ir.replace(ir[inst].result, ir.arg(inst, 1));
             self.has_opened_folds = true;
         }
+    }
+}
+
+/// The local that a store or a copy writes, if that is all it does.
+fn local_target(ir: &Ir, store: Inst) -> Option<Inst> {
+    let root = pointers::root(ir, ir.arg(store, 0));
+    let variable = ir.def(root);
+    let is_local =
+        ir[variable].op == Op::Variable && ir.arg(variable, 0) == StorageClass::Function && !ir.is_global(root);
+    let is_volatile = |pointer: Id| ir.marks(pointers::root(ir, pointer)).any(Marks::VOLATILE);
+    (is_local && !is_ordered(ir, store) && !ir.arg_ids(store).any(is_volatile)).then_some(variable)
+}
+
+/// Whether a loop around the instruction may be waiting for another invocation to write what it reads.
+#[inline]
+fn waits(ir: &Ir, kinds: &mut MemoryKinds, inst: Inst) -> bool {
+    match of_op(ir[inst].op) {
+        Effect::Load => kinds.of_access(ir, inst) == Memory::Coherent,
+        Effect::Reads => texels(ir, inst) == Memory::Coherent,
+        _ => false,
     }
 }
 

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::buffer::Buffer;
 use crate::grammar::{BuiltIn, Decoration, LinkageType, Op, ShaderDebugInfo, StorageClass};
 use crate::ir::{Id, Inst, Ir, Marks, Section};
 
@@ -18,33 +17,27 @@ pub struct Keep {
     pub outputs: bool,
 }
 
-struct Marker<'a> {
-    ir: &'a Ir,
-    is_live: Buffer<bool>,
-    work: Vec<Inst>,
-    has_locations: bool,
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Unneeded,
+    /// Unneeded when the walk came by, so a later need has to queue it.
+    Passed,
+    Live,
 }
 
-/// The module must be settled.
-pub fn remove(ir: &mut Ir, keep: Keep) {
-    let is_live = Buffer::filled(false, ir.inst_limit());
-    let mut marker = Marker { ir, is_live, work: Vec::with_capacity(64), has_locations: ir.has_locations() };
-    marker.find_roots(keep);
-    let mut is_live = marker.is_live;
-    for inst in ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::TypeForwardPointer) {
-        is_live[inst.index() as usize] = is_live[ir.def(ir.arg(inst, 0)).index() as usize];
-    }
-    for section in [Section::Globals, Section::Markers] {
-        let mut cursor = ir.section_cursor(section);
-        while let Some(inst) = cursor.next(ir) {
-            if !is_live[inst.index() as usize] {
-                ir.remove(inst);
-            }
-        }
-    }
+/// Marks what the code uses, and then walks the globals backwards, as nearly all use only earlier ones.
+#[derive(Default)]
+pub struct DeadGlobals {
+    /// By instruction.
+    states: Vec<State>,
+    passed: Vec<Inst>,
+    work: Vec<Inst>,
+    /// Whether any instruction may have a marker, or a decoration that names an id.
+    has_indirect_uses: bool,
 }
 
 /// Removes the decoration groups that have no target left. The module must be settled.
+#[cold]
 pub fn remove_groups(ir: &mut Ir) {
     let of_kind = |ops: &'static [Op]| ir.section(Section::Annotations).filter(|&inst| ops.contains(&ir[inst].op));
     let mut unused: Vec<Inst> = of_kind(&[Op::DecorationGroup]).collect();
@@ -56,65 +49,93 @@ pub fn remove_groups(ir: &mut Ir) {
     unused.into_iter().for_each(|group| ir.remove(group));
 }
 
-impl Marker<'_> {
-    fn find_roots(&mut self, keep: Keep) {
-        let ir = self.ir;
-        for func in ir.functions() {
-            ir.function_insts(func).chain(ir.trailer(func)).for_each(|inst| self.need_now(inst));
+impl DeadGlobals {
+    /// The module must be settled.
+    pub fn run(&mut self, ir: &mut Ir, keep: Keep) {
+        self.states.clear();
+        self.states.resize(ir.inst_limit(), State::Unneeded);
+        self.passed.clear();
+        self.has_indirect_uses = ir.has_locations() || ir.may_have([Op::DecorateId, Op::MemberDecorateIdEXT]);
+        ir.section(Section::Markers).for_each(|marker| self.pass(marker));
+        self.find_roots(ir, keep);
+        for inst in ir.section_backwards(Section::Globals) {
+            if self.is_live(inst) || is_root(ir, inst, keep) {
+                self.states[inst.index() as usize] = State::Live;
+                self.visit(ir, inst);
+            } else {
+                self.pass(inst);
+            }
         }
-        for inst in ir.section(Section::ExecutionModes).chain(ir.section(Section::Graphs)) {
-            self.need_now(inst);
+        while let Some(inst) = self.work.pop() {
+            self.visit(ir, inst);
+        }
+        for &inst in &self.passed {
+            let declared = if ir[inst].op == Op::TypeForwardPointer { ir.def(ir.arg(inst, 0)) } else { inst };
+            if !self.is_live(declared) {
+                ir.remove(inst);
+            }
+        }
+    }
+
+    fn find_roots(&mut self, ir: &Ir, keep: Keep) {
+        for func in ir.functions() {
+            ir.for_each_inst(func, |inst| self.visit(ir, inst));
+            ir.trailer(func).for_each(|inst| self.visit(ir, inst));
+        }
+        for section in [Section::Capabilities, Section::Extensions, Section::ExecutionModes, Section::Graphs] {
+            ir.section(section).for_each(|inst| self.visit(ir, inst));
         }
         for inst in ir.section(Section::EntryPoints) {
             for id in ir.arg_ids(inst) {
                 let is_variable = matches!(ir.op_of(id), Op::Variable | Op::UntypedVariableKHR);
-                if keep.interface || !is_variable || is_visible(ir, id, keep) {
+                if !self.is_live(ir.def(id)) && (keep.interface || !is_variable || is_visible(ir, id, keep)) {
                     self.need(ir.def(id));
                 }
             }
         }
-        let conditions = ir.section(Section::Capabilities).chain(ir.section(Section::Extensions));
-        conditions.flat_map(|inst| ir.arg_ids(inst)).for_each(|id| self.need(ir.def(id)));
-        for inst in ir.section(Section::Globals).filter(|&inst| is_root(ir, inst, keep)) {
-            self.need(inst);
-        }
-        while let Some(inst) = self.work.pop() {
-            self.visit(inst);
-        }
+    }
+
+    #[inline]
+    fn is_live(&self, inst: Inst) -> bool {
+        self.states[inst.index() as usize] == State::Live
+    }
+
+    fn pass(&mut self, inst: Inst) {
+        self.states[inst.index() as usize] = State::Passed;
+        self.passed.push(inst);
     }
 
     #[inline]
     fn need(&mut self, inst: Inst) {
-        if !std::mem::replace(&mut self.is_live[inst.index() as usize], true) {
+        if std::mem::replace(&mut self.states[inst.index() as usize], State::Live) == State::Passed {
             self.work.push(inst);
         }
     }
 
-    #[inline]
-    fn need_now(&mut self, inst: Inst) {
-        self.is_live[inst.index() as usize] = true;
-        self.visit(inst);
-    }
-
-    #[inline(always)]
-    fn visit(&mut self, inst: Inst) {
-        let ir = self.ir;
-        let data = &ir[inst];
-        self.need(ir.def(data.ty));
+    #[inline(never)]
+    fn visit(&mut self, ir: &Ir, inst: Inst) {
+        self.need(ir.def(ir[inst].ty));
         // A description does not keep a variable.
         let is_weak =
-            data.op.is_ext_inst() && (ir.is_debug(inst) || ir.block_of(inst) == 0 && ir.is_non_semantic(inst));
-        for (&id, kind) in ir.args(inst).iter().zip(ir.arg_kinds(inst)) {
-            if kind.is_id() && !(is_weak && ir.op_of(id) == Op::Variable) {
-                self.need(ir.def(id));
+            ir[inst].op.is_ext_inst() && (ir.is_debug(inst) || ir.block_of(inst) == 0 && ir.is_non_semantic(inst));
+        for (&word, kind) in ir.args(inst).iter().zip(ir.arg_kinds(inst)) {
+            // Any other word counts as id 0, which saves a branch.
+            let def = ir.def(word * u32::from(kind.is_id()));
+            if !(is_weak && ir[def].op == Op::Variable) {
+                self.need(def);
             }
         }
-        if self.has_locations {
-            ir.location(inst).markers().into_iter().for_each(|marker| self.need(marker));
+        if self.has_indirect_uses {
+            self.visit_indirect(ir, inst);
         }
-        if ir.marks(data.result).any(Marks::OTHER) {
+    }
+
+    #[inline(never)]
+    fn visit_indirect(&mut self, ir: &Ir, inst: Inst) {
+        ir.location(inst).markers().into_iter().for_each(|marker| self.need(marker));
+        if ir.marks(ir[inst].result).any(Marks::OTHER) {
             let by_id =
-                ir.attached(data.result).filter(|&d| matches!(ir[d].op, Op::DecorateId | Op::MemberDecorateIdEXT));
+                ir.attached(ir[inst].result).filter(|&d| matches!(ir[d].op, Op::DecorateId | Op::MemberDecorateIdEXT));
             for decoration in by_id.filter(|&d| ir[d].op != Op::DecorateId || ir.arg(d, 1) != Decoration::CounterBuffer)
             {
                 ir.arg_ids(decoration).for_each(|id| self.need(ir.def(id)));

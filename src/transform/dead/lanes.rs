@@ -37,6 +37,7 @@ pub fn operands(ir: &Ir, inst: Inst, mask: Mask, mut need: impl FnMut(Id, Mask))
             need(ir.arg(inst, 1), masks[1]);
         }
         _ if mask == ALL => return false,
+        Op::CompositeConstruct if ir.is_continued(inst) => return false,
         Op::CompositeConstruct if ir.part_count(ir[inst].ty).is_some() => {
             let (is_vector, mut first) = (ir.op_of(ir[inst].ty) == Op::TypeVector, 0u32);
             for part in ir.arg_ids(inst) {
@@ -67,6 +68,6 @@ fn is_lane_wise(ir: &Ir, inst: Inst) -> bool {
         ExtInst => ir.glsl(inst).is_some_and(|number| {
             matches!(number, Glsl::Round..=Glsl::InverseSqrt | Glsl::FMin..=Glsl::Fma | Glsl::NMin..=Glsl::NClamp)
         }),
-        op => matches!(op.info().class, Class::Bit | Class::RelationalAndLogical | Class::Derivative),
+        op => matches!(op.class(), Class::Bit | Class::RelationalAndLogical | Class::Derivative),
     }
 }

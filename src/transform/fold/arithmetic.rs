@@ -34,7 +34,7 @@ const FLOATS: Ring = Ring { add: FAdd, sub: FSub, mul: FMul, neg: FNegate };
 
 #[rustfmt::skip]
 pub fn integer(s: &mut Site) -> Step {
-    let [x, y] = s.ordered(0, matches!(s.op, IAdd | IMul | BitwiseAnd | BitwiseOr | BitwiseXor))?;
+    let [x, y] = s.ordered(0, s.op.is_commutative())?;
     if let done @ Some(_) = s.over_constants(x, y) {
         return done;
     }
@@ -114,7 +114,7 @@ fn mask(s: &mut Site, x: Term, k: Term) -> Step {
 
 #[rustfmt::skip]
 pub fn float(s: &mut Site) -> Step {
-    let [x, y] = s.ordered(0, matches!(s.op, FAdd | FMul))?;
+    let [x, y] = s.ordered(0, s.op.is_commutative())?;
     if let done @ Some(_) = s.over_constants(x, y) {
         return done;
     }
@@ -288,7 +288,7 @@ fn gather(s: &mut Site, group: Group, x: Term, y: Term) -> Step {
 /// Products of vectors and matrices.
 #[rustfmt::skip]
 pub fn product(s: &mut Site) -> Step {
-    let [x, y] = s.ordered(0, s.op == Dot)?;
+    let [x, y] = s.ordered(0, s.op.is_commutative())?;
     if let done @ Some(_) = matrices::untransposed(s, x, y) {
         return done;
     }
@@ -337,7 +337,7 @@ pub fn negation(s: &mut Site) -> Step {
     match x.op {
         _ if x.is_const() => s.evaluated(),
         Select => s.through_select(x, |arm| [arm]),
-        _ if x.op.info().class != Class::Arithmetic || !s.allows(MOVE_SIGN) || s.would_relax(x) => None,
+        _ if x.op.class() != Class::Arithmetic || !s.allows(MOVE_SIGN) || s.would_relax(x) => None,
         _ if let Some([z]) = s.of(x, neg) => s.copy(z),
         _ if let Some([a, b]) = s.of(x, sub) && s.allows(UNSIGNED_ZERO) => s.to(sub, [b, a]),
         _ if let Some([z, k]) = s.with_const(x, add) && s.allows(UNSIGNED_ZERO) && let Some(k) = s.compute(neg, [k])

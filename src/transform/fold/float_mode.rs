@@ -25,6 +25,7 @@ const INEXACT: Freedoms = RECIPROCAL | REASSOCIATE;
 const FAST: Freedoms = FINITE | UNSIGNED_ZERO | INEXACT;
 
 /// For 16, 32 and 64 bits: what holds under every entry point, as they may share functions.
+#[derive(Default)]
 pub struct FloatModes([Freedoms; 3]);
 
 fn slot(width: u32) -> usize {

@@ -30,7 +30,7 @@ fn opposite(op: Op) -> Option<Op> {
 }
 
 pub fn comparison(s: &mut Site) -> Step {
-    let is_equality = matches!(s.op, IEqual | INotEqual | FOrdEqual | FOrdNotEqual | FUnordEqual | FUnordNotEqual);
+    let is_equality = s.op.is_commutative();
     let [x, y] = s.ordered(0, is_equality)?;
     match s.op {
         _ if let done @ Some(_) = s.over_constants(x, y).or_else(|| s.without_sign_casts(x, y)) => done,
@@ -78,7 +78,7 @@ fn truth(s: &Site, term: Term) -> Option<bool> {
 
 #[rustfmt::skip]
 pub fn connective(s: &mut Site) -> Step {
-    let [x, y] = s.ordered(0, true)?;
+    let [x, y] = s.ordered(0, s.op.is_commutative())?;
     let denies = |a: Term, b: Term| s.of(a, LogicalNot).is_some_and(|[z]| z.id == b.id);
     let differ = denies(x, y) || denies(y, x);
     match (s.op, truth(s, y)) {

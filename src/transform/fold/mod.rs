@@ -27,7 +27,7 @@ mod tests;
 use std::cell::{RefCell, RefMut};
 
 use crate::analysis::pointers::MemoryKinds;
-use crate::grammar::Op;
+use crate::grammar::{OPS, Op, table};
 use crate::ir::{Func, Id, Inst, Ir, SideTable};
 use float_mode::FloatModes;
 use site::{Site, Step, is_understood};
@@ -52,6 +52,7 @@ struct Uses {
 }
 
 /// What the module allows, and scratch space.
+#[derive(Default)]
 pub struct Folder {
     floats: FloatModes,
     /// Whether it runs as `--simplify-instructions`, which leaves access chains to their own pass, and picks a value
@@ -66,19 +67,19 @@ pub struct Folder {
 
 impl Folder {
     pub fn new(ir: &Ir) -> Folder {
-        Folder {
-            floats: FloatModes::new(ir),
-            standalone: false,
-            uses: RefCell::default(),
-            fuel: 32 * ir.inst_limit(),
-            memory: MemoryKinds::default(),
-            words: Vec::new(),
-        }
+        let mut folder = Folder::default();
+        folder.start(ir, false);
+        folder
     }
 
-    /// The folder of `--simplify-instructions`.
-    pub fn standalone(ir: &Ir) -> Folder {
-        Folder { standalone: true, ..Folder::new(ir) }
+    /// Makes it ready for a module. `standalone` is for `--simplify-instructions`.
+    pub fn start(&mut self, ir: &Ir, standalone: bool) -> &mut Folder {
+        (self.floats, self.standalone, self.fuel) = (FloatModes::new(ir), standalone, 32 * ir.inst_limit());
+        let Uses { uncounted, counts } = self.uses.get_mut();
+        *uncounted = None;
+        counts.clear();
+        self.memory.clear();
+        self
     }
 
     /// Enables the rules that only pay when an operand has no other use, such as `a*x + a*y` to `a*(x + y)`.
@@ -104,7 +105,7 @@ impl Folder {
     #[inline]
     pub fn fold(&mut self, ir: &mut Ir, inst: Inst) -> Folded {
         let data = ir[inst];
-        let Some(rules) = rules_for(data.op).filter(|_| is_understood(ir, data.result)) else {
+        let Some(rules) = RULES[data.op as usize].filter(|_| is_understood(ir, data.result)) else {
             return Folded::Unchanged;
         };
         rules(&mut Site { ir, folder: self, inst, op: data.op, ty: data.ty }).unwrap_or(Folded::Unchanged)
@@ -140,9 +141,12 @@ impl Folder {
     }
 }
 
+type Rules = Option<fn(&mut Site) -> Step>;
+
+static RULES: [Rules; OPS.len()] = table!(OPS, None, |info| rules_for(info.op));
+
 #[rustfmt::skip]
-#[inline]
-fn rules_for(op: Op) -> Option<fn(&mut Site) -> Step> {
+const fn rules_for(op: Op) -> Rules {
     use Op::*;
     Some(match op {
         IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem | SMod | BitwiseAnd | BitwiseOr | BitwiseXor | ShiftLeftLogical

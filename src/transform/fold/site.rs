@@ -147,7 +147,7 @@ impl Site<'_> {
         let first = ir.arg(self.inst, if self.op == Op::ExtInst { 2 } else { 0 });
         let Some(shape) = Shape::of(ir, ir.type_of(first)) else { return false };
         let has = |id: Id| self.folder.floats.of(ir, id, shape.scalar.width) & wanted == wanted;
-        let computes = |&id: &Id| ir.op_of(id).info().class == Class::Arithmetic || ir.op_of(id) == Op::ExtInst;
+        let computes = |&id: &Id| ir.op_of(id).class() == Class::Arithmetic || ir.op_of(id) == Op::ExtInst;
         !shape.is_float() || has(result) && ir.arg_ids(self.inst).filter(computes).all(has)
     }
 

@@ -37,6 +37,7 @@ struct Shape {
     aborts: bool,
 }
 
+#[derive(Default)]
 pub struct Inliner {
     callees: Vec<Callee>,
     /// Each live function after all that it calls.
@@ -56,10 +57,11 @@ pub struct Inliner {
 }
 
 impl Inliner {
-    /// With `keep_functions`, a callee stays in the module when its last call is gone.
-    pub fn new(ir: &mut Ir, graph: &CallGraph, keep_functions: bool) -> Inliner {
-        let order = graph.live();
-        let mut callees = vec![Callee { calls: keep_functions.into(), ..Callee::default() }; ir.function_limit()];
+    /// With `keeps_callees`, a callee stays in the module when its last call is gone.
+    pub fn start(&mut self, ir: &mut Ir, graph: &CallGraph, keeps_callees: bool) {
+        let (order, callees) = (graph.live(), &mut self.callees);
+        callees.clear();
+        callees.resize(ir.function_limit(), Callee { calls: keeps_callees.into(), ..Callee::default() });
         let mut is_done = vec![false; callees.len()];
         graph.roots.iter().for_each(|root| callees[root.index()].calls += 1);
         for &func in &order {
@@ -73,19 +75,7 @@ impl Inliner {
         for func in returns::called_in_continue(ir, graph, &order) {
             callees[func.index()].in_continue = true;
         }
-        Inliner {
-            callees,
-            order,
-            budget: BUDGET + 4 * ir.inst_limit(),
-            is_over_budget: false,
-            copies: SideTable::default(),
-            ends: SideTable::default(),
-            split: Vec::new(),
-            work: Vec::new(),
-            blocks: Vec::new(),
-            relocation: Relocation::default(),
-            branches: Branches::default(),
-        }
+        (self.order, self.budget, self.is_over_budget) = (order, BUDGET + 4 * ir.inst_limit(), false);
     }
 
     /// Whether the function's one caller can take its body.
@@ -177,7 +167,7 @@ impl Inliner {
 
     fn prepare(&mut self, ir: &mut Ir, callee: Func) -> Shape {
         *self.callees[callee.index()].shape.get_or_insert_with(|| {
-            if ir.blocks(callee).nth(1).is_some() {
+            if ir.has_branches(callee) {
                 self.branches.prune(ir, callee);
                 returns::merge(ir, callee);
             }
@@ -308,9 +298,22 @@ fn may_inline(ir: &Ir, func: Func) -> bool {
 }
 
 /// Removes the functions that no entry point or export needs.
-pub fn remove_dead_functions(ir: &mut Ir, graph: &CallGraph) {
+#[inline]
+pub fn remove_dead_functions(ir: &mut Ir) {
+    if !is_one_entry_point(ir) {
+        keep_functions(ir, &CallGraph::new(ir).live());
+    }
+}
+
+/// Whether the module is one function, which needs no call graph.
+pub fn is_one_entry_point(ir: &Ir) -> bool {
+    ir.functions().nth(1).is_none() && ir.entry_points().next().is_some()
+}
+
+/// Removes all functions but the `live` ones.
+pub fn keep_functions(ir: &mut Ir, live: &[Func]) {
     let mut is_live = vec![false; ir.function_limit()];
-    graph.live().iter().for_each(|func| is_live[func.index()] = true);
+    live.iter().for_each(|func| is_live[func.index()] = true);
     let dead: Vec<Func> = ir.functions().filter(|func| !is_live[func.index()]).collect();
     dead.into_iter().rev().for_each(|func| ir.remove_function(func));
 }

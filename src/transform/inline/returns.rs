@@ -17,7 +17,7 @@ pub fn repeats(cfg: &Cfg, block: u32) -> bool {
 pub fn called_in_continue(ir: &mut Ir, graph: &CallGraph, callers: &[Func]) -> Vec<Func> {
     let mut direct: Vec<Func> = Vec::new();
     for &func in callers.iter().filter(|&&func| graph.callees(func).next().is_some()) {
-        if ir.blocks(func).nth(1).is_some() {
+        if ir.may_have([Op::LoopMerge]) && ir.has_branches(func) {
             let cfg = ir.cfg(func);
             let code =
                 (0..cfg.len()).filter(|&block| repeats(&cfg, block)).flat_map(|block| ir.insts(cfg.label(block)));
@@ -32,6 +32,9 @@ pub fn called_in_continue(ir: &mut Ir, graph: &CallGraph, callers: &[Func]) -> V
 /// In functions that a continue construct can call, moves `OpKill` and its like into functions of their own, so that
 /// the rest can be inlined. Says whether it did.
 pub fn wrap_aborts(ir: &mut Ir, graph: &CallGraph) -> bool {
+    if !ir.may_have([Op::LoopMerge]) {
+        return false;
+    }
     let mut wrappers: Vec<(Op, Id)> = Vec::new();
     let (edits, bodies) = (ir.edits(), ir.bodies());
     for func in called_in_continue(ir, graph, &bodies) {

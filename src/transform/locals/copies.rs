@@ -46,6 +46,10 @@ pub struct Copies {
 }
 
 impl Copies {
+    pub fn start(&mut self) {
+        self.copier = Copier::default();
+    }
+
     /// With `initialize`, a local that is only given a constant gets it as its initializer.
     pub fn run(&mut self, ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, initialize: bool) {
         self.owners.clear();
@@ -55,9 +59,13 @@ impl Copies {
             self.locals.push(Local { inst, store: Inst::NONE, store_block: 0, is_copy: true, is_stored_first: true });
             self.owners.set(ir[inst].result, self.locals.len() as u32);
         }
-        if self.locals.is_empty() {
-            return;
+        if !self.locals.is_empty() {
+            self.propagate(ir, func, kinds, initialize);
         }
+    }
+
+    #[inline(never)]
+    fn propagate(&mut self, ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, initialize: bool) {
         let cfg = ir.cfg(func);
         self.find_uses(ir, &cfg);
         let uses = std::mem::take(&mut self.uses);
@@ -269,6 +277,7 @@ fn is_interpolation(ir: &Ir, inst: Inst) -> bool {
 }
 
 /// Turns `OpCopyMemory` to or from a local into a load and a store, which the other engines understand.
+#[inline(never)]
 pub fn expand_memory_copies(ir: &mut Ir) {
     let is_local = |pointer: Id| {
         let class = ir.storage_class(ir.type_of(pointers::root(ir, pointer)));

@@ -29,10 +29,13 @@ struct Survey {
 }
 
 impl Survey {
+    #[inline]
     fn new(ir: &mut Ir, classes: &[u32]) -> Option<Survey> {
-        if !ir.has_module_variables() {
-            return None;
-        }
+        if classes.iter().any(|&class| ir.may_have_variable(class)) { Survey::take(ir, classes) } else { None }
+    }
+
+    #[inline(never)]
+    fn take(ir: &mut Ir, classes: &[u32]) -> Option<Survey> {
         let mut owners: SideTable<u32> = SideTable::default();
         let mut globals: Vec<Global> = Vec::new();
         for inst in ir.section(Section::Globals) {

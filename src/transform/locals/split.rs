@@ -65,21 +65,29 @@ fn is_aggregate(ir: &Ir, ty: Id) -> bool {
 }
 
 impl Splitter {
+    pub fn start(&mut self) {
+        (self.dereference, self.is_over_budget) = Default::default();
+    }
+
     pub fn run(&mut self, ir: &mut Ir, func: Func, policy: Policy) {
         self.targets.clear();
         self.nodes.clear();
-        self.children.clear();
-        self.accesses.clear();
         for inst in super::variables(ir, func).filter(|&inst| is_aggregate(ir, ir.pointee(ir[inst].ty))) {
             let root = self.add_node(ir.pointee(ir[inst].ty), NONE, 0);
             let node = &mut self.nodes[root as usize];
             (node.variable, node.stores) = (ir[inst].result, u32::from(ir.arg_count(inst) > 1));
             self.targets.set(ir[inst].result, root + 1);
         }
-        let roots = self.nodes.len();
-        if roots == 0 {
-            return;
+        if !self.nodes.is_empty() {
+            self.split(ir, func, policy);
         }
+    }
+
+    #[inline(never)]
+    fn split(&mut self, ir: &mut Ir, func: Func, policy: Policy) {
+        let roots = self.nodes.len();
+        self.children.clear();
+        self.accesses.clear();
         self.find_accesses(ir, func);
         self.plan(ir, func, policy);
         let mut body_start = Inst::NONE;

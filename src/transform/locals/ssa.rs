@@ -3,8 +3,7 @@
 
 use crate::analysis::effects::is_ordered;
 use crate::analysis::pointers::{self, is_chain};
-use crate::buffer::Buffer;
-use crate::grammar::{Decoration, Op, ShaderDebugInfo, StorageClass};
+use crate::grammar::{Decoration, Op, ShaderDebugInfo};
 use crate::graph::{Graph, NONE};
 use crate::ir::{Cfg, Func, Id, Inst, Ir, Location, SideTable};
 
@@ -75,8 +74,8 @@ struct Block {
 pub struct Ssa {
     /// From a pointer to its variable's index plus 1.
     owners: SideTable<u32>,
-    variables: Buffer<Variable>,
-    accesses: Buffer<(Inst, u32)>,
+    variables: Vec<Variable>,
+    accesses: Vec<(Inst, u32)>,
     blocks: Vec<Block>,
     /// A block, and the previous entry of the same variable.
     store_blocks: Vec<(u32, u32)>,
@@ -85,6 +84,9 @@ pub struct Ssa {
     phis: Vec<Phi>,
     incoming: Vec<Value>,
     frontiers: Graph,
+    frontier_edges: Vec<(u32, u32)>,
+    /// The blocks in a preorder of the dominator tree.
+    order: Vec<u32>,
     work: Vec<u32>,
     words: Vec<u32>,
     path: Vec<u32>,
@@ -93,9 +95,13 @@ pub struct Ssa {
 }
 
 impl Ssa {
+    pub fn start(&mut self) {
+        self.empty_expression = (0, 0);
+    }
+
     fn find_variables(&mut self, ir: &Ir, func: Func, promote: Promote) {
         self.owners.clear();
-        self.variables = Buffer::with_capacity(16);
+        self.variables.clear();
         for inst in super::variables(ir, func).filter(|&inst| ir[inst].result >= promote.first_id) {
             let stores = u32::from(ir.arg_count(inst) > 1);
             self.variables.push(Variable {
@@ -137,6 +143,9 @@ impl Ssa {
     /// Leaves the variables in memory, but loads and stores them whole where the code used access chains.
     pub fn expand_chains(&mut self, ir: &mut Ir, func: Func) {
         self.find_variables(ir, func, Promote::ALL);
+        if self.variables.iter().all(|variable| ir.scalar(variable.ty).is_some()) {
+            return;
+        }
         let cfg = ir.cfg(func);
         self.find_accesses(ir, &cfg, Promote::ALL);
         for at in 0..self.accesses.len() {
@@ -180,7 +189,7 @@ impl Ssa {
     }
 
     fn find_accesses(&mut self, ir: &Ir, cfg: &Cfg, promote: Promote) {
-        self.accesses = Buffer::with_capacity(64);
+        self.accesses.clear();
         self.blocks.clear();
         self.store_blocks.clear();
         let mut pointer_phis: Vec<Inst> = Vec::new();
@@ -259,8 +268,10 @@ impl Ssa {
         self.accesses.push((inst, index as u32));
     }
 
+    #[inline(never)]
     fn find_frontiers(&mut self, cfg: &Cfg) {
-        let mut edges: Vec<(u32, u32)> = Vec::with_capacity(2 * cfg.blocks.len());
+        let edges = &mut self.frontier_edges;
+        edges.clear();
         self.work.clear();
         self.work.resize(cfg.blocks.len(), NONE);
         for join in (0..cfg.len()).filter(|&block| cfg.predecessors.edges(block).len() > 1 && cfg.is_reachable(block)) {
@@ -287,7 +298,7 @@ impl Ssa {
             if variable.pinned || !variable.crosses_blocks || is_stored_once || cfg.len() == 1 {
                 continue;
             }
-            if !promote.handle_phis && is_handle(ir, variable.ty) {
+            if !promote.handle_phis && ir.is_barred_from_phis(variable.ty) {
                 variable.pinned = true;
                 continue;
             }
@@ -366,7 +377,8 @@ impl Ssa {
                 self.define(index, Value::Id(initializer), 0);
             }
         }
-        let mut order: Vec<u32> = vec![0; cfg.dom.search.preorder.len()];
+        let mut order = std::mem::take(&mut self.order);
+        order.resize(cfg.dom.search.preorder.len(), 0);
         for block in 0..cfg.len() {
             if cfg.is_reachable(block) {
                 order[cfg.dom.subtree(block).start as usize] = block
@@ -374,7 +386,7 @@ impl Ssa {
                 order.push(block)
             }
         }
-        for block in order {
+        for &block in &order {
             let Block { accesses, first_phi, .. } = self.blocks[block as usize];
             let mut phi = first_phi;
             while let Some(&Phi { variable, next, .. }) = self.phis.get(phi as usize) {
@@ -402,6 +414,7 @@ impl Ssa {
                 }
             }
         }
+        self.order = order;
     }
 
     /// Leaves in `path` the constant indexes from the variable down to the pointer. Gives the last index if it is a
@@ -485,6 +498,7 @@ impl Ssa {
         value
     }
 
+    #[inline(never)]
     fn declare(&mut self, ir: &mut Ir, cfg: &Cfg, inst: Inst, variable: u32, block: u32) {
         let Variable { inst: home, declarations, .. } = self.variables[variable as usize];
         if ir.arg(inst, 3) != ir[home].result {
@@ -508,6 +522,7 @@ impl Ssa {
         }
     }
 
+    #[inline(never)]
     fn add_debug_value(&mut self, ir: &mut Ir, declaration: Inst, value: Id, anchor: Inst) {
         let import = ir.arg(declaration, 0);
         if self.empty_expression.0 != import || !ir.exists(self.empty_expression.1) {
@@ -552,11 +567,4 @@ impl Ssa {
 /// Whether the result is a pointer into what operand 0 points to.
 fn derives(op: Op) -> bool {
     is_chain(op) || op == Op::CopyObject
-}
-
-fn is_handle(ir: &Ir, ty: Id) -> bool {
-    match ir.storage_class(ty) {
-        Some(class) => class != StorageClass::PhysicalStorageBuffer && !ir.has_physical_addresses(),
-        None => ir.is_handle(ty),
-    }
 }

@@ -30,6 +30,7 @@ pub enum Loops {
     Worthwhile,
 }
 
+#[derive(Default)]
 pub struct Unroller {
     simulation: Simulation,
     copies: SideTable<Id>,
@@ -37,13 +38,6 @@ pub struct Unroller {
     pub is_over_budget: bool,
     /// Whether [`Loops::Short`] passed over a hinted loop.
     pub skipped_hint: bool,
-}
-
-impl Default for Unroller {
-    fn default() -> Unroller {
-        let (simulation, copies) = Default::default();
-        Unroller { simulation, copies, budget: BUDGET, is_over_budget: false, skipped_hint: false }
-    }
 }
 
 struct Plan {
@@ -54,10 +48,18 @@ struct Plan {
 }
 
 impl Unroller {
+    /// Gives it its budget.
+    pub fn start(&mut self) {
+        (self.budget, self.is_over_budget, self.skipped_hint) = (BUDGET, false, false);
+    }
+
     /// Unrolls the outermost loops that it can, and says whether there were any. It leaves constant branches, and loops
     /// that run once, for [`crate::transform::control::branches::Branches::fold`].
     pub fn run(&mut self, ir: &mut Ir, func: Func, folder: &mut Folder, loops: Loops) -> bool {
         let cfg = ir.cfg(func);
+        if !(0..cfg.len()).any(|block| cfg.is_loop_header(block)) {
+            return false;
+        }
         let mut plans = Loop::plan_each(&cfg, |each| self.plan(ir, folder, each, loops));
         close_loops(ir, &mut plans, |(each, plan)| each.has_breaks() || !plan.is_full);
         for (each, plan) in &plans {

@@ -198,7 +198,7 @@ fn check_operation(v: &Validator, inst: &Inst) -> Result<()> {
         | PtrCastToGeneric | Bitcast | FNegate | FAdd | FSub | FMul | FDiv | FRem | FMod => {
             require!(v, inst, is_kernel, InvalidId, "{op} on specialization constants needs the capability Kernel");
         }
-        _ if op.info().class == crate::grammar::Class::Memory => {
+        _ if op.class() == crate::grammar::Class::Memory => {
             require!(v, inst, is_kernel, InvalidId, "{op} on specialization constants needs the capability Kernel");
         }
         _ => {}

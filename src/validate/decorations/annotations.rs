@@ -104,7 +104,7 @@ fn target_rule(v: &Validator, target: &Inst, kind: u32, value: u32) -> (bool, &'
             (ty.is_array() && element.is_int() && matches!(element.width, 8 | 16 | 32), "an array type of characters")
         }
         CooperativeMatrixTransposeEXT => (
-            op.info().class == crate::grammar::Class::Conversion && v.ty(target.ty).is_cooperative_matrix(),
+            op.class() == crate::grammar::Class::Conversion && v.ty(target.ty).is_cooperative_matrix(),
             "a conversion of a cooperative matrix",
         ),
         _ => (true, ""),

@@ -65,7 +65,7 @@ pub fn check(s: &Site) -> Result<()> {
             let is_pair = s.v.members(s.result.id) == [half, half];
             rule!(s, is_pair, "the result type %{} must have two members of the operands' type %{half}", s.result.id);
         }
-        _ if s.op.info().class == crate::grammar::Class::Derivative => {
+        _ if s.op.class() == crate::grammar::Class::Derivative => {
             if !s.v.has_extension("SPV_AMD_gpu_shader_half_float") {
                 s.returns(&const { REALS.bits(32) })?;
             }

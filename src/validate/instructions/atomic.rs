@@ -9,7 +9,7 @@ pub const HALF_VECTOR: Want = FLOAT.bits(16).vector().counts(&[2, 4]);
 
 pub fn check(s: &Site) -> Result<()> {
     use {crate::grammar::Capability, Op::*};
-    if s.op.info().class != Class::Atomic {
+    if s.op.class() != Class::Atomic {
         return Ok(());
     }
     let (v, pointer) = (s.v, s.ty(0));

@@ -57,7 +57,7 @@ fn signature(op: Op) -> Option<&'static Signature> {
 pub fn check(s: &Site) -> Result<()> {
     use Op::*;
     let Some(signature) = signature(s.op) else { return Ok(()) };
-    let is_non_uniform = s.op.info().class == Class::NonUniform;
+    let is_non_uniform = s.op.class() == Class::NonUniform;
     if is_non_uniform || s.op == GroupNonUniformRotateKHR {
         execution_scope(s, s.arg(0))?;
     }

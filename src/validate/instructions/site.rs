@@ -140,7 +140,7 @@ impl<'v, 'a> Site<'v, 'a> {
         use ExecutionModel::*;
         self.feature_only_in("taking derivatives", &[Fragment, GLCompute, MeshEXT, TaskEXT], "");
         // Only this extension asks a derivative instruction, unlike an image instruction, for a mode.
-        if self.op.info().class == Class::Derivative && !self.v.has_extension("SPV_KHR_compute_shader_derivatives") {
+        if self.op.class() == Class::Derivative && !self.v.has_extension("SPV_KHR_compute_shader_derivatives") {
             return;
         }
         let modes = [ExecutionMode::DerivativeGroupQuadsKHR, ExecutionMode::DerivativeGroupLinearKHR];

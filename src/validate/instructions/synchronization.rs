@@ -93,7 +93,7 @@ pub fn execution_scope(s: &Site, id: Id) -> Result<()> {
     let Some(found) = scope(s, id)?.filter(|&found| found != Scope::Subgroup) else { return Ok(()) };
     let (v, name) = (s.v, Kind::Scope.name_of(found));
     let is_rotate = s.op == Op::GroupNonUniformRotateKHR;
-    let is_non_uniform = is_rotate || s.op.info().class == Class::NonUniform;
+    let is_non_uniform = is_rotate || s.op.class() == Class::NonUniform;
     if v.is_vulkan {
         let holds = !is_non_uniform || v.env.api_version() == (1, 0);
         rule!(s, holds, ["None-04642"], "Vulkan's group operations work on a Subgroup, but the scope is {name}");
@@ -198,7 +198,7 @@ fn check_semantics(s: &Site, bits: u32) -> Result<()> {
     needs_model(MakeVisible, "MakeVisible")?;
     rule!(s, !has(MakeVisible) || has(ACQUIRES), ["MemorySemantics-10873"], "MakeVisible needs an order that acquires");
     needs_model(Volatile, "Volatile")?;
-    let is_atomic = s.op.info().class == Class::Atomic;
+    let is_atomic = s.op.class() == Class::Atomic;
     rule!(s, is_atomic || !has(Volatile), ["MemorySemantics-13551"], "Volatile is for atomics, not for barriers");
     Ok(())
 }

@@ -49,7 +49,7 @@ fn consumer(v: &Validator, op: Op) -> Source {
         }
         InBoundsPtrAccessChain | UntypedInBoundsPtrAccessChainKHR => Source::Other,
         CopyObject | FunctionCall | SpecConstantOp => Source::Fixed,
-        _ => match op.info().class {
+        _ => match op.class() {
             Class::Composite
             | Class::Conversion
             | Class::Arithmetic

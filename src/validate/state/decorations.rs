@@ -2,7 +2,6 @@
 
 use super::Validator;
 use crate::binary::{Id, Inst};
-use crate::buffer::Buffer;
 use crate::grammar::{BuiltIn, Decoration, Op};
 
 /// One decoration on one id or member.
@@ -15,37 +14,6 @@ pub struct Decorated<'a> {
     pub params: &'a [u32],
     /// The instruction that states it. For one that comes through a group, that on the group.
     pub inst: &'a Inst,
-}
-
-/// A [`Buffer`] cannot hold what borrows, so this lends the memory of one.
-pub struct List<'a>(Vec<Decorated<'a>>);
-
-impl List<'_> {
-    pub fn new() -> Self {
-        List(Buffer::<Decorated<'static>>::with_capacity(64).into_vec())
-    }
-}
-
-impl Drop for List<'_> {
-    fn drop(&mut self) {
-        // Collecting in place keeps the allocation.
-        let empty: Vec<Decorated<'static>> = std::mem::take(&mut self.0).into_iter().map_while(|_| None).collect();
-        drop(Buffer::from(empty));
-    }
-}
-
-impl<'a> std::ops::Deref for List<'a> {
-    type Target = Vec<Decorated<'a>>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl std::ops::DerefMut for List<'_> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
-    }
 }
 
 impl Decorated<'_> {

@@ -1,6 +1,5 @@
 //! Functions, blocks, entry points, and which entry points reach which function.
 
-use crate::graph::Graph;
 use std::ops::Range;
 
 use super::Validator;
@@ -94,25 +93,13 @@ impl<'a> Validator<'a> {
         self.modes.sort_by_key(|mode| words[mode.arg_range().start]);
 
         let edge = |call: &&Inst| Some((self.function_of(call)?.index, self.function(self.arg(call, 0))?.index));
-        if calls.is_empty() {
-            self.calls.rebuild(self.functions.len(), std::iter::empty());
-            let roots = self
-                .entry_points
-                .iter()
-                .zip(0..)
-                .filter_map(|(entry, at)| Some((self.function(entry.function)?.index, at)));
-            let mut reached_by = Graph::default();
-            reached_by.rebuild(self.functions.len(), roots);
-            self.reached_by = reached_by;
-            return;
-        }
         let mut edges: Vec<_> = calls.iter().filter_map(edge).collect();
         edges.sort_unstable();
         edges.dedup();
         self.calls.rebuild(self.functions.len(), edges.iter().copied());
 
-        edges.clear();
         let mut last_reached_by = vec![NONE; self.functions.len()];
+        edges.clear();
         for (entry, entry_index) in self.entry_points.iter().zip(0..) {
             let Some(root) = self.function(entry.function) else { continue };
             let mut next = edges.len();

@@ -6,12 +6,13 @@ mod decorations;
 mod features;
 mod functions;
 mod matching;
+mod memory;
 mod static_uses;
 mod type_table;
 mod types;
 mod variables;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 pub use decorations::Decorated;
 pub use features::STORAGE_16_BIT;
@@ -24,9 +25,9 @@ use super::ValidatorOptions;
 use super::report::Reports;
 use crate::TargetEnv;
 use crate::binary::{Id, IdMap, Inst, Module};
-use crate::buffer::Buffer;
 use crate::grammar::{Class, ExtSet, OPS, Op, table};
 use crate::graph::{Graph, NONE};
+use crate::spare::Spare;
 
 /// Places in the validator's tables. Place 0 of `types` is no type.
 #[derive(Clone, Copy, Default)]
@@ -66,14 +67,14 @@ pub struct Validator<'a> {
     words: &'a [u32],
     features: features::Features,
     ids: IdMap<IdFacts>,
-    types: Buffer<Type>,
-    decorations: decorations::List<'a>,
+    types: Vec<Type>,
+    decorations: Vec<Decorated<'a>>,
     /// The variables before the first function.
     globals: Vec<&'a Inst>,
     /// Sorted by the function that they apply to.
     modes: Vec<&'a Inst>,
     /// By instruction.
-    places: Buffer<functions::Place>,
+    places: Vec<functions::Place>,
     /// From each function to those that it calls.
     pub(super) calls: Graph,
     /// From each function to the entry points that reach it.
@@ -81,10 +82,13 @@ pub struct Validator<'a> {
     /// From each instruction to those that use its result.
     users: OnceCell<Graph>,
     static_uses: OnceCell<static_uses::StaticUses>,
+    /// A table by id that one walk after another takes and gives back.
+    pub(super) scratch: Cell<IdMap<u32>>,
 }
 
 impl<'a> Validator<'a> {
     pub(super) fn new(module: &'a Module<'a>, env: TargetEnv, options: &'a ValidatorOptions, all: bool) -> Self {
+        let tables = memory::Tables::take();
         let mut v = Validator {
             module,
             insts: &module.insts,
@@ -94,25 +98,27 @@ impl<'a> Validator<'a> {
             is_vulkan: env.is_vulkan(),
             addressing_model: NONE,
             memory_model: NONE,
-            functions: Vec::with_capacity(8),
-            blocks: Vec::with_capacity(module.insts.len() / 16 + 1),
-            entry_points: Vec::new(),
+            functions: tables.functions,
+            blocks: tables.blocks,
+            entry_points: tables.entry_points,
             workgroup_size: None,
             reports: Reports::new(all),
             instruction_facts: Default::default(),
             words: &module.words,
             features: features::Features::default(),
-            ids: module.id_map(),
-            types: Buffer::with_capacity((module.insts.len() / 4).clamp(8, 256)),
-            decorations: decorations::List::new(),
-            globals: Vec::with_capacity(32),
-            modes: Vec::new(),
-            places: Buffer::with_capacity(module.insts.len()),
-            calls: Graph::default(),
-            reached_by: Graph::default(),
+            ids: module.reuse_id_map(tables.ids),
+            types: tables.types,
+            decorations: tables.decorations,
+            globals: tables.globals,
+            modes: tables.modes,
+            places: tables.places,
+            calls: tables.calls,
+            reached_by: tables.reached_by,
             users: OnceCell::new(),
             static_uses: OnceCell::new(),
+            scratch: Cell::new(tables.scratch),
         };
+        v.places.reserve(v.insts.len());
         v.types.push(Type::NONE);
         v.collect();
         v
@@ -214,7 +220,7 @@ impl<'a> Validator<'a> {
     /// The first call costs two walks over the module, so keep it off the path of ordinary shaders.
     pub fn users(&self, id: Id) -> impl Iterator<Item = &'a Inst> {
         let users = self.users.get_or_init(|| {
-            let mut edges = Buffer::with_capacity(self.words.len() / 2);
+            let mut edges = Vec::with_capacity(self.words.len() / 2);
             for inst in self.insts {
                 let used = self.def(inst.ty).into_iter().chain(self.module.arg_ids(inst).filter_map(|id| self.def(id)));
                 used.for_each(|def| edges.push((def.index, inst.index)));

@@ -1,5 +1,7 @@
 //! Which functions use which global variables and built-in constants.
 
+use rustc_hash::FxHashMap;
+
 use super::Validator;
 use crate::binary::{Id, Inst};
 use crate::grammar::{Decoration, Op};
@@ -7,41 +9,40 @@ use crate::grammar::{Decoration, Op};
 /// Pairs of a global and the place of its first user in one function, sorted.
 pub struct StaticUses(Vec<(Id, u32)>);
 
-/// A global that is tracked.
-#[derive(Clone, Copy, Default)]
-struct Mark {
-    /// The first function, counting from 1, whose use is not yet noted. 0 for an id that is not tracked.
-    next_user: u32,
-    /// A tracked global that it is made from, such as its initializer.
-    made_from: Id,
-}
-
 impl StaticUses {
     fn new(v: &Validator) -> StaticUses {
-        let mut marks = v.module.id_map::<Mark>();
+        // For a tracked global, the first function whose use is not yet noted, counting from 1.
+        let mut next_users = v.module.reuse_id_map(v.scratch.take());
+        // From a tracked global to one that it is made from, such as its initializer.
+        let mut made_from: FxHashMap<Id, Id> = FxHashMap::default();
         for inst in v.global_insts() {
             let is_variable = matches!(inst.op, Op::Variable | Op::UntypedVariableKHR);
             if is_variable || inst.op.is_constant() {
-                let made_from = v.module.arg_ids(inst).find(|&id| marks.get(id).next_user != 0).unwrap_or(0);
-                if is_variable || made_from != 0 || v.has_decoration(inst.result, Decoration::BuiltIn) {
-                    marks.set(inst.result, Mark { next_user: 1, made_from });
+                let source = v.module.arg_ids(inst).find(|&id| next_users.get(id) != 0);
+                if let Some(source) = source {
+                    made_from.insert(inst.result, source);
+                }
+                if is_variable || source.is_some() || v.has_decoration(inst.result, Decoration::BuiltIn) {
+                    next_users.set(inst.result, 1);
                 }
             }
         }
         let mut uses = Vec::with_capacity(2 * v.globals.len());
-        for (function, number) in v.functions.iter().zip(1..) {
+        for (function, number) in v.functions.iter().zip(1u32..) {
             // One flat walk over the words, as few of them are a first use.
-            let insts = &v.insts[function.insts.clone()];
+            let mut insts = &v.insts[function.insts.clone()];
             let range = insts[0].arg_range().start..insts[insts.len() - 1].arg_range().end;
             for ((&word, kind), at) in v.words[range.clone()].iter().zip(&v.module.kinds[range.clone()]).zip(range) {
                 let mut id = word * u32::from(kind.is_id());
-                while (1..=number).contains(&marks.get(id).next_user) {
-                    uses.push((id, insts[insts.partition_point(|inst| inst.arg_range().end <= at)].index));
-                    marks.get_mut(id).next_user = number + 1;
-                    id = marks.get(id).made_from;
+                while next_users.get(id).wrapping_sub(1) < number {
+                    insts = &insts[insts.partition_point(|inst| inst.arg_range().end <= at)..];
+                    uses.push((id, insts[0].index));
+                    next_users.set(id, number + 1);
+                    id = made_from.get(&id).copied().unwrap_or(0);
                 }
             }
         }
+        v.scratch.set(next_users);
         uses.sort_unstable();
         StaticUses(uses)
     }

@@ -2,18 +2,17 @@
 
 use super::{Type, Validator};
 use crate::binary::Id;
-use crate::buffer::Buffer;
 
-pub struct TypeTable<'v, T: Copy + 'static> {
+pub struct TypeTable<'v, T> {
     v: &'v Validator<'v>,
     /// In the order of `Validator::types`.
-    facts: Buffer<T>,
+    facts: Vec<T>,
 }
 
 impl<'v, T: Copy + Default> TypeTable<'v, T> {
     /// Calls `fact` once for each type, in the order of declaration, with the table so far.
     pub fn new(v: &'v Validator<'v>, fact: impl Fn(&Type, &Self) -> T) -> Self {
-        let mut table = TypeTable { v, facts: Buffer::with_capacity(v.types.len()) };
+        let mut table = TypeTable { v, facts: Vec::with_capacity(v.types.len()) };
         table.facts.push(T::default());
         for ty in v.types() {
             let found = fact(ty, &table);

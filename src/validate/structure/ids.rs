@@ -37,7 +37,8 @@ pub struct Ids {
 
 impl Ids {
     pub fn new(v: &Validator) -> Ids {
-        let (mut usable_until, (uses, undefined, forward_pointers)) = (v.module.id_map(), Default::default());
+        let (mut usable_until, (uses, undefined, forward_pointers)) =
+            (v.module.reuse_id_map(v.scratch.take()), Default::default());
         usable_until.set(0, TYPE);
         Ids {
             usable_until,
@@ -211,6 +212,7 @@ impl Ids {
             fail!(v, None, InvalidId, "these ids are used, but never defined: {}{more}", ids.join(", "));
         }
         self.uses.misplaced.sort_unstable();
+        v.scratch.set(self.usable_until);
         Ok(self.uses)
     }
 }
@@ -228,7 +230,7 @@ fn is_non_semantic(v: &Validator, inst: &Inst) -> bool {
 
 /// Whether the instruction only says something about its operands, which can therefore be anything.
 fn describes(v: &Validator, inst: &Inst) -> bool {
-    matches!(inst.op.info().class, Class::Debug | Class::Annotation) || v.is_non_semantic_or_debug(inst)
+    matches!(inst.op.class(), Class::Debug | Class::Annotation) || v.is_non_semantic_or_debug(inst)
 }
 
 fn ends_with_string(op: Op) -> bool {
@@ -289,7 +291,7 @@ fn callee_operand(op: Op) -> Option<usize> {
 
 fn takes_functions(op: Op) -> bool {
     callee_operand(op).is_some()
-        || op.info().class == Class::ModeSetting
+        || op.class() == Class::ModeSetting
         || matches!(op, Op::CooperativeMatrixLoadTensorNV | Op::ConditionalEntryPointINTEL)
 }
 

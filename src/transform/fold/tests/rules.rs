@@ -70,7 +70,8 @@ fn check(op: Op, operands: &[u32], exact: bool) {
         let expected = samples.each_ref().map(|inputs| run(&mut ir, inputs, if exact { |_| true } else { is_plain }));
 
         let (mut original, func) = (ir.clone(), ir.bodies()[0]);
-        let mut folder = if seed % 2 == 0 { Folder::new(&ir) } else { Folder::standalone(&ir) };
+        let mut folder = Folder::default();
+        folder.start(&ir, seed % 2 == 1);
         folder.fold_function(&mut ir, func);
         edits += ir.edits() - original.edits();
         ir.settle().unwrap();

@@ -54,7 +54,7 @@ fn check_decorations(s: &Site) -> Result<()> {
                 require!(v, blamed, holds, InvalidData, "{} needs %{id} to be loaded from a {name} variable", s.op);
             }
         }
-    } else if s.op.info().class == Class::Image && s.op != Op::SampledImage {
+    } else if s.op.class() == Class::Image && s.op != Op::SampledImage {
         for id in texture_and_sampler(v, s.arg(0)) {
             for decoration in [WeightTextureQCOM, BlockMatchTextureQCOM, BlockMatchSamplerQCOM] {
                 let name = Kind::Decoration.name_of(decoration);

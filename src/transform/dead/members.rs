@@ -4,13 +4,13 @@
 //! if it is visible outside the module without offsets to describe it, or meets an instruction not known here.
 
 use crate::analysis::pointers::is_chain;
-use crate::grammar::{Capability, Decoration, Op, ShaderDebugInfo, StorageClass};
+use crate::grammar::{Capability, Class, Decoration, Op, ShaderDebugInfo, StorageClass};
 use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
 
 const DEAD: u32 = u32::MAX;
 
 #[derive(Default)]
-struct Members {
+pub struct DeadMembers {
     /// One more than the place in `numbers` of a struct's first member.
     starts: SideTable<u32>,
     /// [`DEAD`] or not; once all uses are known, each live member's new index.
@@ -18,40 +18,9 @@ struct Members {
     dead_count: usize,
     whole: SideTable<bool>,
     stack: Vec<Id>,
-}
-
-pub fn run(ir: &mut Ir) {
-    let mut members = Members::default();
-    let structs: Vec<Inst> = ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::TypeStruct).collect();
-    if structs.is_empty() || ir.has_physical_addresses() || !ir.has_capability(Capability::Shader) {
-        return;
-    }
-    for &inst in &structs {
-        members.starts.set(ir[inst].result, members.numbers.len() as u32 + 1);
-        members.numbers.resize(members.numbers.len() + ir.arg_count(inst), DEAD);
-    }
-    members.dead_count = members.numbers.len();
-
-    let code = ir.functions().flat_map(|func| ir.function_insts(func));
-    for inst in ir.section(Section::Globals).chain(code).chain(ir.section(Section::Graphs)) {
-        members.note_uses(ir, inst);
-        if members.dead_count == 0 {
-            return;
-        }
-    }
-    for &inst in &structs {
-        let span = members.span(ir, ir[inst].result);
-        members.numbers[span].iter_mut().filter(|number| **number != DEAD).zip(0..).for_each(|(n, new)| *n = new);
-    }
-
-    // Paths are followed through the old types, so those change last.
-    let reshaped = members.reshaped_types(ir);
-    for inst in ir.all_insts().filter(|&inst| !ir.is_attachment(inst)).collect::<Vec<_>>() {
-        members.update(ir, inst, &reshaped);
-    }
-    for inst in structs {
-        members.update_struct(ir, inst);
-    }
+    structs: Vec<Inst>,
+    /// The instructions that name members, or describe them.
+    users: Vec<Inst>,
 }
 
 /// The indexes of an instruction that reaches into a composite.
@@ -100,7 +69,56 @@ fn may_shrink(ir: &Ir, class: u32, pointee: Id) -> bool {
     }
 }
 
-impl Members {
+impl DeadMembers {
+    pub fn run(&mut self, ir: &mut Ir) {
+        if !ir.may_have([Op::TypeStruct]) || ir.has_physical_addresses() || !ir.has_capability(Capability::Shader) {
+            return;
+        }
+        self.starts.clear();
+        self.whole.clear();
+        self.numbers.clear();
+        self.structs.clear();
+        self.users.clear();
+        for inst in ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::TypeStruct) {
+            self.structs.push(inst);
+            self.starts.set(ir[inst].result, self.numbers.len() as u32 + 1);
+            self.numbers.resize(self.numbers.len() + ir.arg_count(inst), DEAD);
+        }
+        self.dead_count = self.numbers.len();
+        if self.find_dead(ir) {
+            self.remove_dead(ir);
+        }
+    }
+
+    /// Says whether any member is dead.
+    fn find_dead(&mut self, ir: &Ir) -> bool {
+        ir.section(Section::Globals).chain(ir.section(Section::Graphs)).for_each(|inst| self.note_uses(ir, inst));
+        for func in ir.functions() {
+            if self.dead_count > 0 {
+                ir.for_each_inst(func, |inst| self.note_uses(ir, inst));
+            }
+        }
+        self.dead_count > 0
+    }
+
+    #[inline(never)]
+    fn remove_dead(&mut self, ir: &mut Ir) {
+        for &inst in &self.structs {
+            let span = self.span(ir, ir[inst].result);
+            self.numbers[span].iter_mut().filter(|number| **number != DEAD).zip(0..).for_each(|(n, new)| *n = new);
+        }
+        // Paths are followed through the old types, so those change last.
+        let reshaped = if ir.has_debug_info() { self.reshaped_types(ir) } else { SideTable::default() };
+        self.users.iter().for_each(|&inst| self.update(ir, inst, &reshaped));
+        for &inst in &self.structs {
+            let (ty, numbers) = (ir[inst].result, &self.numbers[self.span(ir, ir[inst].result)]);
+            if numbers.contains(&DEAD) {
+                ir.renumber_members(ty, |old| numbers.get(old as usize).copied().filter(|&new| new != DEAD));
+                self.drop_dead_operands(ir, inst, ty);
+            }
+        }
+    }
+
     /// Empty for anything but a struct.
     fn span(&self, ir: &Ir, ty: Id) -> std::ops::Range<usize> {
         let start = (self.starts.get(ty) as usize).checked_sub(1);
@@ -119,14 +137,19 @@ impl Members {
     }
 
     /// Reaches through pointers and function types too.
+    #[inline]
     fn keep_whole(&mut self, ir: &Ir, ty: Id) {
         let is_flat = matches!(
             ir.op_of(ty),
             Op::Nop | Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector
         );
-        if is_flat || self.whole.get(ty) {
-            return;
+        if !is_flat && !self.whole.get(ty) {
+            self.keep_contents(ir, ty);
         }
+    }
+
+    #[inline(never)]
+    fn keep_contents(&mut self, ir: &Ir, ty: Id) {
         self.stack.push(ty);
         while let Some(ty) = self.stack.pop() {
             if !self.whole.get(ty) {
@@ -137,14 +160,17 @@ impl Members {
         }
     }
 
+    #[inline(never)]
     fn note_uses(&mut self, ir: &Ir, inst: Inst) {
         use Op::*;
         let (op, ty, id) = (ir[inst].op, ir[inst].ty, ir[inst].result);
         if let Some(indexes) = indexes(ir, inst) {
-            if indexes.op != CompositeInsert {
-                indexes.steps(ir, inst).for_each(|(_, ty, member)| self.keep(ir, ty, member));
+            let mut names_member = indexes.op == CompositeInsert;
+            for (_, ty, member) in indexes.steps(ir, inst).filter(|_| indexes.op != CompositeInsert) {
+                self.keep(ir, ty, member);
+                names_member = true;
             }
-            return;
+            return self.users.extend(names_member.then_some(inst));
         }
         let is_linked = || ir.has_decoration(id, Decoration::LinkageAttributes);
         let passes_pointers = match op {
@@ -152,9 +178,15 @@ impl Members {
             TypePointer if !may_shrink(ir, ir.arg(inst, 0), ir.arg(inst, 1)) => return self.keep_whole(ir, id),
             Variable | Function if is_linked() => false,
             Load if ir.pointee(ir.type_of(ir.arg(inst, 0))) != ty => false,
-            Load | CompositeConstruct | ConstantComposite | SpecConstantComposite | ConstantNull | Function => return,
+            CompositeConstruct | ConstantComposite | SpecConstantComposite => {
+                return self.users.extend((ir.op_of(ty) == TypeStruct).then_some(inst));
+            }
+            Load | Constant | ConstantNull | Function | Label => return,
+            _ if ir.is_debug(inst) => return self.users.push(inst),
+            // These take numbers alone.
+            _ if matches!(op.class(), Class::Arithmetic | Class::Bit) => return self.keep_whole(ir, ty),
             Variable | Undef if ir.is_global(id) => return,
-            _ if op.is_type() || op == TypeForwardPointer || ir.is_debug(inst) => return,
+            _ if op.is_type() || op == TypeForwardPointer => return,
             Variable | FunctionParameter | FunctionCall | Phi | Select | CopyObject | Store | ReturnValue => true,
             _ => false,
         };
@@ -167,9 +199,10 @@ impl Members {
     }
 
     /// The types in which a member changes its index, at any depth.
+    #[inline(never)]
     fn reshaped_types(&self, ir: &Ir) -> SideTable<bool> {
         let mut reshaped = SideTable::default();
-        for inst in ir.section(Section::Globals).filter(|&inst| ir.has_debug_info() && ir[inst].op.is_type()) {
+        for inst in ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_type()) {
             let numbers = &self.numbers[self.span(ir, ir[inst].result)];
             let moves = numbers.iter().zip(0..).any(|(&new, old)| new != DEAD && new != old);
             reshaped.set(ir[inst].result, moves || ir.arg_ids(inst).any(|part| reshaped.get(part)));
@@ -204,23 +237,5 @@ impl Members {
             let live: Vec<Id> = live.map(|(id, _)| id).collect();
             ir.rewrite(inst, ir[inst].op, &live);
         }
-    }
-
-    fn update_struct(&self, ir: &mut Ir, inst: Inst) {
-        let ty = ir[inst].result;
-        let numbers = &self.numbers[self.span(ir, ty)];
-        if !numbers.contains(&DEAD) {
-            return;
-        }
-        let of_members = ir.attached(ty).filter(|&other| ir.attached_member(other).is_some());
-        let of_members: Vec<(Op, Vec<u32>)> = of_members.map(|other| (ir[other].op, ir.args(other).to_vec())).collect();
-        ir.remove_attached(ty, |ir, other| ir.attached_member(other).is_some());
-        for (op, mut args) in of_members.into_iter().rev() {
-            args[1] = numbers.get(args[1] as usize).copied().unwrap_or(DEAD);
-            if args[1] != DEAD {
-                ir.add(if op == Op::MemberName { Section::Names } else { Section::Annotations }, op, 0, &args);
-            }
-        }
-        self.drop_dead_operands(ir, inst, ty);
     }
 }

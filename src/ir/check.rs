@@ -1,0 +1,108 @@
+//! The references that passes rely on, checked when validation is off.
+//!
+//! Every used id is defined. Outside phis, branches and calls a definition comes before its uses, so types and values
+//! have no cycles. A function uses no other's values, and branches only to its own blocks. Types may still be wrong.
+
+use std::ops::Range;
+
+use super::load::{FIRST, fault};
+use super::{Data, Id, Inst, Ir, Section, attached};
+use crate::error::{ErrorKind, Result};
+use crate::grammar::{OPS, Op, table};
+
+/// The instructions with rules beyond those for every operand.
+static HAS_RULES: [bool; OPS.len()] = table!(OPS, false, |info| {
+    info.op.is_branch() || matches!(info.op, Op::SelectionMerge | Op::LoopMerge | Op::Phi | Op::FunctionCall)
+});
+
+impl Ir {
+    /// Instructions must still be in the order of the binary, where a function's are one run of handles.
+    pub(super) fn check_references(&self) -> Result<()> {
+        let mut foreign = 0..0;
+        for (data, at) in self.insts[FIRST as usize..].iter().zip(FIRST..) {
+            let inst = Inst(at);
+            // A name or a plain decoration has one id, which may come later.
+            if matches!(data.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate)
+                && self.pool[data.start as usize] < self.bound()
+            {
+                continue;
+            }
+            if data.op == Op::Function {
+                foreign = self.functions[0].def.0..at;
+            }
+            // These tests are joined without branching, as their parts follow no pattern.
+            let mut is_usual = self.has_earlier_type(inst) & !HAS_RULES[data.op as usize];
+            for (&id, kind) in self.args(inst).iter().zip(self.arg_kinds(inst)) {
+                is_usual &= !kind.is_id() | self.is_in_scope(id, inst, &foreign);
+            }
+            if !is_usual {
+                self.check_closely(inst, &foreign)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn has_earlier_type(&self, inst: Inst) -> bool {
+        let ty = self[inst].ty;
+        (ty == 0) | self.op_of(ty).is_type() & (self.def(ty) < inst)
+    }
+
+    /// Whether `id` is defined before `user`, and not among the `foreign` instructions of earlier functions.
+    #[inline(always)]
+    fn is_in_scope(&self, id: Id, user: Inst, foreign: &Range<u32>) -> bool {
+        let def = self.def(id).0;
+        (def.wrapping_sub(1) < user.0 - 1) & (def.wrapping_sub(foreign.start) >= foreign.end - foreign.start)
+    }
+
+    #[inline(never)]
+    fn check_closely(&self, inst: Inst, foreign: &Range<u32>) -> Result<()> {
+        let Data { op, ty, owner, .. } = self[inst];
+        if !self.has_earlier_type(inst) {
+            return Err(fault(ErrorKind::InvalidId, inst, format_args!("the type %{ty} of {op} is no earlier type")));
+        }
+        for id in self.arg_ids(inst).filter(|&id| !self.is_in_scope(id, inst, foreign)) {
+            self.check_rare_reference(inst, id)?;
+        }
+        let is_sound = match op {
+            Op::Branch | Op::BranchConditional | Op::Switch => {
+                self.successors(self[Inst(owner)].result).all(|target| self.op_of(target) == Op::Label)
+                    && (op == Op::Branch || self.type_of(self.arg(inst, 0)) != 0)
+            }
+            Op::SelectionMerge | Op::LoopMerge => {
+                self[self.next(inst)].op.is_branch() && self.arg_ids(inst).all(|id| self.op_of(id) == Op::Label)
+            }
+            Op::Phi if !self.arg_count(inst).is_multiple_of(2) => false,
+            Op::Phi => self.incoming(inst).all(|(id, from)| self.type_of(id) != 0 && self.op_of(from) == Op::Label),
+            Op::FunctionCall => self
+                .function(self.arg(inst, 0))
+                .is_some_and(|callee| self.params(callee).count() + 1 == self.arg_count(inst)),
+            _ => true,
+        };
+        if !is_sound {
+            return Err(fault(ErrorKind::InvalidCfg, inst, format_args!("{op} is misplaced, or has wrong operands")));
+        }
+        Ok(())
+    }
+
+    /// A use of an id that is undefined, comes later, or is in an earlier function.
+    fn check_rare_reference(&self, inst: Inst, id: Id) -> Result<()> {
+        let (op, def) = (self[inst].op, self.def(id));
+        let wrong = |why: &str| Err(fault(ErrorKind::InvalidId, inst, format_args!("{op} uses %{id}, which {why}")));
+        let is_description = self[inst].owner < Section::Globals as u32 && !super::is_head(op);
+        match self[def].op {
+            Op::Nop if attached::is_attached(op) && self.args(inst)[0] == id && id < self.bound() => Ok(()),
+            Op::Nop => wrong("is not defined"),
+            _ if is_description || self.is_in(inst, Section::Graphs) || self.is_in(inst, Section::Markers) => Ok(()),
+            _ if self.block_of(inst) == 0 && self.is_non_semantic(inst) || self.is_debug(inst) => Ok(()),
+            Op::Function if !op.is_type() => Ok(()),
+            Op::TypePointer | Op::TypeUntypedPointerKHR if op.is_type() || op == Op::TypeForwardPointer => Ok(()),
+            _ if self.function_of(def).is_some_and(|func| Some(func) != self.function_of(inst)) => {
+                wrong("belongs to another function")
+            }
+            Op::Label if op == Op::Phi || super::shapes_cfg(op) => Ok(()),
+            _ if def >= inst && op != Op::Phi => wrong("is defined later"),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! What a module has ever had, so that a walk can be skipped where it would find nothing.
+
+use super::Ir;
+use crate::grammar::{OPS, Op};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Seen {
+    ops: [u64; OPS.len().div_ceil(64)],
+    /// A bit for each storage class of an `OpVariable`. The last stands for all later ones.
+    storage_classes: u32,
+}
+
+impl Seen {
+    /// Takes note of an instruction and its first operand.
+    #[inline]
+    pub fn note(&mut self, op: Op, first: u32) {
+        self.ops[op as usize / 64] |= 1 << (op as usize % 64);
+        self.storage_classes |= u32::from(op == Op::Variable) << first.min(31);
+    }
+}
+
+impl Ir {
+    /// False if the module has never had an instruction with one of these opcodes.
+    #[inline]
+    pub fn may_have<const N: usize>(&self, ops: [Op; N]) -> bool {
+        ops.into_iter().any(|op| self.seen.ops[op as usize / 64] >> (op as usize % 64) & 1 != 0)
+    }
+
+    /// False if the module has never had an `OpVariable` of this storage class.
+    #[inline]
+    pub fn may_have_variable(&self, storage_class: u32) -> bool {
+        self.seen.storage_classes >> storage_class.min(31) & 1 != 0
+    }
+}
