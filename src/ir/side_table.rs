@@ -14,6 +14,12 @@ impl<T: Copy + Default + PartialEq> SideTable<T> {
         self.values.get(key as usize).copied().unwrap_or_default()
     }
 
+    /// `None` for a key that is not set.
+    #[inline]
+    pub fn get_mut(&mut self, key: u32) -> Option<&mut T> {
+        self.values.get_mut(key as usize).filter(|value| **value != T::default())
+    }
+
     #[inline]
     pub fn set(&mut self, key: u32, value: T) {
         if key as usize >= self.values.len() {

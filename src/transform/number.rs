@@ -31,7 +31,7 @@ const DEAD: u32 = NONE - 1;
 
 #[derive(Default)]
 pub struct Numbering {
-    values: InstSet,
+    values: Values,
     memory: Forwarding,
     /// By block: the only successor that it takes, [`NONE`] for all, or [`DEAD`].
     taken: Vec<u32>,
@@ -39,6 +39,44 @@ pub struct Numbering {
     conditions: SideTable<u32>,
     /// Changes wherever the set of running invocations can. It sets apart the values that depend on that.
     stretch: u32,
+}
+
+/// The instructions that the walk has passed, by content. Most are the first to use their highest operand, and are
+/// kept at that id, which spares a large function the cache misses of a hash table.
+#[derive(Default)]
+struct Values {
+    by_operand: SideTable<(u32, Inst)>,
+    others: InstSet,
+    /// The bound when the walk began. Higher words are no keys, as a literal may be any number.
+    limit: Id,
+}
+
+impl Values {
+    fn reset(&mut self, ir: &Ir, cfg: &Cfg) {
+        self.by_operand.clear();
+        self.others.reset(16 + cfg.blocks.len());
+        self.limit = ir.bound();
+    }
+
+    #[inline]
+    fn key(&self, args: &[u32]) -> Id {
+        args.iter().fold(0, |highest, &word| if word < self.limit { highest.max(word) } else { highest })
+    }
+
+    /// The entry that passes `matches`, which can be overwritten.
+    #[inline]
+    fn find(&mut self, key: Id, hash: u32, matches: impl Fn(Inst) -> bool) -> Option<&mut Inst> {
+        let first = self.by_operand.get_mut(key)?;
+        if first.0 == hash && matches(first.1) { Some(&mut first.1) } else { self.others.find(hash, matches) }
+    }
+
+    #[inline]
+    fn insert(&mut self, key: Id, hash: u32, inst: Inst) {
+        match self.by_operand.get(key) {
+            (_, Inst::NONE) => self.by_operand.set(key, (hash, inst)),
+            _ => self.others.insert(hash, inst),
+        }
+    }
 }
 
 /// What one walk works with.
@@ -60,7 +98,7 @@ impl Numbering {
         jobs: Jobs,
     ) {
         let cfg = ir.cfg(func);
-        self.values.reset(32 + 4 * cfg.blocks.len());
+        self.values.reset(ir, &cfg);
         self.memory.start_function(ir, ir.function_id(func));
         self.memory.only_locals = jobs.only_locals;
         self.conditions.clear();
@@ -171,8 +209,8 @@ impl Numbering {
         }
         let path = Path::of(ir, ir.arg(inst, 0));
         let (ty, args) = (ir.pointee(ir.type_of(path.root)), [path.root]);
-        let whole =
-            self.values.find(InstSet::hash(Op::Load, ty, &args), |other| ir.has_content(other, Op::Load, ty, &args));
+        let hash = InstSet::hash(Op::Load, ty, &args);
+        let whole = self.values.find(self.values.key(&args), hash, |other| ir.has_content(other, Op::Load, ty, &args));
         if let Some(&mut whole) = whole.filter(|whole| walk.is_in_reach(ir, **whole)) {
             extract_from(ir, inst, &path, ir[whole].result);
         }
@@ -197,10 +235,11 @@ impl Numbering {
         let is_same = |other: Inst| {
             (ir.has_content(other, op, ty, args) || is_mirrored(other)) && ir.same_decorations(ir[other].result, result)
         };
-        match self.values.find(hash, is_same) {
+        let key = self.values.key(args);
+        match self.values.find(key, hash, is_same) {
             Some(earlier) if walk.is_in_reach(ir, *earlier) => ir.replace(result, ir[*earlier].result),
             Some(earlier) => *earlier = inst,
-            None => self.values.insert(hash, inst),
+            None => self.values.insert(key, hash, inst),
         }
     }
 

@@ -143,7 +143,7 @@ impl Ssa {
     /// Leaves the variables in memory, but loads and stores them whole where the code used access chains.
     pub fn expand_chains(&mut self, ir: &mut Ir, func: Func) {
         self.find_variables(ir, func, Promote::ALL);
-        if self.variables.iter().all(|variable| ir.scalar(variable.ty).is_some()) {
+        if self.variables.is_empty() {
             return;
         }
         let cfg = ir.cfg(func);
