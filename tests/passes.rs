@@ -81,3 +81,16 @@ fn debug_information_never_changes_the_code() {
         }
     }
 }
+
+#[test]
+fn what_a_thread_ran_before_never_shows_in_its_output() {
+    let named = ["--inline-entry-points-exhaustive", "--scalar-replacement", "--ssa-rewrite", "--ccp", "--vector-dce"];
+    let lists: [&[&str]; 4] = [&["-O"], &["-Os"], &["--legalize-hlsl"], &named];
+    let shaders = [shaders("examples/shaders"), shaders("tests/debug")].concat();
+    for flags in lists {
+        for words in shaders.iter().chain(shaders.iter().rev()) {
+            let fresh = std::thread::scope(|scope| scope.spawn(|| optimize(words, flags)).join().unwrap());
+            assert!(optimize(words, flags) == fresh, "{flags:?}");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! A recipe or any one pass, with validation off.
+//! A recipe, or up to three passes, with validation off.
 
 #![no_main]
 
@@ -6,15 +6,19 @@ mod input;
 
 use spirv_hone::{Optimizer, OptimizerOptions, TargetEnv, passes};
 
+const RECIPES: usize = 3;
+
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (words, choice) = input::module(bytes);
-    let pass = passes().nth(if choice >> 8 & 1 == 0 { choice % 3 } else { (choice & 0xFF) % passes().count() }).unwrap();
-    let dashes = if pass.flag().starts_with('O') { "-" } else { "--" };
+    let [rows @ .., count] = (choice as u32).to_le_bytes().map(usize::from);
+    let chosen = if count % 4 == 0 { &[choice % 251 % RECIPES] } else { &rows[..count % 4] };
     let mut optimizer = Optimizer::new(TargetEnv::Universal1_6);
-    let arguments = ["", "=2", "=0:1", "=add", "=0;0", "=Block:std140"];
-    if arguments.iter().any(|argument| optimizer.add_flag(&format!("{dashes}{}{argument}", pass.flag())).is_ok()) {
-        let mut options = OptimizerOptions::default();
-        options.validate = false;
-        let _ = optimizer.run(&words, &options);
+    for pass in chosen.iter().filter_map(|row| passes().nth(row % passes().count())) {
+        let dashes = if pass.flag().starts_with('O') { "-" } else { "--" };
+        let arguments = ["", "=2", "=0:1", "=add", "=0;0", "=Block:std140"];
+        arguments.iter().find(|argument| optimizer.add_flag(&format!("{dashes}{}{argument}", pass.flag())).is_ok());
     }
+    let mut options = OptimizerOptions::default();
+    options.validate = false;
+    let _ = optimizer.run(&words, &options);
 });

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::operands::unknown;
-use super::shape::{Shape, is_usual};
+use super::shape::Shape;
 use super::{HEADER_WORDS, Header, Id, Inst, Module, Tables, classify, decode_string};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{ExtSet, Kind, LATEST_VERSION, MAGIC, Op, version};
@@ -99,9 +99,11 @@ impl<'a> Module<'a> {
             kinds[at..at + Shape::WORDS].copy_from_slice(&shape.kinds);
             let (first_arg, index) = (at + shape.head(), self.insts.len() as u32);
             let args = &words[shape.head()..];
-            if !shape.fits(len) && !is_usual(self, op, ty, args, &mut kinds[first_arg..at + len]) {
-                self.parse(at, &mut kinds[at..at + len])?;
-                if op == Op::ExtInstImport {
+            if !shape.is_plain(len) {
+                if !shape.completes(self, op, words, &mut kinds[at..at + len]) {
+                    self.parse(at, &mut kinds[at..at + len])?;
+                }
+                if op == Op::ExtInstImport && result != 0 {
                     self.imports.push((result, imported_set(args)?));
                 }
             }
@@ -180,4 +182,22 @@ fn imported_set(name: &[u32]) -> Result<ExtSet> {
     }
     let name = decode_string(name);
     ExtSet::from_import(&name).map_or_else(|| malformed(format!("unknown extended instruction set '{name}'")), Ok)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn id_0_is_reported_before_a_later_fault_and_ends_the_index() {
+        let inst = |op: Op, words: &[u32]| [&[(words.len() as u32 + 1) << 16 | op.code()], words].concat();
+        let header = vec![MAGIC, version(1, 0), 0, 9, 0];
+        let good = inst(Op::TypeBool, &[1]);
+        for bad in [inst(Op::TypeVoid, &[0]), inst(Op::Undef, &[0, 2]), inst(Op::TypeVector, &[2, 0, 4])] {
+            let words = [&header[..], &good, &bad, &inst(Op::TypeVoid, &[3]), &[0xFFFF_FFFF]].concat();
+            let mut module = Module::read_header(&words).unwrap();
+            let error = module.read_instructions().unwrap_err();
+            assert_eq!((error.kind(), error.position().index, module.insts.len()), (ErrorKind::InvalidId, 2, 1));
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Quick ways through the commonest instructions, which give the kinds that walking the grammar would.
 
-use super::{Definitions, Id, string_len};
+use super::{Definitions, Id, set_bits, string_len};
 use crate::grammar::{Enumerant, ExtSet, KINDS, Kind, OPS, Op, OpInfo, Operand, Quantifier, SETS, table};
 
 /// What the opcode alone says of an instruction's words.
@@ -10,9 +10,13 @@ pub struct Shape {
     pub kinds: [Kind; Shape::WORDS],
     has_type: bool,
     has_result: bool,
-    /// An instruction of `least..=most` words has nothing but plain ids and integers, as `kinds` lists them.
+    /// `kinds` can hold for an instruction of `least..=most` words.
     least: u16,
     most: u16,
+    /// A bit for each word whose value decides that: an enumerant, which must take no operands, or a string.
+    checked: u8,
+    /// Whether ids may follow the string.
+    has_tail: bool,
 }
 
 static SHAPES: [Shape; OPS.len()] = table!(OPS, Shape::new(&OPS[0]), |info| Shape::new(info));
@@ -31,24 +35,35 @@ impl Shape {
         kinds[head - 1] = Kind::IdResult;
         kinds[info.has_type as usize] = Kind::IdResultType;
         kinds[0] = Kind::LiteralInteger;
-        let (mut least, mut most, mut rest) = (head, head, info.operands);
+        let (mut least, mut most, mut checked, mut rest) = (head, head, 0, info.operands);
+        let mut has_tail = false;
         while let [Operand { kind, quantifier, .. }, others @ ..] = rest {
             let repeats = matches!(quantifier, Quantifier::Many);
             least += matches!(quantifier, Quantifier::One) as usize;
-            match kind {
-                Kind::IdRef | Kind::PairIdRefIdRef => most = if repeats { u16::MAX as usize } else { most + 1 },
-                Kind::LiteralInteger if most < Shape::WORDS => {
-                    let end = if repeats { Shape::WORDS } else { most + 1 };
-                    while most < end {
-                        kinds[most] = Kind::LiteralInteger;
-                        most += 1;
+            match (*kind, others) {
+                (Kind::IdRef | Kind::PairIdRefIdRef, _) => most = if repeats { u16::MAX as usize } else { most + 1 },
+                _ if most >= Shape::WORDS => break,
+                (Kind::LiteralInteger, _) if repeats => {
+                    while most < Shape::WORDS {
+                        (kinds[most], most) = (*kind, most + 1);
                     }
+                }
+                (Kind::LiteralInteger | Kind::IdScope | Kind::IdMemorySemantics, _) if !repeats => {
+                    (kinds[most], most) = (*kind, most + 1);
+                }
+                (Kind::LiteralString, [] | [Operand { kind: Kind::IdRef, quantifier: Quantifier::Many, .. }]) => {
+                    (kinds[most], checked, has_tail) = (*kind, checked | 1 << most, !others.is_empty());
+                    most = u16::MAX as usize;
+                }
+                _ if BARE[*kind as usize] != 0 && !repeats => {
+                    (kinds[most], checked, most) = (*kind, checked | 1 << most, most + 1);
                 }
                 _ => break,
             }
             rest = others;
         }
-        Shape { kinds, has_type: info.has_type, has_result: info.has_result, least: least as u16, most: most as u16 }
+        let (has_type, has_result) = (info.has_type, info.has_result);
+        Shape { kinds, has_type, has_result, least: least as u16, most: most as u16, checked, has_tail }
     }
 
     /// The words before the operands.
@@ -64,10 +79,35 @@ impl Shape {
         (ty, words[self.head() - 1] * u32::from(self.has_result))
     }
 
-    /// Whether `kinds` holds for an instruction of `len` words.
+    /// Whether `kinds` holds for an instruction of `len` words, whatever they are.
     #[inline(always)]
-    pub fn fits(&self, len: usize) -> bool {
+    pub fn is_plain(&self, len: usize) -> bool {
+        self.allows(len) & (self.checked_among(len) == 0)
+    }
+
+    #[inline(always)]
+    fn allows(&self, len: usize) -> bool {
         (usize::from(self.least) <= len) & (len <= usize::from(self.most))
+    }
+
+    #[inline(always)]
+    fn checked_among(&self, len: usize) -> u32 {
+        u32::from(self.checked) & ((1 << len.min(Shape::WORDS)) - 1)
+    }
+
+    /// Completes `kinds`, which has begun as the shape's, if the instruction's `words` have one of the usual forms.
+    #[inline(always)]
+    pub fn completes(&self, defs: &impl Definitions, op: Op, words: &[u32], kinds: &mut [Kind]) -> bool {
+        if !self.allows(words.len()) {
+            return is_usual(defs, op, words, kinds);
+        }
+        set_bits(self.checked_among(words.len())).map(|bit| bit.trailing_zeros() as usize).all(|at| match kinds[at] {
+            Kind::LiteralString => string_len(&words[at..]).is_some_and(|len| {
+                kinds[at + 1..at + len].fill(Kind::Continued);
+                self.has_tail || at + len == words.len()
+            }),
+            kind => is_in(words[at], BARE[kind as usize]),
+        })
     }
 }
 
@@ -89,11 +129,10 @@ const fn of_kind(kind: Kind) -> &'static [Enumerant] {
     KINDS[kind as usize].enumerants
 }
 
-const BARE_DECORATIONS: u128 = taking(of_kind(Kind::Decoration), 0, Kind::IdRef);
+/// By kind, the values under 128 that take no operands. For a mask, those of at most one bit.
+static BARE: [u128; KINDS.len()] = table!(KINDS, 0, |kind| taking(kind.enumerants, 0, Kind::IdRef));
 const NUMBER_DECORATIONS: u128 = taking(of_kind(Kind::Decoration), 1, Kind::LiteralInteger);
 const BUILT_IN_DECORATIONS: u128 = taking(of_kind(Kind::Decoration), 1, Kind::BuiltIn);
-const BUILT_INS: u128 = taking(of_kind(Kind::BuiltIn), 0, Kind::IdRef);
-const STORAGE_CLASSES: u128 = taking(of_kind(Kind::StorageClass), 0, Kind::IdRef);
 /// By the number of their operands, from 1.
 static GLSL_FUNCTIONS: [u128; 3] =
     table!([1, 2, 3], 0, |count| taking(SETS[ExtSet::Glsl as usize].instructions, *count, Kind::IdRef));
@@ -103,41 +142,27 @@ fn is_in(value: u32, values: u128) -> bool {
     values.checked_shr(value).is_some_and(|bits| bits & 1 != 0)
 }
 
-/// Completes the `kinds` that a [`Shape`] has begun, for the usual forms of the other common instructions.
+/// The common instructions in which one operand decides the kinds of the next.
 #[inline(always)]
-pub fn is_usual(defs: &impl Definitions, op: Op, ty: Id, args: &[u32], kinds: &mut [Kind]) -> bool {
-    let member = usize::from(matches!(op, Op::MemberName | Op::MemberDecorate));
-    let (Some(rest), Some(rest_kinds)) = (args.get(1 + member..), kinds.get_mut(1 + member..)) else { return false };
-    match (op, rest, rest_kinds) {
-        (Op::Name | Op::MemberName, text, [first, others @ ..]) if string_len(text) == Some(text.len()) => {
-            *first = Kind::LiteralString;
-            others.fill(Kind::Continued);
+fn is_usual(defs: &impl Definitions, op: Op, words: &[u32], kinds: &mut [Kind]) -> bool {
+    match (op, words, kinds) {
+        (Op::Decorate, &[_, _, which, value], [.., kind])
+        | (Op::MemberDecorate, &[_, _, _, which, value], [.., kind]) => {
+            let is_built_in = is_in(which, BUILT_IN_DECORATIONS) && is_in(value, BARE[Kind::BuiltIn as usize]);
+            *kind = if is_built_in { Kind::BuiltIn } else { Kind::LiteralInteger };
+            is_built_in || is_in(which, NUMBER_DECORATIONS)
         }
-        (Op::Decorate | Op::MemberDecorate, &[which], [kind]) if is_in(which, BARE_DECORATIONS) => {
-            *kind = Kind::Decoration;
+        (Op::Constant, &[_, ty, _, _], [.., kind]) => {
+            *kind = Kind::LiteralContextDependentNumber;
+            matches!(defs.number_type(ty), Some((_, 1..=32)))
         }
-        (Op::Decorate | Op::MemberDecorate, &[which, value], [kind, operand]) => {
-            let is_built_in = is_in(which, BUILT_IN_DECORATIONS) && is_in(value, BUILT_INS);
-            (*kind, *operand) = (Kind::Decoration, if is_built_in { Kind::BuiltIn } else { Kind::LiteralInteger });
-            return is_built_in || is_in(which, NUMBER_DECORATIONS);
-        }
-        (Op::Variable, [], _) | (Op::TypePointer, [_], _) if is_in(args[0], STORAGE_CLASSES) => {
-            kinds[0] = Kind::StorageClass;
-        }
-        (Op::Constant, [], _) if let Some((_, 1..=32)) = defs.number_type(ty) => {
-            kinds[0] = Kind::LiteralContextDependentNumber;
-        }
-        (Op::Function, [_], _) if args[0] == 0 => kinds[0] = Kind::FunctionControl,
-        (Op::SelectionMerge, [0], [kind]) => *kind = Kind::SelectionControl,
-        (Op::ExtInst, &[number, _, ref more @ ..], [kind, ..])
-            if GLSL_FUNCTIONS.get(more.len()).is_some_and(|&functions| is_in(number, functions))
-                && defs.ext_set(args[0]) == Some(ExtSet::Glsl) =>
-        {
+        (Op::ExtInst, &[_, _, _, import, number, _, ref more @ ..], [_, _, _, _, kind, ..]) => {
             *kind = Kind::LiteralExtInstInteger;
+            GLSL_FUNCTIONS.get(more.len()).is_some_and(|&functions| is_in(number, functions))
+                && defs.ext_set(import) == Some(ExtSet::Glsl)
         }
-        _ => return false,
+        _ => false,
     }
-    true
 }
 
 #[cfg(test)]
@@ -157,10 +182,12 @@ mod tests {
             let lists =
                 (0..11).flat_map(|len| (0..36).map(move |n| [values[n / 6], values[n % 6]].repeat(5)[..len].to_vec()));
             for args in lists.flat_map(|args| [args.iter().rev().copied().collect(), args]) {
-                let (mut quick, mut slow) = (shape.kinds[shape.head()..].to_vec(), vec![Kind::IdRef; args.len()]);
-                quick.resize(args.len(), Kind::IdRef);
-                if shape.fits(shape.head() + args.len()) || is_usual(&module, info.op, 1, &args, &mut quick) {
-                    let has_id_0 = args.iter().zip(&quick).any(|(&word, kind)| word == 0 && kind.is_id());
+                let words = [&[1; 3][..shape.head()], &args].concat();
+                let (mut quick, mut slow) = (shape.kinds.to_vec(), vec![Kind::IdRef; args.len()]);
+                quick.resize(words.len(), Kind::IdRef);
+                if shape.is_plain(words.len()) || shape.completes(&module, info.op, &words, &mut quick) {
+                    let quick = &quick[shape.head()..];
+                    let has_id_0 = args.iter().zip(quick).any(|(&word, kind)| word == 0 && kind.is_id());
                     assert_eq!(classify(&module, info.op, 1, &args, &mut slow).is_err(), has_id_0, "{}", info.op);
                     assert!(has_id_0 || quick == slow, "{} {args:?}", info.op);
                 }

@@ -48,7 +48,7 @@ impl Ir {
         self.kinds.resize(self.pool.len(), Kind::IdRef);
         self.seen.note(op, args.first().copied().unwrap_or(0));
         let shape = Shape::of(op);
-        let mut is_plain = shape.fits(shape.head() + args.len());
+        let mut is_plain = shape.is_plain(shape.head() + args.len());
         for ((kind, &shaped), &word) in self.kinds[start..].iter_mut().zip(&shape.kinds[shape.head()..]).zip(args) {
             *kind = shaped;
             is_plain &= word != 0 || !shaped.is_id();

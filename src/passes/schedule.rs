@@ -20,11 +20,20 @@ impl Step {
         PASSES[usize::from(self.row)].flag
     }
 
+    /// Whether its result is only kept if it is no larger.
+    pub fn never_grows(&self) -> bool {
+        self.name() == "Os"
+    }
+
+    /// Runs the pass, and what follows every pass.
     pub fn run(&self, ir: &mut Ir, run: &mut Run) -> Result<()> {
+        let edits = ir.edits();
+        run.engines.start(ir);
         match (PASSES[usize::from(self.row)].body, &self.bound) {
-            (Body::Plain(pass), _) => pass(ir, run),
-            (_, bound) => bound.as_ref().map_or(Ok(()), |pass| pass(ir, run)),
+            (Body::Plain(pass), _) => pass(ir, run)?,
+            (_, bound) => bound.as_ref().map_or(Ok(()), |pass| pass(ir, run))?,
         }
+        if ir.edits() == edits { ir.settle() } else { super::finish(ir) }
     }
 }
 

@@ -73,22 +73,40 @@ impl Ids {
         if self.usable_until.get(inst.ty) != TYPE {
             self.check_result_type(v, inst)?;
         }
-        let mut has_enumerants = false;
-        for (at, (&id, &kind)) in v.args(inst).iter().zip(v.module.arg_kinds(inst)).enumerate() {
-            if kind.is_id() {
-                if self.usable_until.get(id) <= inst.index {
-                    self.check_operand(v, inst, at, id)?;
-                }
-            } else if kind == Kind::LiteralString && ends_with_string(inst.op) {
-                break;
-            } else {
-                has_enumerants |= kind.is_enumeration();
-            }
+        // These are joined without branching, as kinds follow no pattern.
+        let (mut has_enumerants, mut is_plain) = (false, true);
+        for (&id, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
+            has_enumerants |= kind.is_enumeration();
+            is_plain &= !kind.is_id() | (self.usable_until.get(id * u32::from(kind.is_id())) > inst.index);
+        }
+        if !is_plain {
+            self.check_each_operand(v, inst)?;
         }
         let is_value = inst.ty != 0 && inst.op != Op::Function && !is_non_semantic(v, inst);
         let is_type = inst.result == 0 || (inst.op.is_type() && inst.op != Op::TypeFunction);
         self.usable_until.set(inst.result, if is_value { self.scope_end } else { u32::from(is_type) * TYPE });
         Ok(has_enumerants)
+    }
+
+    /// Whether the instruction only names or decorates an id that is defined later, which needs no check here.
+    #[inline]
+    pub fn only_describes_later(v: &Validator, inst: &Inst) -> bool {
+        matches!(inst.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate)
+            && v.def(v.arg(inst, 0)).is_some_and(|def| def.index > inst.index)
+            && (inst.op.class() == Class::Debug || !v.module.arg_kinds(inst)[1..].iter().any(|kind| kind.is_id()))
+    }
+
+    #[inline(never)]
+    fn check_each_operand(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+        for (at, (&id, &kind)) in v.args(inst).iter().zip(v.module.arg_kinds(inst)).enumerate() {
+            if kind.is_id() {
+                let until = self.usable_until.get(id);
+                if until <= inst.index && !(until == TYPE && inst.op.is_type()) {
+                    self.check_operand(v, inst, at, id)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -107,9 +125,6 @@ impl Ids {
         let names_it = matches!(inst.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate);
         match v.def(id) {
             Some(def) if def.index < inst.index => {
-                if inst.op.is_type() && self.usable_until.get(id) == TYPE {
-                    return Ok(());
-                }
                 self.check_earlier(v, inst, def)?;
                 if def.index < self.block_start && def.index > self.functions_start && !self.entry.contains(&def.index)
                 {
@@ -231,13 +246,6 @@ fn is_non_semantic(v: &Validator, inst: &Inst) -> bool {
 /// Whether the instruction only says something about its operands, which can therefore be anything.
 fn describes(v: &Validator, inst: &Inst) -> bool {
     matches!(inst.op.class(), Class::Debug | Class::Annotation) || v.is_non_semantic_or_debug(inst)
-}
-
-fn ends_with_string(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Name | Op::MemberName | Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension | Op::Extension
-    )
 }
 
 fn takes_labels(op: Op) -> bool {

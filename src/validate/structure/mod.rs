@@ -50,7 +50,9 @@ pub fn check(v: &Validator) -> Result<Uses> {
     for inst in v.insts {
         // For most instructions, only the operands are left to check.
         if layout.is_routine(inst.op) && requirements.is_settled(inst.op) && inst.result < bound {
-            if ids.check_operands(v, inst)? {
+            let is_description = ids::Ids::only_describes_later(v, inst);
+            let has_enumerants = if is_description { inst.op.is_annotation() } else { ids.check_operands(v, inst)? };
+            if has_enumerants {
                 v.report(requirements.check_operands(v, inst))?;
             }
             continue;
