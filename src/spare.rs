@@ -1,48 +1,73 @@
 //! Tables whose memory a thread keeps from one call for its next.
 //!
 //! A typical shader takes tens of microseconds, and a heap that its client has been using can take as long to find one
-//! block of a few kilobytes. What the tables hold never reaches the next call, and they are freed when the thread ends.
+//! block of a few kilobytes. A large one spends a third of its time on page faults if its tables are new. What the
+//! tables hold never reaches the next call, and they are freed when the thread ends.
 
 use std::cell::Cell;
 use std::thread::LocalKey;
 
-/// Tables that have served a module of more ids or instructions than this are freed at once.
-const MAX_ITEMS: usize = 8192;
+/// In ids or instructions: tables up to `SMALL` always stay, and those over `LARGE` never do. Between the two they stay
+/// while each module needs at least a quarter of them.
+const SMALL: usize = 1 << 13;
+const LARGE: usize = 1 << 18;
+
+pub struct Shelf<T> {
+    tables: Cell<Option<T>>,
+    /// The most items that they have held.
+    size: Cell<usize>,
+}
+
+impl<T> Shelf<T> {
+    pub const fn empty() -> Shelf<T> {
+        Shelf { tables: Cell::new(None), size: Cell::new(0) }
+    }
+}
 
 /// Tables of which each thread keeps one set. [`shelve`] implements it.
 pub trait Spare: Default + 'static {
-    const SHELF: &'static LocalKey<Cell<Option<Self>>>;
+    const SHELF: &'static LocalKey<Shelf<Self>>;
 
     /// The thread's own, with stale contents, or new ones.
     #[inline]
     fn take() -> Self {
-        Self::SHELF.try_with(Cell::take).ok().flatten().unwrap_or_default()
+        Self::SHELF.try_with(|shelf| shelf.tables.take()).ok().flatten().unwrap_or_default()
     }
 
-    /// Gives them to the thread, unless they have grown to hold many `items`.
+    /// Gives them to the thread or frees them, after a call in which they held up to `items`.
     #[inline]
     fn keep(self, items: usize) {
-        if items <= MAX_ITEMS {
-            // This fails while the thread ends.
-            _ = Self::SHELF.try_with(|shelf| shelf.set(Some(self)));
-        }
+        // This fails while the thread ends.
+        _ = Self::SHELF.try_with(|shelf| {
+            let size = shelf.size.get().max(items);
+            let stays = size <= items.saturating_mul(4).clamp(SMALL, LARGE);
+            shelf.size.set(if stays { size } else { 0 });
+            shelf.tables.set(stays.then_some(self));
+        });
     }
 }
 
 macro_rules! shelve {
     ($tables:ty) => {
         const _: () = {
-    thread_local!(static SHELF: std::cell::Cell<Option<$tables>> = const { std::cell::Cell::new(None) });
-            impl $crate::spare::Spare for $tables {
-                const SHELF: &'static std::thread::LocalKey<std::cell::Cell<Option<Self>>> = &SHELF;
+            use $crate::spare::{Shelf, Spare};
+    thread_local!(static SHELF: Shelf<$tables> = const { Shelf::empty() });
+            impl Spare for $tables {
+                const SHELF: &'static std::thread::LocalKey<Shelf<Self>> = &SHELF;
             }
         };
     };
 }
 pub(crate) use shelve;
 
-// The words of an output module, once its client has freed it.
 shelve!(Vec<u32>);
+
+/// Keeps the memory of an output that its client has freed, for the next. That goes to a client too, so it must be small.
+pub fn keep_output(words: Vec<u32>) {
+    if (1..=2 * SMALL).contains(&words.capacity()) {
+        words.keep(0);
+    }
+}
 
 /// An empty list in the memory of `list`, whose items differ only in what they borrow.
 #[inline]
@@ -57,13 +82,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn small_memory_is_kept_and_large_memory_is_not() {
-        let words = vec![7u32; 1000];
-        let address = words.as_ptr();
-        words.keep(MAX_ITEMS);
-        let words = Vec::<u32>::take();
-        assert_eq!(words.as_ptr(), address);
-        words.keep(MAX_ITEMS + 1);
-        assert_eq!(Vec::<u32>::take().capacity(), 0);
+    fn memory_stays_while_it_is_small_or_in_use() {
+        let cases =
+            [(SMALL, 1, true), (LARGE, LARGE / 4, true), (LARGE, LARGE / 5, false), (LARGE + 1, LARGE + 1, false)];
+        for (first, second, stays) in cases {
+            vec![7u32].keep(first);
+            Vec::<u32>::take().keep(second);
+            assert_eq!(Vec::<u32>::take().capacity() > 0, stays, "{first} then {second}");
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::io::Write;
 use super::boundary::{Owned, array, module, null};
 use super::context::{Source, call, spv_const_context};
 use super::diagnostic::{spv_diagnostic, spv_result_t};
-use crate::spare::Spare;
+use crate::spare;
 use crate::text::disassemble_bytes;
 use crate::{AssembleOptions, DisassembleOptions, Error, ErrorKind, Result, assemble};
 
@@ -78,8 +78,7 @@ pub(super) unsafe fn deliver(out: *mut spv_binary, make: impl FnOnce() -> Result
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvBinaryDestroy(binary: spv_binary) {
     let words = unsafe { Owned::<_, u32>::take(binary) };
-    let capacity = words.capacity();
-    words.keep(capacity / 4);
+    spare::keep_output(words);
 }
 
 /// Frees a text.

@@ -69,7 +69,7 @@ struct Numbers(Vec<(Id, u32)>);
 impl Numbers {
     fn rebuild(&mut self, labels: &[Id]) {
         self.0.clear();
-        self.0.resize((4 * labels.len()).next_power_of_two(), (0, NONE));
+        self.0.resize((2 * labels.len() + 1).next_power_of_two(), (0, NONE));
         for (&label, number) in labels.iter().zip(0..) {
             let at = self.place(label);
             self.0[at] = (label, number);

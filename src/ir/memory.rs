@@ -64,7 +64,7 @@ impl Ir {
     pub(super) fn with_room(header: Header, inst_count: usize, words: usize, bound: usize) -> Ir {
         let Tables { mut insts, mut pool, mut kinds, mut ids, functions, imports, unused } = Tables::take();
         // Room that is never used is never touched, and inlining often doubles the code.
-        insts.reserve(3 * inst_count + 64);
+        insts.reserve(2 * inst_count + 64);
         pool.reserve(words + words / 2 + 64);
         kinds.reserve(words + words / 2 + 64);
         ids.reserve(bound + inst_count / 2 + 64);

@@ -32,7 +32,7 @@ pub struct Engines {
     pub dead_globals: DeadGlobals,
     pub dead_members: DeadMembers,
     pub unroller: Unroller,
-    /// The largest [`Ir::size`] that they have served.
+    /// The largest [`Ir::size`] that they have served in this call.
     size: usize,
 }
 
@@ -46,7 +46,7 @@ impl Engines {
 
     pub fn give_back(mut self: Box<Engines>, ir: &Ir) {
         self.note_size(ir);
-        let size = self.size;
+        let size = std::mem::take(&mut self.size);
         Some(self).keep(size);
     }
 

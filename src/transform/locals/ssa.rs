@@ -1,6 +1,8 @@
 //! Promotes local variables to SSA values: phis at iterated dominance frontiers, then one renaming walk for all
 //! variables (Cytron et al., 1991). A phi is only made once a load is found to need it.
 
+use std::cmp::Reverse;
+
 use crate::analysis::effects::is_ordered;
 use crate::analysis::pointers::{self, is_chain};
 use crate::grammar::{Decoration, Op, ShaderDebugInfo};
@@ -538,7 +540,17 @@ impl Ssa {
         ir.move_before(inst, anchor);
     }
 
+    /// Makes the needed phis in the order of their blocks, so that later walks find them close together.
     fn make_phis(&mut self, ir: &mut Ir, cfg: &Cfg) {
+        let mut done = 0;
+        while let Some(&index) = self.work.get(done) {
+            let Phi { variable, block, start, .. } = self.phis[index as usize];
+            for at in (start as usize..).take(cfg.predecessors.edges(block).len()) {
+                self.incoming[at] = Value::Id(self.id_of(ir, variable, self.incoming[at]));
+            }
+            done += 1;
+        }
+        self.work.sort_by_key(|&index| Reverse(self.phis[index as usize].block));
         let mut body_starts: Vec<Inst> = Vec::new();
         while let Some(index) = self.work.pop() {
             let Phi { variable, block, start, id, .. } = self.phis[index as usize];
