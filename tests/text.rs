@@ -91,10 +91,9 @@ fn literals_that_do_not_fit_are_refused() {
 
 #[test]
 fn any_float_reads_back_as_it_is_written() {
-    let mut state = 0x9E37_79B9_7F4A_7C15_u64;
+    let mut random = fastrand::Rng::with_seed(1);
     for round in 0..3000 {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        let (low, high) = (state as u32, (state >> 32) as u32);
+        let (low, high) = (random.u32(..), random.u32(..));
         let module = match round % 3 {
             0 => constant("Float 16", &format!("!{}", high >> 16)),
             1 => constant("Float 32", &format!("!{high}")),

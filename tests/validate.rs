@@ -94,11 +94,8 @@ fn the_users_of_a_faulty_result_are_not_blamed() {
 /// Going on after an error runs rules on modules that earlier rules would have kept from them.
 #[test]
 fn damaged_modules_give_the_same_first_error_in_both_modes() {
-    let mut state = 1u64;
-    let mut below = |n: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % n
-    };
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut below = |n: usize| random.usize(..n);
     let (options, mut rejected) = (ValidatorOptions::default(), 0);
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/validate")).unwrap() {
         let Ok(text) = std::fs::read(entry.unwrap().path()) else { continue };

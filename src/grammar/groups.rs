@@ -61,6 +61,15 @@ impl Op {
             | DecorationGroup | GroupDecorate | GroupMemberDecorate)
     }
 
+    /// For an instruction that applies a decoration group, how many words name each target.
+    pub fn group_target_words(self) -> Option<usize> {
+        match self {
+            GroupDecorate => Some(1),
+            GroupMemberDecorate => Some(2),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub const fn is_branch(self) -> bool {
         matches!(self, Branch | BranchConditional | Switch)

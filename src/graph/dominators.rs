@@ -139,11 +139,8 @@ mod tests {
 
     #[test]
     fn agrees_with_the_definition_on_random_graphs() {
-        let mut state = 1u64;
-        let mut below = |n: u32| {
-            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            (state >> 33) as u32 % n
-        };
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut below = |n: u32| random.u32(..n);
         let (mut forward, mut backward, mut tree, mut search) = <(Graph, Graph, Dominators, Search)>::default();
         for _ in 0..500 {
             let n = 1 + below(12);

@@ -314,11 +314,7 @@ impl Ir {
         let limit = 16 * self.insts.len() + 4096;
         let mut cursor = self.section_cursor(Section::Annotations);
         while let Some(inst) = cursor.next(self) {
-            let step = match self[inst].op {
-                Op::GroupDecorate => 1,
-                Op::GroupMemberDecorate => 2,
-                _ => continue,
-            };
+            let Some(step) = self[inst].op.group_target_words() else { continue };
             let decorations: Vec<Inst> = self.decorations(self.arg(inst, 0)).map(|d| d.inst).collect();
             for at in (1..self.arg_count(inst)).step_by(step) {
                 if self.insts.len() > limit {

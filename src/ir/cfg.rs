@@ -128,6 +128,12 @@ impl Cfg {
         self.place(number).continue_target != NONE
     }
 
+    /// The header of the innermost loop that repeats the block, which may be the block itself; or [`NONE`].
+    #[inline]
+    pub fn loop_of(&self, number: u32) -> u32 {
+        if self.is_loop_header(number) { number } else { self.place(number).in_loop }
+    }
+
     /// The blocks of the construct that `header` starts.
     pub fn construct_blocks(&self, header: u32) -> Range<u32> {
         let merge = self.place(header).merge;

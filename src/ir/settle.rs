@@ -88,8 +88,7 @@ impl Ir {
         let mut cursor = self.section_cursor(Section::Annotations);
         while let Some(inst) = cursor.next(self).filter(|_| may_dangle) {
             match self[inst].op {
-                Op::GroupDecorate => self.drop_missing_operands(inst, 1),
-                Op::GroupMemberDecorate => self.drop_missing_operands(inst, 2),
+                op if let Some(width) = op.group_target_words() => self.drop_missing_operands(inst, width),
                 Op::DecorateId | Op::MemberDecorateIdEXT if self.arg_ids(inst).any(|id| !self.exists(id)) => {
                     self.remove(inst);
                 }

@@ -20,11 +20,11 @@ impl<'a> Decorations<'a> {
         for line in &program[Part::Annotations] {
             match line.op {
                 Op::DecorationGroup => {}
-                Op::GroupDecorate | Op::GroupMemberDecorate => {
+                op if let Some(width) = op.group_target_words() => {
                     let mut shared = by_id.get(&line.args[0]).cloned().unwrap_or_default();
                     // A group applied to a group is invalid, and could double its list at every step.
                     shared.retain(|(_, decoration, _)| decoration.args[0] == line.args[0]);
-                    for target in line.args[1..].chunks(if line.op == Op::GroupDecorate { 1 } else { 2 }) {
+                    for target in line.args[1..].chunks(width) {
                         let member = target.get(1).copied().unwrap_or(WHOLE);
                         let applied = shared.iter().map(|&(_, decoration, at)| (member, decoration, at));
                         by_id.entry(target[0]).or_default().extend(applied);

@@ -93,8 +93,7 @@ impl Line {
     fn keep_targets(&mut self, removed: &[bool]) -> bool {
         let step = match self.op {
             Op::DecorationGroup => return true,
-            Op::GroupDecorate => 1,
-            Op::GroupMemberDecorate => 2,
+            op if let Some(width) = op.group_target_words() => width,
             _ => return self.args.first().is_none_or(|&target| !self.is_id[0] || !removed[target as usize]),
         };
         let kept: Vec<u32> =

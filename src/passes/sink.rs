@@ -48,10 +48,9 @@ fn place(ir: &Ir, cfg: &Cfg, uses: &Uses, inst: Inst) -> Option<u32> {
             _ => blocks.push(ir.block_of(user)),
         }
     }
-    let loop_of = |block: u32| if cfg.is_loop_header(block) { block } else { cfg.place(block).in_loop };
     let first = Some(cfg.number(*blocks.first()?)).filter(|&block| cfg.dominates(home, block));
     let upward = std::iter::successors(first, |&block| Some(cfg.dom.idom(block))).take_while(|&block| block != home);
     upward.take(MAX_STEPS).find(|&block| {
-        loop_of(block) == loop_of(home) && blocks.iter().all(|&user| cfg.dominates(block, cfg.number(user)))
+        cfg.loop_of(block) == cfg.loop_of(home) && blocks.iter().all(|&user| cfg.dominates(block, cfg.number(user)))
     })
 }

@@ -1,5 +1,6 @@
 //! Sparse conditional constant propagation. It replaces values, and leaves blocks and branches to other passes.
 
+use super::control::branches::target_when;
 use super::fold::Folder;
 use crate::analysis::propagate::{Fact, Facts, Propagator, Visitor};
 use crate::grammar::Op;
@@ -48,15 +49,7 @@ impl Constants<'_> {
 
     fn branch(&self, ir: &Ir, facts: &Facts<Id>, inst: Inst) -> Option<Id> {
         let Fact::Interesting(selector) = self.fact(ir, facts, ir.arg(inst, 0)) else { return None };
-        let bits = ir.const_bits(selector)?;
-        if ir[inst].op == Op::BranchConditional {
-            return Some(ir.arg(inst, if bits != 0 { 1 } else { 2 }));
-        }
-        let scalar = ir.scalar(ir.type_of(selector))?;
-        let words = scalar.width.div_ceil(32) as usize;
-        let value = |case: &[u32]| case[..words].iter().rev().fold(0, |high, &word| high << 32 | u64::from(word));
-        let case = ir.args_from(inst, 2).chunks_exact(words + 1).find(|case| value(case) & scalar.mask() == bits);
-        Some(case.map_or(ir.arg(inst, 1), |case| ir.resolve(case[words])))
+        Some(target_when(ir, inst, ir.const_bits(selector)?))
     }
 
     fn value(&mut self, ir: &mut Ir, facts: &Facts<Id>, inst: Inst) -> Option<Id> {

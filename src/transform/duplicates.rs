@@ -85,11 +85,7 @@ fn merge_types(ir: &mut Ir) {
 fn leave_groups(ir: &mut Ir, is_merged: impl Fn(Id) -> bool) {
     let mut cursor = ir.section_cursor(Section::Annotations);
     while let Some(inst) = cursor.next(ir) {
-        let width = match ir[inst].op {
-            Op::GroupDecorate => 1,
-            Op::GroupMemberDecorate => 2,
-            _ => continue,
-        };
+        let Some(width) = ir[inst].op.group_target_words() else { continue };
         let targets = ir.args_from(inst, 1).chunks(width).filter(|target| !is_merged(target[0]));
         let args: Vec<u32> = std::iter::once(ir.arg(inst, 0)).chain(targets.flatten().copied()).collect();
         if args.len() == 1 {

@@ -12,17 +12,24 @@ pub fn sole_target(ir: &Ir, block: Id) -> Option<Id> {
     let last = ir.terminator(block);
     match ir[last].op {
         Op::BranchConditional if ir.arg(last, 1) == ir.arg(last, 2) => Some(ir.arg(last, 1)),
-        Op::BranchConditional => Some(ir.arg(last, if ir.const_bits(ir.arg(last, 0))? != 0 { 1 } else { 2 })),
-        Op::Switch => match ir.const_bits(ir.arg(last, 0)) {
-            Some(selector) => Some(switch_target(ir, last, selector)),
-            None => ir.successors(block).all(|to| to == ir.arg(last, 1)).then(|| ir.arg(last, 1)),
-        },
+        Op::BranchConditional | Op::Switch if let Some(bits) = ir.const_bits(ir.arg(last, 0)) => {
+            Some(target_when(ir, last, bits))
+        }
+        Op::Switch => ir.successors(block).all(|to| to == ir.arg(last, 1)).then(|| ir.arg(last, 1)),
         _ => None,
     }
 }
 
-/// Where a switch goes when its selector has these bits.
-pub fn switch_target(ir: &Ir, switch: Inst, selector: u64) -> Id {
+/// Where a conditional branch or a switch goes when its first operand has these bits.
+pub fn target_when(ir: &Ir, branch: Inst, bits: u64) -> Id {
+    if ir[branch].op == Op::Switch {
+        switch_target(ir, branch, bits)
+    } else {
+        ir.arg(branch, 1 + usize::from(bits == 0))
+    }
+}
+
+fn switch_target(ir: &Ir, switch: Inst, selector: u64) -> Id {
     let mask = ir.scalar(ir.type_of(ir.arg(switch, 0))).map_or(u64::MAX, |scalar| scalar.mask());
     let width = if ir.arg_kinds(switch).get(3) == Some(&Kind::Continued) { 2 } else { 1 };
     let value = |case: &[u32]| case[..width].iter().rev().fold(0u64, |bits, &word| bits << 32 | u64::from(word));

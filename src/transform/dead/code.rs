@@ -76,7 +76,7 @@ impl DeadCode {
     }
 
     fn walk(&mut self, ir: &Ir, cfg: &Cfg, block: u32, kinds: &mut MemoryKinds, reach: Reach) {
-        let repeats = cfg.place(block).in_loop != NONE || cfg.is_loop_header(block);
+        let repeats = cfg.loop_of(block) != NONE;
         for inst in ir.insts_backwards(cfg.label(block)) {
             let mut mark = Mark { block: block + 1, ..self.mark(inst) };
             if repeats && waits(ir, kinds, inst) {

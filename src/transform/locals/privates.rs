@@ -223,8 +223,7 @@ impl Runs {
             let cfg = ir.cfg(func);
             let has_merges = cfg.places.iter().any(|place| place.merge != NONE);
             for block in 0..cfg.len() {
-                let may_repeat =
-                    cfg.place(block).in_loop != NONE || cfg.is_loop_header(block) || block > 0 && !has_merges;
+                let may_repeat = cfg.loop_of(block) != NONE || block > 0 && !has_merges;
                 for call in ir.insts(cfg.label(block)).filter(|&inst| ir[inst].op == Op::FunctionCall) {
                     if let Some(callee) = ir.function(ir.arg(call, 0)) {
                         let is_first = runs[callee.index()] == Runs::Alone && callee != func;

@@ -12,12 +12,13 @@ use crate::transform::copy_blocks::copy_of;
 pub fn split_loops(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, registers: usize) -> bool {
     let cfg = ir.cfg(func);
     let mut leaves_loop: FxHashSet<Id> = FxHashSet::default();
-    let loop_of = |block: u32| if cfg.is_loop_header(block) { block } else { cfg.place(block).in_loop };
     for block in 0..cfg.len() {
         let used = ir.insts(cfg.label(block)).filter(|&inst| !ir.is_debug(inst)).flat_map(|inst| ir.arg_ids(inst));
         let home = |id: Id| cfg.number(ir.block_of(ir.def(id)));
         leaves_loop.extend(
-            used.filter(|&id| ir.type_of(id) != 0 && home(id) < cfg.len() && loop_of(home(id)) != loop_of(block)),
+            used.filter(|&id| {
+                ir.type_of(id) != 0 && home(id) < cfg.len() && cfg.loop_of(home(id)) != cfg.loop_of(block)
+            }),
         );
     }
     let plans = Loop::plan_each(&cfg, |each| {

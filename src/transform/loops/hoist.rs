@@ -14,7 +14,7 @@ pub fn hoist(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds) {
         let is_header = cfg.is_loop_header(block);
         let follows = |from: u32| from + 1 == block && cfg.successors.edges(from).len() == 1;
         is_certain = is_header || is_certain && matches!(*cfg.predecessors.edges(block), [from] if follows(from));
-        let Some(innermost) = Loop::at(&cfg, if is_header { block } else { cfg.place(block).in_loop }) else {
+        let Some(innermost) = Loop::at(&cfg, cfg.loop_of(block)) else {
             continue;
         };
         let mut cursor = ir.cursor(cfg.label(block));

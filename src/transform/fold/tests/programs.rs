@@ -7,7 +7,7 @@ use crate::ir::{Id, Inst, Ir, ScalarKind};
 
 pub struct Programs<'a> {
     pub ir: &'a mut Ir,
-    pub state: u64,
+    pub random: fastrand::Rng,
     /// The bits that numbers are drawn from.
     pub numbers: &'a [u64],
     pub scalar: Id,
@@ -22,8 +22,7 @@ pub struct Programs<'a> {
 
 impl Programs<'_> {
     pub fn below(&mut self, limit: usize) -> usize {
-        self.state = self.state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.state >> 33) as usize % limit
+        self.random.usize(..limit)
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {

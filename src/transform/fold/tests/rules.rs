@@ -55,9 +55,10 @@ fn check(op: Op, operands: &[u32], exact: bool) {
         let (kind, end) = (ir.scalar(scalar).unwrap(), ir.terminator(3));
         let plain = [0.0, 1.0, 1.0, -1.0, 2.0, 0.5, -4.0].map(|value| float_bits(kind, value));
         let numbers = &if exact { edges(kind) } else { plain.to_vec() };
-        let state = seed << 16 | u64::from(operands.iter().sum::<u32>()) << 1 | u64::from(exact);
+        let random =
+            fastrand::Rng::with_seed(seed << 16 | u64::from(operands.iter().sum::<u32>()) << 1 | u64::from(exact));
         let mut programs =
-            Programs { ir: &mut ir, state, numbers, scalar, inputs: vec![], recent: vec![], end, theme: 0 };
+            Programs { ir: &mut ir, random, numbers, scalar, inputs: vec![], recent: vec![], end, theme: 0 };
         for _ in 0..EXPRESSIONS {
             programs.recent.clear();
             programs.theme = programs.below(1 << 20);
