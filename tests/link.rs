@@ -177,3 +177,19 @@ fn variants_are_called_under_their_conditions() {
     assert_eq!(text.matches("OpFunctionCall %void %Export_0").count(), 2);
     assert!(with_table("module,target,features\nslow,4,\n").unwrap_err().message().contains("names no input"));
 }
+
+#[test]
+fn a_logical_copy_between_merged_types_becomes_a_plain_one() {
+    let text = format!(
+        "{TYPES} %A = OpTypeStruct %int %B = OpTypeStruct %int %a = OpConstantNull %A %fn = OpTypeFunction %void
+        %f = OpFunction %void None %fn %entry = OpLabel %b = OpCopyLogical %B %a OpReturn OpFunctionEnd"
+    );
+    assert!(linked(&[&text], |_| {}).unwrap().contains("OpCopyObject"));
+}
+
+#[test]
+fn decoration_groups_have_a_budget() {
+    let (decorations, targets) = ("OpDecorate %group Restrict ".repeat(1001), "%int ".repeat(1001));
+    let text = format!("{decorations} %group = OpDecorationGroup OpGroupDecorate %group {targets} {TYPES}");
+    assert!(refusal(&[&text]).contains("too many decorations"));
+}

@@ -1,6 +1,6 @@
 //! Which function needs which.
 
-use crate::grammar::{Decoration, LinkageType, Op};
+use crate::grammar::Op;
 use crate::graph::{Graph, Search};
 use crate::ir::{Func, Ir, Section};
 
@@ -20,7 +20,7 @@ impl CallGraph {
         let mut graph = Graph::with_capacity(functions.len(), 2 * functions.len());
         for &slot in &functions {
             if let Some(func) = slot {
-                roots.extend(is_exported(ir, func).then_some(func));
+                roots.extend(ir.is_exported(ir.function_id(func)).then_some(func));
                 for block in ir.blocks(func) {
                     for inst in ir.insts(block).filter(|&inst| may_name_function(ir[inst].op)) {
                         let is_call = ir[inst].op == Op::FunctionCall;
@@ -65,9 +65,4 @@ impl CallGraph {
 /// Only the instructions that the optimizer does not understand can take a function as an operand.
 fn may_name_function(op: Op) -> bool {
     super::effects::of_op(op) == super::effects::Effect::Opaque && !op.is_ext_inst()
-}
-
-fn is_exported(ir: &Ir, func: Func) -> bool {
-    let linkage = ir.decoration(ir.function_id(func), Decoration::LinkageAttributes);
-    linkage.is_some_and(|values| values.last() != Some(&LinkageType::Import))
 }

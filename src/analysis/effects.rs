@@ -1,7 +1,7 @@
 //! What an instruction does besides giving its result. What the table does not list is opaque, so a new extension is
 //! safe without an edit.
 
-use crate::grammar::{Class, ExtSet, Glsl, ImageOperands, Kind, MemoryAccess, OPS, Op};
+use crate::grammar::{Class, ExtSet, Glsl, ImageOperands, Kind, MemoryAccess, OPS, Op, table};
 use crate::ir::{Inst, Ir};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,15 +65,12 @@ const fn classify(op: Op, class: Class) -> Effect {
     }
 }
 
-static EFFECTS: [Effect; OPS.len()] = {
-    let mut table = [Effect::Opaque; OPS.len()];
-    let mut at = 0;
-    while at < OPS.len() {
-        table[at] = classify(OPS[at].op, OPS[at].class);
-        at += 1;
-    }
-    table
-};
+static EFFECTS: [Effect; OPS.len()] = table!(OPS, Effect::Opaque, |info| classify(info.op, info.class));
+
+/// The opcodes whose operands or neighbours may give them another effect.
+static DEPENDS: [bool; OPS.len()] = table!(OPS, false, |info| {
+    info.op.is_ext_inst() || matches!((info.op, info.class), (Op::CompositeConstruct, _) | (_, Class::Image))
+});
 
 /// By the opcode alone, which makes every extended instruction opaque.
 #[inline]
@@ -83,10 +80,13 @@ pub fn of_op(op: Op) -> Effect {
 
 #[inline]
 pub fn effect(ir: &Ir, inst: Inst) -> Effect {
+    if DEPENDS[ir[inst].op as usize] { by_operands(ir, inst) } else { of_op(ir[inst].op) }
+}
+
+fn by_operands(ir: &Ir, inst: Inst) -> Effect {
     match ir[inst].op {
         Op::ExtInst | Op::ExtInstWithForwardRefsKHR => of_extended(ir, inst),
-        Op::ImageRead | Op::ImageSparseRead if is_ordered(ir, inst) => Effect::Opaque,
-        Op::CompositeConstruct if ir.is_continued(inst) => Effect::Opaque,
+        _ if ir.is_continued(inst) || is_ordered(ir, inst) => Effect::Opaque,
         op => of_op(op),
     }
 }

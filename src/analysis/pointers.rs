@@ -2,7 +2,7 @@
 
 use super::effects::is_ordered;
 use crate::grammar::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass};
-use crate::ir::{Id, Inst, Ir, Marks, SideTable};
+use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
 
 /// Walks up a pointer or down a type give up after this many steps, and answer with the worst case.
 const MAX_STEPS: usize = 1024;
@@ -42,6 +42,13 @@ pub fn root(ir: &Ir, mut pointer: Id) -> Id {
     pointer
 }
 
+/// The [`root`] of a pointer, or of the pointer that a handle was loaded from. Any other value is its own origin.
+pub fn origin(ir: &Ir, id: Id) -> Id {
+    let copied = root(ir, id);
+    let is_loaded = ir.op_of(copied) == Op::Load && ir.is_handle(ir.type_of(copied));
+    if is_loaded { root(ir, ir.arg_of(copied, 0)) } else { copied }
+}
+
 /// What may happen to the memory behind a root.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Memory {
@@ -69,13 +76,15 @@ pub struct MemoryKinds {
     stack: Vec<Id>,
     /// Whether outputs are shared between invocations, and whether built-ins can change under ray tracing.
     stages: Option<(bool, bool)>,
+    /// The marks of all `UniformConstant` variables.
+    of_any_image: Option<Marks>,
 }
 
 impl MemoryKinds {
     pub fn clear(&mut self) {
         self.known.clear();
         self.contained.clear();
-        self.stages = None;
+        (self.stages, self.of_any_image) = (None, None);
     }
 
     /// The memory behind a [`root`].
@@ -97,6 +106,23 @@ impl MemoryKinds {
         }
         let pointer = ir.arg(access, 0);
         if ir.marks(pointer).any(Marks::VOLATILE) { Memory::Volatile } else { self.of_root(ir, root(ir, pointer)) }
+    }
+
+    /// What the variable behind an image says of its texels. An image that cannot be traced may be any.
+    pub fn of_texels(&mut self, ir: &Ir, image: Id) -> Memory {
+        let origin = origin(ir, image);
+        let is_resource = |id: Id| ir.op_of(id) == Op::Variable && ir.arg_of(id, 0) == StorageClass::UniformConstant;
+        let mut marks = ir.marks(origin);
+        if !is_resource(origin) {
+            let resources = ir.section(Section::Globals).map(|inst| ir[inst].result).filter(|&id| is_resource(id));
+            marks = marks
+                | *self.of_any_image.get_or_insert_with(|| resources.fold(Marks::NONE, |all, id| all | ir.marks(id)));
+        }
+        match marks {
+            _ if marks.any(Marks::VOLATILE) => Memory::Volatile,
+            _ if marks.any(Marks::COHERENT) => Memory::Coherent,
+            _ => Memory::Unknown,
+        }
     }
 
     #[inline(never)]
@@ -239,9 +265,29 @@ impl Path {
         &self.indexes[self.start..]
     }
 
-    /// Whether both start at one root and part at different constant indexes.
-    pub fn is_apart_from(&self, ir: &Ir, other: &Path) -> bool {
-        let differ = |(&a, &b): (&Id, &Id)| a != b && ir.const_u32(a).zip(ir.const_u32(b)).is_some_and(|(a, b)| a != b);
-        self.root == other.root && self.indexes().iter().zip(other.indexes()).any(differ)
+    /// The indexes within one buffer or variable, in pairs, if both paths are sure to lead into the same one. Two
+    /// elements of an array of descriptors may be one buffer at any offset, as two variables may.
+    pub fn zip_within<'a>(&'a self, ir: &Ir, other: &'a Path) -> impl Iterator<Item = (Id, Id)> + use<'a> {
+        let pairs = self.indexes().iter().copied().zip(other.indexes().iter().copied());
+        let descriptors = if self.root == other.root { descriptor_levels(ir, self.root) } else { 0 };
+        let is_same = self.root == other.root && pairs.clone().take(descriptors).all(|(a, b)| a == b);
+        pairs.skip(if is_same { descriptors } else { Path::CAPACITY })
     }
+
+    /// Whether they part at different constant indexes.
+    pub fn is_apart_from(&self, ir: &Ir, other: &Path) -> bool {
+        let differ = |(a, b): (Id, Id)| a != b && ir.const_u32(a).zip(ir.const_u32(b)).is_some_and(|(a, b)| a != b);
+        self.zip_within(ir, other).any(differ)
+    }
+}
+
+/// How many levels of arrays lie between a pointer and the block that it leads to; 0 if it leads to none.
+fn descriptor_levels(ir: &Ir, pointer: Id) -> usize {
+    let (mut ty, mut levels) = (ir.pointee(ir.type_of(pointer)), 0);
+    while ir.is_array(ty) {
+        (ty, levels) = (ir.arg_of(ty, 0), levels + 1);
+    }
+    let is_buffer =
+        matches!(ir.storage_class(ir.type_of(pointer)), Some(StorageClass::Uniform | StorageClass::StorageBuffer));
+    if is_buffer && ir.marks(ty).any(Marks::BLOCK | Marks::BUFFER_BLOCK) { levels } else { 0 }
 }

@@ -4,7 +4,7 @@
 
 use super::{Id, Inst, Ir, Loc, Section};
 use crate::binary::{decode_string, encode_string};
-use crate::grammar::{Decoration, Op};
+use crate::grammar::{Decoration, LinkageType, Op};
 
 /// A summary of the decorations on an id, or on any member of a struct, for tests on hot paths.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -162,16 +162,24 @@ impl Ir {
         self.decoration(id, decoration)?.first().copied()
     }
 
+    /// Whether the id is linked, and defined here.
+    pub fn is_exported(&self, id: Id) -> bool {
+        self.decoration(id, Decoration::LinkageAttributes)
+            .is_some_and(|values| values.last() != Some(&LinkageType::Import))
+    }
+
+    /// The member, kind and operands of each decoration, in an order that can be compared.
+    pub fn sorted_decorations(&self, id: Id) -> Vec<(Option<u32>, u32, &[u32])> {
+        let mut list: Vec<_> = self.decorations(id).map(|d| (d.member, d.decoration, d.values)).collect();
+        list.sort_unstable();
+        list.dedup();
+        list
+    }
+
     /// Whether two ids have the same decorations, in any order.
     pub fn same_decorations(&self, a: Id, b: Id) -> bool {
-        let sorted = |id: Id| {
-            let mut list: Vec<_> = self.decorations(id).map(|d| (d.member, d.decoration, d.values)).collect();
-            list.sort_unstable();
-            list.dedup();
-            list
-        };
         let is_summarized = !self.marks(a).any(Marks::OTHER | Marks::BUILT_IN) && self.op_of(a) != Op::TypeStruct;
-        self.marks(a) == self.marks(b) && (is_summarized || sorted(a) == sorted(b))
+        self.marks(a) == self.marks(b) && (is_summarized || self.sorted_decorations(a) == self.sorted_decorations(b))
     }
 
     /// Adds an `OpDecorate`.

@@ -100,6 +100,11 @@ impl Ir {
         self.blocks(func).flat_map(|block| self.insts(block))
     }
 
+    /// [`Ir::code`] of every function.
+    pub fn all_code(&self) -> impl Iterator<Item = Inst> {
+        self.functions().flat_map(|func| self.code(func))
+    }
+
     /// The entry first. During a pass that has changed control flow, the order is arbitrary; see [`Ir::cfg`].
     #[inline]
     pub fn blocks(&self, func: Func) -> impl DoubleEndedIterator<Item = Id> + Clone {

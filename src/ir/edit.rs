@@ -291,12 +291,21 @@ impl Ir {
 
     /// Changes one operand word to another of the same kind.
     pub fn set_arg(&mut self, inst: Inst, index: usize, word: u32) {
-        if index < self.arg_count(inst) && self.args(inst)[index] != word {
-            self.edit_content(inst, |ir| {
-                let at = ir[inst].start as usize + index;
-                ir.pool[at] = word;
-                ir.seen.note(ir[inst].op, ir.pool[at - index]);
-            });
+        if index >= self.arg_count(inst) || self.args(inst)[index] == word {
+            return;
+        }
+        let edit = |ir: &mut Ir| {
+            let at = ir[inst].start as usize + index;
+            ir.pool[at] = word;
+            ir.seen.note(ir[inst].op, ir.pool[at - index]);
+        };
+        // A decoration's value has no bearing on its id's chain, which may be long.
+        let is_value = self.as_decoration(inst).is_some_and(|d| index + d.values.len() >= self.arg_count(inst));
+        if is_value && !self.is_in(inst, Section::FromGroups) {
+            edit(self);
+            self.edits += 1;
+        } else {
+            self.edit_content(inst, edit);
         }
     }
 

@@ -117,8 +117,7 @@ impl Ir {
     #[inline]
     fn index_global(&self, set: &mut InstSet, inst: Inst) {
         let (op, ty, args) = (self[inst].op, self[inst].ty, self.args(inst));
-        let is_shared = op.is_type() || op == Op::Undef || (op.is_constant() && !op.is_spec_constant());
-        if is_shared && self.marks(self[inst].result).is_empty() {
+        if is_shared(op) && self.marks(self[inst].result).is_empty() {
             let hash = InstSet::hash(op, ty, args);
             if self.lookup(set, hash, op, ty, args).is_none() {
                 set.insert(hash, inst);
@@ -140,8 +139,7 @@ impl Ir {
         while let Some(inst) = cursor.next(self) {
             self.resolve_args(inst);
             let (op, ty, id, args) = (self[inst].op, self[inst].ty, self[inst].result, self.args(inst));
-            let is_shared = op.is_type() || op == Op::Undef || (op.is_constant() && !op.is_spec_constant());
-            if is_shared && self.marks(id).is_empty() {
+            if is_shared(op) && self.marks(id).is_empty() {
                 let hash = InstSet::hash(op, ty, args);
                 match self.lookup(&mut set, hash, op, ty, args) {
                     None => set.insert(hash, inst),
@@ -164,4 +162,10 @@ impl Ir {
                 | CompositeConstructContinuedINTEL
         )
     }
+}
+
+/// Whether two globals with this opcode and the same operands mean the same.
+#[inline]
+fn is_shared(op: Op) -> bool {
+    op.is_type() || op == Op::Undef || op.is_constant() && !op.is_spec_constant()
 }

@@ -1,7 +1,9 @@
 //! Questions about types, and the common ones made on demand.
 
+use rustc_hash::FxHashSet;
+
 use super::{Id, Ir};
-use crate::grammar::{Op, StorageClass};
+use crate::grammar::{Capability, Op, StorageClass};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScalarKind {
@@ -107,6 +109,51 @@ impl Ir {
     #[inline]
     pub fn indexed_type(&self, ty: Id, index: Id) -> Id {
         self.part_type(ty, if self.op_of(ty) == Op::TypeStruct { self.const_u32(index).unwrap_or(u32::MAX) } else { 0 })
+    }
+
+    /// The type at the end of a path of literal indexes.
+    #[inline]
+    pub fn type_at(&self, ty: Id, path: &[u32]) -> Id {
+        path.iter().fold(ty, |ty, &index| self.part_type(ty, index))
+    }
+
+    /// The type that the indexes of an access chain lead to.
+    #[inline]
+    pub fn chain_type(&self, ty: Id, indexes: impl IntoIterator<Item = Id>) -> Id {
+        indexes.into_iter().fold(ty, |ty, index| self.indexed_type(ty, index))
+    }
+
+    /// Whether the type or a part of it, at any depth, passes `test`. Pointers are not followed.
+    pub fn contains_type(&self, ty: Id, test: impl Fn(Id) -> bool) -> bool {
+        let (mut work, mut seen) = (vec![ty], FxHashSet::default());
+        while let Some(ty) = work.pop() {
+            if test(ty) {
+                return true;
+            }
+            let parts = self.arg_ids(self.def(ty)).filter(|_| self.part_type(ty, 0) != 0);
+            work.extend(parts.filter(|&part| self.op_of(part).is_type() && seen.insert(part)));
+        }
+        false
+    }
+
+    /// False for a narrow number that the module only declares for storage: it may load, store and convert it, no more.
+    pub fn can_compute_with(&self, scalar: Scalar) -> bool {
+        match (scalar.width, scalar.kind) {
+            (16, ScalarKind::Float) => self.has_capability(Capability::Float16),
+            (16, _) => self.has_capability(Capability::Int16),
+            (8, _) => self.has_capability(Capability::Int8),
+            _ => true,
+        }
+    }
+
+    /// Whether the type holds a number that fails [`Ir::can_compute_with`].
+    pub fn is_storage_only(&self, ty: Id) -> bool {
+        self.contains_type(ty, |part| self.scalar(part).is_some_and(|scalar| !self.can_compute_with(scalar)))
+    }
+
+    /// An array like `array`, of another element.
+    pub fn array_of(&mut self, array: Id, element: Id) -> Id {
+        self.intern(self.op_of(array), 0, &[&[element], self.args_from(self.def(array), 1)].concat())
     }
 
     /// Whether the type is an array, sized or not.

@@ -2,17 +2,36 @@
 
 use rustc_hash::FxHashMap;
 
-use super::program::{Line, Part, Program};
+use super::program::{Line, Part, Program, invalid};
+use crate::Result;
 use crate::binary::Id;
 use crate::grammar::Op;
 
 const WHOLE: u32 = u32::MAX;
+const MAX_FROM_GROUPS: usize = 1_000_000;
 
 /// A member's number or [`WHOLE`], and the instruction with the operand at which the decoration starts.
 type Applied<'a> = (u32, &'a Line, usize);
 
 /// A group's decorations count as those of each of its targets.
 pub struct Decorations<'a>(FxHashMap<Id, Vec<Applied<'a>>>);
+
+/// Fails if applying the groups would make more than [`MAX_FROM_GROUPS`] decorations.
+pub fn check_groups(program: &Program) -> Result<()> {
+    let (mut counts, mut total) = (FxHashMap::<Id, usize>::default(), 0);
+    for line in program[Part::Annotations].iter().filter(|line| line.op != Op::DecorationGroup) {
+        let count = counts.entry(line.args[0]).or_default();
+        match line.op.group_target_words() {
+            Some(width) => total += *count * (1 + line.args.len() / width),
+            None => *count += 1,
+        }
+    }
+    if total > MAX_FROM_GROUPS {
+        invalid("the decoration groups stand for too many decorations".into())
+    } else {
+        Ok(())
+    }
+}
 
 impl<'a> Decorations<'a> {
     pub fn new(program: &'a Program) -> Decorations<'a> {

@@ -105,6 +105,7 @@ fn load(modules: &[&[u32]], options: &LinkOptions) -> Result<Program> {
         program.version = program.version.max(module.header.version);
         program.add(&module, input).map_err(in_input)?;
     }
+    decorations::check_groups(&program)?;
     Ok(program)
 }
 

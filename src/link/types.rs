@@ -73,6 +73,13 @@ pub fn merge(program: &mut Program) -> Classes {
         program[Part::Globals].iter().filter(|line| line.op.is_type()).map(|line| line.result).collect();
     types.into_iter().for_each(|ty| program.replace(ty, classes.of(ty)));
     program.settle();
+    // A logical copy must change the type.
+    let types: Vec<Id> = program.definitions().iter().map(|line| line.map_or(0, |line| line.ty)).collect();
+    for line in &mut program[Part::Definitions] {
+        if line.op == Op::CopyLogical && types[line.args[0] as usize] == line.ty {
+            line.op = Op::CopyObject;
+        }
+    }
     let mut declared = FxHashSet::default();
     program[Part::Globals].retain(|line| {
         declared.insert(line.result);

@@ -2,7 +2,7 @@
 
 use super::Run;
 use crate::error::Result;
-use crate::grammar::{Decoration, LinkageType, Op};
+use crate::grammar::{Decoration, Op};
 use crate::ir::{Id, Inst, Ir, Section};
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
@@ -28,7 +28,6 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
 }
 
 fn is_wanted_outside(ir: &Ir, variable: Id, run: &Run) -> bool {
-    let linkage = ir.decoration(variable, Decoration::LinkageAttributes).and_then(|values| values.last());
     let is_bound = [Decoration::DescriptorSet, Decoration::Binding].iter().any(|&d| ir.has_decoration(variable, d));
-    linkage.is_some_and(|&kind| kind != LinkageType::Import) || is_bound && run.options.preserve_bindings
+    ir.is_exported(variable) || is_bound && run.options.preserve_bindings
 }

@@ -2,11 +2,9 @@
 
 use super::control::each_body;
 use super::{Action, Run, action, number};
-use crate::analysis::pointers::MemoryKinds;
 use crate::error::Result;
 use crate::ir::{Func, Ir};
 use crate::transform::control::branches::Branches;
-use crate::transform::fold::Folder;
 use crate::transform::loops::unroll::Loops;
 use crate::transform::loops::{fission, fusion, hoist, peel, separate_loops, unswitch};
 
@@ -37,8 +35,8 @@ pub fn positive(argument: Option<&str>) -> Result<u32, String> {
 }
 
 fn unroll_loops(ir: &mut Ir, run: &mut Run, loops: Loops) -> Result<()> {
-    let (unroller, mut folder) = (&mut run.engines.unroller, Folder::new(ir));
-    in_rounds(ir, true, |ir, func| unroller.run(ir, func, &mut folder, loops))?;
+    let (unroller, folder) = (&mut run.engines.unroller, run.engines.folder.start(ir, false));
+    in_rounds(ir, true, |ir, func| unroller.run(ir, func, folder, loops))?;
     if unroller.is_over_budget {
         run.warn("unrolling would pass its budget, so some loops are left");
     }
@@ -54,36 +52,33 @@ pub fn unroll_partially(argument: Option<&str>) -> Result<Action, String> {
     action(move |ir, run| unroll_loops(ir, run, Loops::HintedBy(factor)))
 }
 
-pub fn hoist(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let mut kinds = MemoryKinds::default();
+pub fn hoist(ir: &mut Ir, run: &mut Run) -> Result<()> {
     in_rounds(ir, false, |ir, func| {
-        hoist::hoist(ir, func, &mut kinds);
+        hoist::hoist(ir, func, &mut run.engines.kinds);
         false
     })
 }
 
-pub fn unswitch(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let (mut kinds, mut budget) = (MemoryKinds::default(), BUDGET.min(1024 + 8 * ir.inst_limit()));
-    in_rounds(ir, true, |ir, func| unswitch::unswitch(ir, func, &mut kinds, &mut budget))
+pub fn unswitch(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let mut budget = BUDGET.min(1024 + 8 * ir.inst_limit());
+    in_rounds(ir, true, |ir, func| unswitch::unswitch(ir, func, &mut run.engines.kinds, &mut budget))
 }
 
 pub fn peel(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let (mut folder, mut budget) = (Folder::new(ir), BUDGET);
-    in_rounds(ir, true, |ir, func| peel::peel(ir, func, &mut folder, run.peeling_threshold as usize, &mut budget))
+    let (folder, mut budget) = (run.engines.folder.start(ir, false), BUDGET);
+    in_rounds(ir, true, |ir, func| peel::peel(ir, func, folder, run.peeling_threshold as usize, &mut budget))
 }
 
 pub fn fission(argument: Option<&str>) -> Result<Action, String> {
     let registers = positive(argument)? as usize;
-    action(move |ir, _| {
-        let mut kinds = MemoryKinds::default();
-        in_rounds(ir, false, |ir, func| fission::split_loops(ir, func, &mut kinds, registers))
+    action(move |ir, run| {
+        in_rounds(ir, false, |ir, func| fission::split_loops(ir, func, &mut run.engines.kinds, registers))
     })
 }
 
 pub fn fusion(argument: Option<&str>) -> Result<Action, String> {
     let registers = positive(argument)? as usize;
-    action(move |ir, _| {
-        let mut kinds = MemoryKinds::default();
-        in_rounds(ir, false, |ir, func| fusion::join_loops(ir, func, &mut kinds, registers))
+    action(move |ir, run| {
+        in_rounds(ir, false, |ir, func| fusion::join_loops(ir, func, &mut run.engines.kinds, registers))
     })
 }

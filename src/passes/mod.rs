@@ -1,4 +1,4 @@
-//! The table of named passes, the recipes, and the passes that are not optimizations.
+//! The table of named passes, the recipes, and the passes that share no engine with a recipe.
 
 mod control;
 mod dead_code;

@@ -48,12 +48,7 @@ fn try_growing(ir: &mut Ir, mut pipeline: Pipeline, max_id_bound: u32) {
 }
 
 pub fn legalize(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let mut pipeline = Pipeline::new(ir, run.engines, Goal::Legality);
-    pipeline.optimize(ir);
-    if let Some(job) = pipeline.over_budget().next() {
-        return Err(run.error(format_args!("{job} would pass its budget, so the module cannot be made legal")));
-    }
-    ir.settle()?;
+    make_legal(ir, run, |pipeline, ir| pipeline.optimize(ir))?;
     let edits = ir.edits();
     storage_class::fix(ir);
     ir.settle()?;
@@ -61,7 +56,7 @@ pub fn legalize(ir: &mut Ir, run: &mut Run) -> Result<()> {
     ir.settle()?;
     multidim_arrays::flatten(ir)?;
     if edits != ir.edits() {
-        Pipeline::new(ir, run.engines, Goal::Legality).simplify_all(ir);
+        make_legal(ir, run, |pipeline, ir| pipeline.simplify_all(ir))?;
     }
     ir.settle()?;
     super::features::interlock::run(ir, run)?;
@@ -74,6 +69,15 @@ pub fn legalize(ir: &mut Ir, run: &mut Run) -> Result<()> {
     }
     interface::complete(ir);
     trim_illegal_interface(ir, run)
+}
+
+fn make_legal(ir: &mut Ir, run: &mut Run, job: fn(&mut Pipeline, &mut Ir)) -> Result<()> {
+    let mut pipeline = Pipeline::new(ir, run.engines, Goal::Legality);
+    job(&mut pipeline, ir);
+    match pipeline.over_budget().next() {
+        Some(job) => Err(run.error(format_args!("{job} would pass its budget, so the module cannot be made legal"))),
+        None => ir.settle(),
+    }
 }
 
 /// A front end also declares inputs and outputs that Vulkan forbids, and counts on their being unused. Being legal

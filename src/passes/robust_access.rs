@@ -140,7 +140,7 @@ fn runtime_length(ir: &mut Ir, chain: Inst, at: usize) -> Result<Id, Refusal> {
     }
     let path: Vec<Id> = ir.arg_ids(owner).take(end - 1).collect();
     let base = ir.type_of(path[0]);
-    let ty = path[1..].iter().fold(ir.pointee(base), |ty, &index| ir.indexed_type(ty, index));
+    let ty = ir.chain_type(ir.pointee(base), path[1..].iter().copied());
     let member = ir.const_u32(ir.arg(owner, end - 1)).filter(|_| ir.op_of(ty) == Op::TypeStruct).ok_or(UNKNOWN)?;
     let mut pointer = path[0];
     if path.len() > 1 {

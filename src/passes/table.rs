@@ -75,7 +75,7 @@ pub static PASSES: &[PassInfo] = &[
     pass("vector-dce", super::dead_code::lanes,
         "Removes the computation of the parts of vectors and aggregates that nothing uses."),
     pass("eliminate-dead-inserts", super::dead_code::inserts,
-        "Another name for --vector-dce."),
+        "As --vector-dce, in the functions that have an OpCompositeInsert."),
 
     // Values and constants.
     pass("simplify-instructions", super::values::simplify,

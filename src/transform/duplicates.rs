@@ -107,9 +107,7 @@ fn group_types(ir: &Ir, types: &[Inst], firsts: &mut FxHashMap<Id, Id>) {
             None => (false, firsts.get(&word).copied().unwrap_or(word).into()),
         });
         let operands: Vec<(bool, u64)> = operands.collect();
-        let mut decorations: Vec<_> = ir.decorations(id).map(|d| (d.member, d.decoration, d.values)).collect();
-        decorations.sort_unstable();
-        decorations.dedup();
+        let decorations = ir.sorted_decorations(id);
         let first = if ir.is_continued(inst) { id } else { *seen.entry((op, operands, decorations)).or_insert(id) };
         firsts.insert(id, first);
     }

@@ -80,7 +80,7 @@ impl Pipeline<'_> {
     /// Folds what no longer depends on specialization, and gives equal constants one id.
     pub fn prepare_constants(&mut self, ir: &mut Ir) {
         if ir.may_have([Op::SpecConstantOp, Op::SpecConstantComposite, Op::SpecConstantCompositeReplicateEXT]) {
-            spec_constants::fold(ir, &mut self.engines.folder);
+            spec_constants::fold(ir, &self.engines.folder);
         }
         ir.unify_constants();
     }
@@ -116,6 +116,8 @@ impl Pipeline<'_> {
                 continue;
             }
             inliner.fill(ir, func, |_, _| true);
+            // Variables may have taken the qualifiers of parameters.
+            self.engines.kinds.clear();
             let calls = inliner.calls(func) as usize;
             if calls > 1 {
                 // What is copied many times is simplified once.

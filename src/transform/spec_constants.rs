@@ -79,7 +79,7 @@ pub fn freeze(ir: &mut Ir) {
 
 /// Makes a plain constant of each operation and composite whose operands are plain constants.
 /// Nothing is computed from a constant that has an undefined part.
-pub fn fold(ir: &mut Ir, folder: &mut Folder) {
+pub fn fold(ir: &mut Ir, folder: &Folder) {
     let (mut cursor, mut partly_undefined) = (ir.section_cursor(Section::Globals), SideTable::<bool>::default());
     while let Some(inst) = cursor.next(ir) {
         let is_known = |id: Id| ir.is_const(id) && !partly_undefined.get(id);

@@ -64,7 +64,7 @@ fn implied(ir: &Ir, inst: Inst) -> Option<Implied> {
     let wanted = match op {
         AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
             let (base, first) = (operand_type(0), if matches!(op, AccessChain | InBoundsAccessChain) { 1 } else { 2 });
-            let pointee = ir.arg_ids(inst).skip(first).fold(ir.pointee(base), |ty, index| ir.indexed_type(ty, index));
+            let pointee = ir.chain_type(ir.pointee(base), ir.arg_ids(inst).skip(first));
             return if pointee == 0 { None } else { pointer(base, pointee) };
         }
         UntypedAccessChainKHR
@@ -73,7 +73,7 @@ fn implied(ir: &Ir, inst: Inst) -> Option<Implied> {
         | UntypedInBoundsPtrAccessChainKHR => return pointer(operand_type(1), 0),
         Load => ir.pointee(operand_type(0)),
         CopyObject => operand_type(0),
-        CompositeExtract => ir.args_from(inst, 1).iter().fold(operand_type(0), |ty, &index| ir.part_type(ty, index)),
+        CompositeExtract => ir.type_at(operand_type(0), ir.args_from(inst, 1)),
         CompositeInsert => operand_type(1),
         // A front end's guess is `Function`, or a type that an earlier step has since corrected in an input.
         Phi | Select if ir.storage_class(ty).is_some() => {
@@ -105,7 +105,7 @@ fn convert_operands(ir: &mut Ir, inst: Inst, copier: &mut Copier) {
             (Op::Select, 1..) => ty,
             (Op::Phi, _) if at % 2 == 0 => ty,
             (Op::CompositeConstruct, _) => ir.part_type(ty, at as u32),
-            (Op::CompositeInsert, 0) => ir.args_from(inst, 2).iter().fold(ty, |ty, &index| ir.part_type(ty, index)),
+            (Op::CompositeInsert, 0) => ir.type_at(ty, ir.args_from(inst, 2)),
             (Op::ReturnValue, 0) => ir.function_of(inst).map_or(0, |func| ir[ir.function_def(func)].ty),
             (Op::FunctionCall, 1..) => ir.arg_of(ir.arg_of(ir.arg(inst, 0), 1), at),
             (Op::CopyLogical, 0) if ir.type_of(ir.arg(inst, 0)) == ty => {

@@ -12,7 +12,7 @@ use crate::transform::interface;
 const SETS: [ExtSet; 3] = [ExtSet::AmdShaderBallot, ExtSet::AmdGcnShader, ExtSet::AmdTrinaryMinMax];
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let code: Vec<Inst> = ir.functions().flat_map(|func| ir.code(func)).collect();
+    let code: Vec<Inst> = ir.all_code().collect();
     let mut rewriter = Rewriter { ir, inst: Inst::NONE, is_vulkan: run.env.is_vulkan(), builtins: Vec::new() };
     for inst in code {
         rewriter.inst = inst;

@@ -24,7 +24,7 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let is_invalid =
         |op: Op| if op == Op::ControlBarrier { !has_barriers } else { !has_derivatives && is_derivative(op) };
 
-    let code = ir.functions().flat_map(|func| ir.code(func));
+    let code = ir.all_code();
     for inst in code.filter(|&inst| is_invalid(ir[inst].op)).collect::<Vec<Inst>>() {
         run.warn(format_args!("removed {}, which this stage cannot run", ir[inst].op));
         if ir[inst].ty == 0 {

@@ -32,19 +32,15 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     ir.set_arg(model, 1, MemoryModel::Vulkan);
     ir.raise_version(3);
 
-    all_code(ir).into_iter().for_each(|inst| expose_store(ir, inst));
+    ir.all_code().collect::<Vec<Inst>>().into_iter().for_each(|inst| expose_store(ir, inst));
     let qualifiers = Qualifiers::new(ir);
-    for inst in all_code(ir) {
+    for inst in ir.all_code().collect::<Vec<Inst>>() {
         upgrade_access(ir, &qualifiers, inst);
         upgrade_ordering(ir, &qualifiers, inst);
     }
     order_patch_outputs(ir);
     ir.remove_decorations(&[Decoration::Coherent, Decoration::Volatile]);
     Ok(())
-}
-
-fn all_code(ir: &Ir) -> Vec<Inst> {
-    ir.functions().flat_map(|func| ir.code(func)).collect()
 }
 
 /// `Modf` and `Frexp` write through a pointer but take no memory operands, so an `OpStore` does it for them.
@@ -301,7 +297,7 @@ fn edit_constant(ir: &mut Ir, inst: Inst, at: usize, edit: impl FnOnce(u32) -> u
     }
 }
 
-/// Tessellation control shaders share their outputs, so a barrier that orders memory must now name them.
+/// Tessellation control shaders share their outputs, and any control barrier ordered those. Now it must say so.
 fn order_patch_outputs(ir: &mut Ir) {
     let entries = ir.entry_points().filter(|entry| entry.model == ExecutionModel::TessellationControl);
     let functions = CallGraph::new(ir).reached(entries.map(|entry| entry.func));
@@ -310,12 +306,13 @@ fn order_patch_outputs(ir: &mut Ir) {
     if code.iter().flat_map(|&inst| ir.arg_ids(inst)).any(is_output) {
         code.retain(|&inst| ir[inst].op == Op::ControlBarrier);
         for barrier in code {
-            edit_constant(
-                ir,
-                barrier,
-                2,
-                |old| if old & ORDERINGS == 0 { old } else { old | MemorySemantics::OutputMemory },
-            );
+            edit_constant(ir, barrier, 1, |old| {
+                if matches!(old, Scope::Invocation | Scope::Subgroup) { Scope::Workgroup } else { old }
+            });
+            edit_constant(ir, barrier, 2, |old| {
+                old | MemorySemantics::OutputMemory
+                    | if old & ORDERINGS == 0 { MemorySemantics::AcquireRelease } else { 0 }
+            });
         }
     }
 }

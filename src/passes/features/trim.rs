@@ -38,7 +38,7 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
         return Ok(());
     }
     let mut demands = Demands::of(ir, &before);
-    let needed = demands.choose(&before);
+    let needed = demands.choose(&before, &declarations.iter().map(|&inst| ir.arg(inst, 0)).collect());
     for &inst in &declarations {
         if KNOWN.contains(&ir.arg(inst, 0)) && !needed.contains(&ir.arg(inst, 0)) {
             ir.remove(inst);
@@ -163,7 +163,7 @@ impl Demands {
     }
 
     /// The known capabilities that stay. The narrowest choices are settled first, since they may settle wider ones.
-    fn choose(&self, declared: &BTreeSet<u32>) -> BTreeSet<u32> {
+    fn choose(&self, declared: &BTreeSet<u32>, outright: &BTreeSet<u32>) -> BTreeSet<u32> {
         let is_open = |capability: &u32| declared.contains(capability) && KNOWN.contains(capability);
         let choices = self.choices.iter().map(|list| list.iter().copied().filter(is_open).collect());
         let mut choices: Vec<Vec<u32>> = choices.collect();
@@ -171,7 +171,9 @@ impl Demands {
         let mut needed = BTreeSet::new();
         for choice in choices {
             if !choice.iter().any(|capability| needed.contains(capability)) {
-                needed.extend(choice);
+                // One that is only implied may need an extension that the module lacks.
+                let has_outright = choice.iter().any(|capability| outright.contains(capability));
+                needed.extend(choice.into_iter().filter(|capability| !has_outright || outright.contains(capability)));
             }
         }
         needed

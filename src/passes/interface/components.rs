@@ -47,7 +47,7 @@ fn shrink_all(ir: &mut Ir, run: &mut Run, class: u32, stages: &[u32], described:
             _ => continue,
         };
         if per_vertex {
-            shrunk = ir.intern(ir.op_of(outer), 0, &[&[shrunk], ir.args_from(ir.def(outer), 1)].concat());
+            shrunk = ir.array_of(outer, shrunk);
         }
         let pointer = ir.pointer_type(class, shrunk);
         ir.set_type(ir.def(variable), pointer);

@@ -154,7 +154,7 @@ impl Part {
 fn accesses(ir: &Ir, layouts: &Layouts, class: u32, model: u32) -> Vec<(Inst, usize, Part)> {
     let mut parts: FxHashMap<Id, Part> = variables(ir, class).map(|id| (id, Part::whole(ir, id, model))).collect();
     let mut found = Vec::new();
-    for inst in ir.functions().flat_map(|func| ir.code(func)).filter(|&inst| !ir.is_debug(inst)) {
+    for inst in ir.all_code().filter(|&inst| !ir.is_debug(inst)) {
         if is_chain(ir[inst].op) || ir[inst].op == Op::CopyObject {
             if let Some(&base) = parts.get(&ir.arg(inst, 0)) {
                 let part = ir.arg_ids(inst).skip(1).fold(base, |part, index| part.indexed(ir, layouts, index));

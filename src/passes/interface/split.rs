@@ -129,6 +129,7 @@ impl Split {
     fn plan(&self, ir: &Ir, uses: &Uses, budget: &mut u32) -> Result<Vec<(Inst, Pointer)>, &'static str> {
         let mut spend = |cost: u32| budget.checked_sub(cost).map(|left| *budget = left).ok_or("it needs too much code");
         spend(self.leaf_count(0))?;
+        let is_storage_only = ir.is_storage_only(self.leaf_type);
         let (mut plan, mut todo) = (Vec::new(), vec![(self.variable, Pointer::default())]);
         while let Some((id, pointer)) = todo.pop() {
             for user in uses.of(id).filter(|&user| ir.is_placed(user) && !ir.only_describes(user)) {
@@ -140,6 +141,8 @@ impl Split {
                     let inner = self.follow(ir, user, pointer)?;
                     todo.extend((inner.depth < self.levels.len()).then_some((ir[user].result, inner)));
                     plan.push((user, inner));
+                } else if matches!(op, Op::Load | Op::Store) && is_storage_only {
+                    return Err("it is copied whole, and its type is for storage only");
                 } else if matches!(op, Op::Load | Op::Store) {
                     let vertices = self.open_vertices(pointer).map_or(1, |(_, count)| count);
                     spend(if vertices == 0 {
@@ -174,9 +177,7 @@ impl Split {
     }
 
     fn make_leaves(&mut self, ir: &mut Ir, layouts: &Layouts) {
-        let ty = self.vertices.map_or(self.leaf_type, |(array, _)| {
-            ir.intern(ir.op_of(array), 0, &[&[self.leaf_type], ir.args_from(ir.def(array), 1)].concat())
-        });
+        let ty = self.vertices.map_or(self.leaf_type, |(array, _)| ir.array_of(array, self.leaf_type));
         let pointer = ir.pointer_type(self.class, ty);
         let size = layouts.size(self.leaf_type);
         let takes_component = size == 1 && ir.scalar(ir.lanes(self.leaf_type).0).is_some();

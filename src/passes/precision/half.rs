@@ -103,6 +103,7 @@ impl Converter {
         let op = ir[inst].op;
         if op == Op::FConvert {
             if ir.type_of(ir.arg(inst, 0)) == ir[inst].ty {
+                ir.remove_decoration(ir[inst].result, Decoration::FPRoundingMode);
                 ir.rewrite(inst, Op::CopyObject, &[ir.arg(inst, 0)]);
             }
             // Two 16-bit encodings convert by way of 32 bits.

@@ -38,6 +38,8 @@ struct Splitter {
     contents: FxHashMap<Id, Content>,
     /// By variable and index.
     parts: FxHashMap<(Id, u32), Id>,
+    /// By struct type, once one is split.
+    members: FxHashMap<Id, Vec<Member>>,
     /// What goes at the end.
     obsolete: Vec<Inst>,
 }
@@ -46,7 +48,13 @@ struct Splitter {
 type Refusal = &'static str;
 
 pub fn split(ir: &mut Ir, run: &mut Run, split: Split) -> Result<()> {
-    let mut splitter = Splitter { split, contents: contents(ir), parts: FxHashMap::default(), obsolete: Vec::new() };
+    let mut splitter = Splitter {
+        split,
+        contents: contents(ir),
+        parts: FxHashMap::default(),
+        members: FxHashMap::default(),
+        obsolete: Vec::new(),
+    };
     for (id, _) in descriptors(ir).filter(|_| split != Split::Structs) {
         let ty = ir.pointee(ir.type_of(id));
         if ir.op_of(ty) == Op::TypeArray && ir.part_count(ty).is_none() {
@@ -173,8 +181,12 @@ impl Splitter {
             return Err("the module would have too many variables");
         }
         let bindings = |index: u32| self.contents.get(&ir.part_type(ty, index)).map_or(1, |c| u64::from(c.bindings));
-        let skipped: u64 =
-            if ir.is_array(ty) { u64::from(index) * bindings(0) } else { (0..index).map(bindings).sum() };
+        let (skipped, attached) = if ir.is_array(ty) {
+            (u64::from(index) * bindings(0), &[][..])
+        } else {
+            let member = &self.members.entry(ty).or_insert_with(|| members(ir, ty, bindings))[index as usize];
+            (member.first_binding, &member.attached[..])
+        };
         let binding = u64::from(ir.decoration_value(whole, Decoration::Binding).unwrap_or(0)) + skipped;
         let binding = u32::try_from(binding).ok().filter(|&binding| binding != u32::MAX);
         let binding = binding.ok_or("its bindings would be too high, or depend on specialization")?;
@@ -184,11 +196,29 @@ impl Splitter {
         let part = ir[inst].result;
         ir.copy_decorations(whole, part, |decoration| decoration != Decoration::Binding);
         set_binding(ir, part, binding);
-        describe_part(ir, whole, index, part);
+        describe_part(ir, whole, index, attached, part);
         self.parts.insert((whole, index), part);
         self.obsolete.extend(self.splits(ir, part).then_some(inst));
         Ok(part)
     }
+}
+
+struct Member {
+    /// Counted from the struct's.
+    first_binding: u64,
+    attached: Vec<Inst>,
+}
+
+fn members(ir: &Ir, ty: Id, bindings: impl Fn(u32) -> u64) -> Vec<Member> {
+    let starts = (0..ir.part_count(ty).unwrap_or(0))
+        .scan(0, |next, index| Some(std::mem::replace(next, *next + bindings(index))));
+    let mut members: Vec<Member> = starts.map(|first_binding| Member { first_binding, attached: Vec::new() }).collect();
+    for inst in ir.attached(ty) {
+        if let Some(member) = ir.attached_member(inst).and_then(|index| members.get_mut(index as usize)) {
+            member.attached.push(inst);
+        }
+    }
+    members
 }
 
 /// Points an access chain, or an extract from what `load` read, at `leaf` in place of its operands before `next`.
@@ -210,11 +240,10 @@ fn access_leaf(ir: &mut Ir, user: Inst, leaf: Id, next: usize, load: Option<Inst
 }
 
 /// Names the part `whole[index]` or `whole.member`, and gives it the member's decorations.
-fn describe_part(ir: &mut Ir, whole: Id, index: u32, part: Id) {
+fn describe_part(ir: &mut Ir, whole: Id, index: u32, of_member: &[Inst], part: Id) {
     let ty = ir.pointee(ir.type_of(whole));
     let mut suffix = if ir.is_array(ty) { format!("[{index}]") } else { format!(".{index}") };
-    let of_member: Vec<Inst> = ir.attached(ty).filter(|&inst| ir.arg(inst, 1) == index).collect();
-    for inst in of_member {
+    for &inst in of_member {
         let op = match ir[inst].op {
             Op::MemberDecorate => Op::Decorate,
             Op::MemberDecorateString => Op::DecorateString,

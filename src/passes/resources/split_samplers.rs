@@ -160,12 +160,15 @@ impl Splitter {
         Ok(())
     }
 
-    /// An `OpSampledImage` must be in the block of its user, and cannot be chosen at run time.
+    /// An `OpSampledImage` must be in the block of its user, and cannot be chosen at run time or passed on.
     fn join_operands(&mut self, ir: &mut Ir, inst: Inst) -> Result<(), Id> {
+        use Op::*;
+        let is_passed_on =
+            matches!(ir[inst].op, Phi | Select | ReturnValue | Store | CompositeConstruct | CompositeInsert);
         for at in 0..ir.arg_count(inst) {
             let (id, def) = (ir.arg(inst, at), ir.def(ir.arg(inst, at)));
             let Some(halves) = self.values.get(&id).filter(|_| ir.arg_kinds(inst)[at].is_id()) else { continue };
-            if ir.op_of(ir[def].ty) != Op::TypeSampledImage || matches!(ir[inst].op, Op::Phi | Op::Select) {
+            if ir.op_of(ir[def].ty) != Op::TypeSampledImage || is_passed_on {
                 return Err(id);
             }
             if ir[def].op != Op::SampledImage || ir.block_of(def) != ir.block_of(inst) {

@@ -127,10 +127,8 @@ fn stride_in_bytes(ir: &mut Ir, inst: Inst, at: usize, pointee: Id) {
 /// Leaves one type for each storage class and set of decorations.
 fn convert_types(ir: &mut Ir, types: &[Inst]) {
     let key = |ir: &Ir, inst: Inst| {
-        let mut decorations: Vec<_> =
-            ir.decorations(ir[inst].result).map(|d| (d.decoration, d.values.to_vec())).collect();
-        decorations.sort_unstable();
-        (ir.arg(inst, 0), decorations)
+        let decorations = ir.sorted_decorations(ir[inst].result).into_iter();
+        (ir.arg(inst, 0), decorations.map(|(_, kind, values)| (kind, values.to_vec())).collect::<Vec<_>>())
     };
     let existing = ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::TypeUntypedPointerKHR);
     let mut kept: FxHashMap<_, Id> = existing.map(|inst| (key(ir, inst), ir[inst].result)).collect();

@@ -117,6 +117,9 @@ fn switch_around(
     if matches!(ir[inst].op, Op::Phi | Op::Variable) || ir[inst].op.is_terminator() || is_resource(ir, ty) {
         return Err("an element is passed on as a value");
     }
+    if ir.is_storage_only(ty) {
+        return Err("it gives a value whose type is for storage only");
+    }
     let index_type = ir.scalar(ir.type_of(selector)).filter(|s| s.is_integer()).ok_or("its index is no integer")?;
     if ir.merge_inst(ir.block_of(inst)).is_some_and(|merge| ir[merge].op == Op::LoopMerge) {
         empty_loop_header(ir, func, ir.block_of(inst));
@@ -152,7 +155,8 @@ fn switch_around(
         ir.remove(inst);
     } else {
         // A physical pointer has no null constant.
-        incoming.extend([if ir.storage_class(ty).is_some() { ir.undef(ty) } else { ir.null(ty) }, default]);
+        let holds_pointer = ir.contains_type(ty, |part| ir.storage_class(part).is_some());
+        incoming.extend([if holds_pointer { ir.undef(ty) } else { ir.null(ty) }, default]);
         ir.rewrite(inst, Op::Phi, &incoming);
     }
     Ok(copies)

@@ -29,7 +29,7 @@ fn form(op: Op) -> Option<Form> {
 
 pub fn combine(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let is_joinable = |&inst: &Inst| form(ir[inst].op).is_some() && form(ir.op_of(ir.arg(inst, 0))).is_some();
-    let chains: Vec<Inst> = ir.functions().flat_map(|func| ir.code(func)).filter(is_joinable).collect();
+    let chains: Vec<Inst> = ir.all_code().filter(is_joinable).collect();
     if !chains.is_empty() {
         let folder = run.engines.folder.start(ir, false);
         chains.into_iter().for_each(|inst| _ = join(ir, folder, inst));
@@ -73,7 +73,7 @@ fn join(ir: &mut Ir, folder: &Folder, inst: Inst) -> Option<()> {
 fn stepped_type(ir: &Ir, args: &[Id], form: Form) -> Option<Id> {
     let pointer = ir.type_of(*args.first()?);
     let Some((_, outer)) = args.get(1 + usize::from(form.has_element)..)?.split_last() else { return Some(pointer) };
-    let ty = outer.iter().fold(ir.pointee(pointer), |ty, &index| ir.part_type(ty, ir.const_u32(index).unwrap_or(0)));
+    let ty = ir.chain_type(ir.pointee(pointer), outer.iter().copied());
     matches!(ir.op_of(ty), Op::TypeArray | Op::TypeRuntimeArray).then_some(ty)
 }
 

@@ -1,4 +1,4 @@
-//! Loads only the parts of a read-only aggregate that are extracted from it.
+//! Loads only the parts of a uniform or input aggregate that are extracted from it.
 
 use crate::analysis::pointers::{self, Memory, MemoryKinds};
 use crate::analysis::uses::Uses;

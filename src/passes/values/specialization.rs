@@ -15,7 +15,7 @@ pub fn freeze(ir: &mut Ir, _: &mut Run) -> Result<()> {
 }
 
 pub fn fold(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    spec_constants::fold(ir, Folder::default().start(ir, true));
+    spec_constants::fold(ir, &Folder::new(ir));
     Ok(())
 }
 

@@ -120,7 +120,7 @@ impl DeadCode {
                 target.mask != 0
             }
             Effect::Load => kinds.of_access(ir, inst) == Memory::Volatile,
-            Effect::Reads => texels(ir, inst) == Memory::Volatile,
+            Effect::Reads => kinds.of_texels(ir, ir.arg(inst, 0)) == Memory::Volatile,
             Effect::Structure => match ir[inst].op {
                 Op::Return | Op::ReturnValue => true,
                 Op::Variable | Op::UntypedVariableKHR => !reach.statements,
@@ -268,19 +268,12 @@ fn local_target(ir: &Ir, store: Inst) -> Option<Inst> {
 #[inline]
 fn waits(ir: &Ir, kinds: &mut MemoryKinds, inst: Inst) -> bool {
     match of_op(ir[inst].op) {
-        Effect::Load => kinds.of_access(ir, inst) == Memory::Coherent,
-        Effect::Reads => texels(ir, inst) == Memory::Coherent,
+        Effect::Load => match kinds.of_access(ir, inst) {
+            // Workgroup memory is coherent without saying so.
+            Memory::Shared => ir.storage_class(ir.type_of(ir.arg(inst, 0))) == Some(StorageClass::Workgroup),
+            memory => memory == Memory::Coherent,
+        },
+        Effect::Reads => kinds.of_texels(ir, ir.arg(inst, 0)) == Memory::Coherent,
         _ => false,
-    }
-}
-
-/// What the variable behind an image read says of its texels.
-fn texels(ir: &Ir, read: Inst) -> Memory {
-    let image = ir.arg(read, 0);
-    let variable = if ir.op_of(image) == Op::Load { pointers::root(ir, ir.arg_of(image, 0)) } else { image };
-    match ir.marks(variable) {
-        marks if marks.any(Marks::VOLATILE) => Memory::Volatile,
-        marks if marks.any(Marks::COHERENT) => Memory::Coherent,
-        _ => Memory::Unknown,
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::grammar::{BuiltIn, Decoration, LinkageType, Op, ShaderDebugInfo, StorageClass};
+use crate::grammar::{BuiltIn, Decoration, Op, ShaderDebugInfo, StorageClass};
 use crate::ir::{Id, Inst, Ir, Marks, Section};
 
 /// What stays though nothing uses it.
@@ -169,7 +169,6 @@ fn is_root(ir: &Ir, inst: Inst, keep: Keep) -> bool {
                     || ir.has_decoration(id, Decoration::DescriptorSet)
                     || ir.arg(inst, 0) == PushConstant
             };
-            let linkage = ir.decoration(id, Decoration::LinkageAttributes).and_then(|values| values.last());
             // Other classes, such as ray payloads, are found by location or by position.
             let is_found_by_id = matches!(
                 ir.arg(inst, 0),
@@ -184,7 +183,7 @@ fn is_root(ir: &Ir, inst: Inst, keep: Keep) -> bool {
                     | AtomicCounter
                     | StorageBuffer
             );
-            !is_found_by_id || keep.bindings && is_bound() || linkage.is_some_and(|&kind| kind != LinkageType::Import)
+            !is_found_by_id || keep.bindings && is_bound() || ir.is_exported(id)
         }
         Op::ExtInst | Op::ExtInstWithForwardRefsKHR => ir.debug_op(inst).is_none_or(is_described_by_itself),
         Op::Undef | Op::TypeForwardPointer | Op::Nop => false,

@@ -8,7 +8,7 @@ use crate::ir::{Id, Ir};
 /// A walk along a chain of inserts takes this many steps before it draws on the folder's fuel.
 const FREE_STEPS: usize = 32;
 /// A composite of up to this many parts is cheap to spell out again.
-const FEW_PARTS: u32 = 16;
+pub const FEW_PARTS: u32 = 16;
 
 /// Whether a walk that has taken `steps` may take another.
 fn may_go_on(s: &mut Site, steps: usize) -> bool {
@@ -21,10 +21,6 @@ fn may_go_on(s: &mut Site, steps: usize) -> bool {
 #[inline]
 fn is_vector(ir: &Ir, ty: Id) -> bool {
     ir.op_of(ty) == TypeVector
-}
-
-fn type_at(ir: &Ir, ty: Id, path: &[u32]) -> Id {
-    path.iter().fold(ty, |ty, &index| ir.part_type(ty, index))
 }
 
 /// Whether the constituents of a construct are its parts, one for one.
@@ -87,7 +83,7 @@ fn look_through(s: &mut Site, args: &mut Vec<u32>) -> Option<()> {
             args.splice(1..1, outer.iter().copied());
             (s.ir.arg(from.def, 0), 0)
         }
-        CopyLogical if type_at(s.ir, s.ir.type_of(s.ir.arg(from.def, 0)), path) == s.ty => (s.ir.arg(from.def, 0), 0),
+        CopyLogical if s.ir.type_at(s.ir.type_of(s.ir.arg(from.def, 0)), path) == s.ty => (s.ir.arg(from.def, 0), 0),
         Transpose if path.len() == 2 => {
             args.swap(1, 2);
             (s.ir.arg(from.def, 0), 0)
@@ -117,24 +113,20 @@ pub fn insert(s: &mut Site) -> Step {
             s.rewrite(CompositeInsert, args)
         }),
         _ if is_vector(s.ir, s.ty) => vectors::insert(s),
-        _ if object.is_const() && base.is_const() && is_small(s.ir, s.ty, path) => s.evaluated(),
+        _ if object.is_const()
+            && base.is_const()
+            && let done @ Some(_) = s.evaluated() =>
+        {
+            done
+        }
         _ => s.with_words(|s, parts| complete(s, base, parts)),
     }
-}
-
-/// Whether every composite along the path has few parts.
-fn is_small(ir: &Ir, mut ty: Id, path: &[u32]) -> bool {
-    path.iter().all(|&index| {
-        let count = ir.part_count(ty);
-        ty = ir.part_type(ty, index);
-        count.is_some_and(|count| count <= FEW_PARTS)
-    })
 }
 
 /// A chain of inserts that gives every part of one composite is a construct of it.
 fn complete(s: &mut Site, mut base: Term, parts: &mut Vec<Id>) -> Step {
     let (&last, prefix) = s.ir.args_from(s.inst, 2).split_last()?;
-    let (ty, depth) = (type_at(s.ir, s.ty, prefix), prefix.len());
+    let (ty, depth) = (s.ir.type_at(s.ty, prefix), prefix.len());
     let count = s.ir.part_count(ty).filter(|&count| last < count)?;
     // A long chain is looked at from its likely end only, which keeps the work linear.
     if count > FEW_PARTS {
@@ -209,7 +201,7 @@ fn origin(ir: &Ir, id: Id, at: u32) -> Option<(Id, &[u32])> {
 fn reassemble(s: &mut Site) -> Step {
     let ir = &*s.ir;
     let origins = || ir.args(s.inst).iter().zip(0..).map(|(&id, at)| origin(ir, id, at));
-    let (source, prefix) = origins().flatten().find(|&(from, prefix)| type_at(ir, ir.type_of(from), prefix) == s.ty)?;
+    let (source, prefix) = origins().flatten().find(|&(from, prefix)| ir.type_at(ir.type_of(from), prefix) == s.ty)?;
     let count = ir.part_count(s.ty).filter(|&count| count as usize == ir.arg_count(s.inst))? as usize;
     let changed = origins().filter(|&origin| origin != Some((source, prefix))).count();
     let added = (changed + usize::from(!prefix.is_empty())).saturating_sub(1);
@@ -236,7 +228,7 @@ fn from_inner_vector(s: &mut Site) -> Step {
     let ir = &*s.ir;
     let place = |id: Id| ir.args(ir.def(id)).split_last().filter(|_| ir.op_of(id) == CompositeExtract);
     let (_, path) = place(ir.arg(s.inst, 0)).filter(|(_, path)| path.len() > 1 && ir.arg_count(s.inst) > 2)?;
-    let ty = type_at(ir, ir.type_of(ir.resolve(path[0])), &path[1..]);
+    let ty = ir.type_at(ir.type_of(ir.resolve(path[0])), &path[1..]);
     if !is_vector(ir, ty) || !ir.arg_ids(s.inst).all(|id| place(id).is_some_and(|(_, other)| other == path)) {
         return None;
     }

@@ -1,15 +1,13 @@
 //! From constant operands to a constant result.
 
+use super::aggregates::FEW_PARTS;
 use super::float_mode::{KEEP_DENORMALS, NEAREST, ZERO_ABSORBS};
 use super::site::is_understood;
 use super::value::{MAX_LANES, Number, Shape, Value};
 use super::{Folder, glsl, lanes, linear, rules_for};
 use crate::binary::Definitions;
-use crate::grammar::{Capability, ExtSet, Glsl, Op};
+use crate::grammar::{ExtSet, Glsl, Op};
 use crate::ir::{Id, Inst, Ir};
-
-/// The most constituents that one instruction holds.
-const MAX_PARTS: u32 = 0xFFFF - 3;
 
 impl Folder {
     /// The constant that an instruction with these operands gives: ids of constants, and literals where it has them.
@@ -100,7 +98,7 @@ impl Folder {
                 return None;
             }
         }
-        has_constants(ir, out).then(|| result.intern(ir, ty))
+        ir.can_compute_with(out.scalar).then(|| result.intern(ir, ty))
     }
 
     /// A struct of two members, computed lane by lane.
@@ -116,16 +114,6 @@ impl Folder {
     }
 }
 
-/// A narrow type that is only declared for storage has no constants.
-fn has_constants(ir: &Ir, shape: Shape) -> bool {
-    match shape.scalar.width {
-        16 if shape.is_float() => ir.has_capability(Capability::Float16),
-        16 => ir.has_capability(Capability::Int16),
-        8 => ir.has_capability(Capability::Int8),
-        _ => true,
-    }
-}
-
 /// The part of a constant or an `OpUndef` at the end of a path.
 pub fn extract(ir: &mut Ir, composite: Id, path: &[u32]) -> Option<Id> {
     path.iter().try_fold(composite, |id, &index| {
@@ -134,8 +122,9 @@ pub fn extract(ir: &mut Ir, composite: Id, path: &[u32]) -> Option<Id> {
     })
 }
 
+/// `None` for a large composite, of which each insert would make a new copy.
 fn parts(ir: &mut Ir, composite: Id) -> Option<Vec<Id>> {
-    let count = ir.part_count(ir.type_of(composite)).filter(|&count| count <= MAX_PARTS)?;
+    let count = ir.part_count(ir.type_of(composite)).filter(|&count| count <= FEW_PARTS)?;
     (0..count).map(|index| ir.const_part(composite, index)).collect()
 }
 

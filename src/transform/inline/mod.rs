@@ -10,8 +10,9 @@ use super::control::branches::Branches;
 use super::control::empty_loop_header;
 use super::copy_blocks::{copy_blocks, copy_of};
 use crate::analysis::calls::CallGraph;
-use crate::grammar::{Decoration, FunctionControl, FunctionParameterAttribute, Op, ShaderDebugInfo};
-use crate::ir::{Func, Id, Inst, Ir, SideTable};
+use crate::analysis::pointers;
+use crate::grammar::{Decoration, FunctionControl, FunctionParameterAttribute, Op, ShaderDebugInfo, StorageClass};
+use crate::ir::{Func, Id, Inst, Ir, Marks, SideTable};
 use locations::Relocation;
 
 /// The most instructions that one run may copy, beyond four times the module's own.
@@ -142,6 +143,7 @@ impl Inliner {
         self.callees[callee.index()].calls -= 1;
         self.budget -= if is_copy { size } else { 0 };
         self.relocation.start(ir, call);
+        pass_on_qualifiers(ir, call, callee);
 
         let first_work = self.work.len();
         if is_straight {
@@ -285,6 +287,25 @@ impl Inliner {
         self.ends.clear();
         self.split.clear();
     }
+}
+
+/// `Volatile` and `Coherent` on a parameter would go with it, so the variable behind its argument takes them.
+fn pass_on_qualifiers(ir: &mut Ir, call: Inst, callee: Func) {
+    let parameters = ir.params(callee).map(|inst| ir[inst].result).zip(1..);
+    let qualified = parameters.filter(|&(parameter, _)| ir.marks(parameter).any(Marks::VOLATILE | Marks::COHERENT));
+    for (parameter, at) in qualified.collect::<Vec<(Id, usize)>>() {
+        let origin = pointers::origin(ir, ir.arg(call, at));
+        if ir.op_of(origin) == Op::FunctionParameter || ir.op_of(origin) == Op::Variable && is_shared(ir, origin) {
+            ir.copy_decorations(parameter, origin, |kind| matches!(kind, Decoration::Volatile | Decoration::Coherent));
+        }
+    }
+}
+
+fn is_shared(ir: &Ir, variable: Id) -> bool {
+    matches!(
+        ir.arg_of(variable, 0),
+        StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer
+    )
 }
 
 fn may_inline(ir: &Ir, func: Func) -> bool {

@@ -196,8 +196,7 @@ impl Copies {
         for &(_, inst) in uses {
             let ty = types.get(&ir.arg(inst, 0)).copied().unwrap_or(0);
             if is_chain(ir[inst].op) {
-                let part = |ty: Id, index: Id| ir.part_type(ty, ir.const_u32(index).unwrap_or(0));
-                types.insert(ir[inst].result, ir.arg_ids(inst).skip(1).fold(ty, part));
+                types.insert(ir[inst].result, ir.chain_type(ty, ir.arg_ids(inst).skip(1)));
             } else if ir[inst].op == Op::Load && ty != ir[inst].ty && !self.copier.can_copy(ir, ty, ir[inst].ty) {
                 return;
             }

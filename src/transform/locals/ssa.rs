@@ -436,7 +436,7 @@ impl Ssa {
             pointer = ir.arg(chain, 0);
         }
         self.path.reverse();
-        Some((lane?, self.path.iter().fold(ty, |ty, &part| ir.part_type(ty, part))))
+        Some((lane?, ir.type_at(ty, &self.path)))
     }
 
     fn with_path(&mut self, first: &[Id]) -> &[u32] {

@@ -61,9 +61,7 @@ impl Access {
         if !self.is_store && !other.is_store || is_apart || self.path.is_apart_from(ir, &other.path) {
             return Meeting::Never;
         }
-        let mut indexes = self.path.indexes().iter().zip(other.path.indexes());
-        let is_by_counter =
-            self.path.root == other.path.root && indexes.any(|(&a, &b)| (a, b) == (self.counter, other.counter));
+        let is_by_counter = self.path.zip_within(ir, &other.path).any(|pair| pair == (self.counter, other.counter));
         if is_by_counter && self.root == self.path.root { Meeting::SameIteration } else { Meeting::Anywhere }
     }
 }

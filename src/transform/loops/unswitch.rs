@@ -16,6 +16,7 @@ const PER_LOOP: usize = 4096;
 pub fn unswitch(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, budget: &mut usize) -> bool {
     let cfg = ir.cfg(func);
     let mut plans = Loop::plan_each(&cfg, |each| {
+        let mut subgroups_may_part = None;
         let mut blocks =
             each.range().filter(|&block| block != each.latch && cfg.is_reachable(block) && each.stands_alone());
         let block = blocks.find(|&block| {
@@ -24,7 +25,12 @@ pub fn unswitch(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, budget: &mut u
                 && cfg.successors.edges(block).iter().all(|&to| to > block)
                 && sole_target(ir, label).is_none()
                 && !each.defines(ir, ir.arg(branch, 0))
-                && is_uniform(ir, kinds, ir.arg(branch, 0))
+                && is_uniform(
+                    ir,
+                    kinds,
+                    ir.arg(branch, 0),
+                    *subgroups_may_part.get_or_insert_with(|| !has_barriers(ir, each)),
+                )
         })?;
         let cost = each.size(ir) * (cfg.successors.edges(block).len() - 1);
         *budget = budget.checked_sub(cost).filter(|_| cost <= PER_LOOP)?;
@@ -38,13 +44,22 @@ pub fn unswitch(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, budget: &mut u
     !plans.is_empty()
 }
 
-/// Whether all invocations agree on the value. Otherwise they would part, and run the loop's code apart.
-fn is_uniform(ir: &Ir, kinds: &mut MemoryKinds, value: Id) -> bool {
+/// Whether the loop may have an instruction that a whole workgroup must reach together.
+fn has_barriers(ir: &Ir, each: Loop) -> bool {
+    each.code(ir).any(|inst| effect(ir, inst) == Effect::Opaque)
+}
+
+/// Whether all invocations agree on the value. Otherwise they would part, and run the loop's code apart. The decoration
+/// `Uniform` only speaks of a subgroup.
+fn is_uniform(ir: &Ir, kinds: &mut MemoryKinds, value: Id, subgroups_may_part: bool) -> bool {
     let mut work = vec![value];
     for _ in 0..64 {
         let Some(id) = work.pop() else { return true };
         let def = ir.def(id);
-        if ir[def].op.is_constant() || ir[def].ty == 0 || ir.has_decoration(id, Decoration::Uniform) {
+        if ir[def].op.is_constant()
+            || ir[def].ty == 0
+            || subgroups_may_part && ir.has_decoration(id, Decoration::Uniform)
+        {
             continue;
         }
         let is_bound = matches!(
