@@ -181,6 +181,16 @@ fn names_of_nested_types_stay_short() {
 }
 
 #[test]
+fn a_long_name_is_neither_built_on_nor_written_too_often() {
+    let name = "a".repeat(4000);
+    let text = |user: &str| {
+        show(&words(&format!("OpName %1 \"{name}\" %1 = OpTypeInt 32 0 %2 = {user}")), |o| o.friendly_names = true)
+    };
+    assert!(text("OpConstant %1 7").ends_with(&format!("\n%2 = OpConstant %{name} 7\n")));
+    assert!(text(&format!("OpTypeStruct{}", " %1".repeat(1000))).ends_with(" %1 %1\n"));
+}
+
+#[test]
 fn comments_line_up_until_a_very_long_line() {
     let module = words(&format!("OpName %1 \"{}\" OpName %1 \"\" OpDecorate %1 Flat %1 = OpTypeVoid", "a".repeat(300)));
     let text = show(&module, |options| options.comments = true);

@@ -10,6 +10,7 @@ use super::diagnostic::{spv_diagnostic, spv_result_t};
 use super::operand_type::{operand_type, spv_operand_type_t};
 use crate::binary::{Definitions, Header, Inst, Module};
 use crate::grammar::{ExtSet, FPEncoding, Kind, MAGIC, OPS, Op};
+use crate::text::NumberType;
 
 /// The byte order that a module was stored in.
 #[repr(C)]
@@ -217,18 +218,18 @@ fn parsed(module: &Module, inst: &Inst, operands: &mut Vec<spv_parsed_operand_t>
 fn number(module: &Module, inst: &Inst, kind: Kind) -> (spv_number_kind_t, u32, spv_fp_encoding_t) {
     use {spv_fp_encoding_t::*, spv_number_kind_t::*};
     let ty = match kind {
-        Kind::LiteralInteger => return (SPV_NUMBER_UNSIGNED_INT, 32, SPV_FP_ENCODING_UNKNOWN),
-        Kind::LiteralFloat => return (SPV_NUMBER_FLOATING, 32, SPV_FP_ENCODING_UNKNOWN),
-        Kind::LiteralContextDependentNumber if inst.op == Op::Switch => module.type_of(module.args(inst)[0]),
-        Kind::LiteralContextDependentNumber => inst.ty,
-        _ => 0,
+        Kind::LiteralInteger => Some(NumberType::U32),
+        Kind::LiteralFloat => Some(NumberType::F32),
+        Kind::LiteralContextDependentNumber => NumberType::of_literals(module, inst),
+        _ => None,
     };
-    match module.def(ty).map(|ty| (ty.op, module.args(ty))) {
-        Some((Op::TypeInt, &[width, 0])) => (SPV_NUMBER_UNSIGNED_INT, width, SPV_FP_ENCODING_UNKNOWN),
-        Some((Op::TypeInt, &[width, _])) => (SPV_NUMBER_SIGNED_INT, width, SPV_FP_ENCODING_UNKNOWN),
-        Some((Op::TypeFloat, &[width])) => (SPV_NUMBER_FLOATING, width, SPV_FP_ENCODING_UNKNOWN),
-        Some((Op::TypeFloat, &[width, encoding])) => (SPV_NUMBER_FLOATING, width, fp_encoding(encoding)),
-        _ => (SPV_NUMBER_NONE, 0, SPV_FP_ENCODING_UNKNOWN),
+    match ty {
+        Some(NumberType::Int { width, signed: false }) => (SPV_NUMBER_UNSIGNED_INT, width, SPV_FP_ENCODING_UNKNOWN),
+        Some(NumberType::Int { width, signed: true }) => (SPV_NUMBER_SIGNED_INT, width, SPV_FP_ENCODING_UNKNOWN),
+        Some(NumberType::Float { width, encoding }) => {
+            (SPV_NUMBER_FLOATING, width, encoding.map_or(SPV_FP_ENCODING_UNKNOWN, fp_encoding))
+        }
+        None => (SPV_NUMBER_NONE, 0, SPV_FP_ENCODING_UNKNOWN),
     }
 }
 

@@ -189,7 +189,7 @@ impl Disassembler<'_> {
                 Op::Decorate => {
                     let decorations = self.decorations.entry(printer.module.args(inst)[0]).or_default();
                     decorations.push(b',');
-                    printer.operands(decorations, inst, 1);
+                    printer.operands(decorations, inst, 1..printer.module.args(inst).len());
                 }
                 _ => comment.extend_from_slice(self.decorations.get(&inst.result).map_or(&[], Vec::as_slice)),
             }

@@ -1,6 +1,6 @@
 //! Numeric literals: their types, and text to words.
 
-use crate::binary::{Id, Module};
+use crate::binary::{Definitions, Id, Inst, Module};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{FPEncoding, Op};
 use crate::number::{FloatFormat, Parts};
@@ -66,6 +66,11 @@ impl NumberType {
             (Op::TypeFloat, &[width, encoding]) => Some(NumberType::Float { width, encoding: Some(encoding) }),
             _ => None,
         }
+    }
+
+    /// The type of an instruction's context-dependent literals: a switch's selector's, or else its result's.
+    pub fn of_literals(module: &Module, inst: &Inst) -> Option<NumberType> {
+        NumberType::of(module, if inst.op == Op::Switch { module.type_of(module.args(inst)[0]) } else { inst.ty })
     }
 
     pub(super) fn of(module: &Module, ty: Id) -> Option<NumberType> {

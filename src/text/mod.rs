@@ -12,6 +12,7 @@ mod spelling;
 mod symbols;
 
 use crate::binary::{Inst, Module};
+use crate::grammar::Kind;
 use crate::{Result, TargetEnv};
 
 pub(crate) use literal::{NumberType, parse_number};
@@ -66,8 +67,20 @@ pub fn disassemble_bytes(words: &[u32], options: &DisassembleOptions) -> Result<
 
 /// One instruction on one line, for messages.
 pub(crate) fn instruction_text(module: &Module, inst: &Inst, names: &Names) -> String {
-    let mut line = Vec::new();
-    printer::Printer { module, names, color: false }.instruction(&mut line, inst, 0, 0);
+    // Many errors can be about one instruction, so a huge one is cut between two operands.
+    const MOST_WORDS: usize = 256;
+    const CUT_WORDS: usize = 64;
+    let kinds = module.arg_kinds(inst);
+    let end = match kinds.len() {
+        all @ ..=MOST_WORDS => all,
+        _ => kinds[..=CUT_WORDS].iter().rposition(|&kind| kind != Kind::Continued).unwrap_or(0),
+    };
+    let (printer, mut line) = (printer::Printer { module, names, color: false }, Vec::new());
+    printer.head(&mut line, inst, 0, 0);
+    printer.operands(&mut line, inst, 0..end);
+    if end < kinds.len() {
+        line.extend_from_slice(b" ...");
+    }
     into_string(line)
 }
 

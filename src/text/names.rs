@@ -12,6 +12,8 @@ use crate::grammar::{BuiltIn, Decoration, Kind, Op};
 
 /// A type whose name would be built from more names than this keeps its number, so that text stays linear in size.
 const MAX_PARTS: u8 = 64;
+/// No name is built on one that would take it past this many bytes, for the same reason.
+const MAX_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Default)]
 struct Name {
@@ -37,7 +39,8 @@ impl Names {
     pub fn new(module: &Module) -> Names {
         let names = Names { names: module.id_map(), bytes: Vec::with_capacity(module.words.len()) };
         let taken = FxHashMap::with_capacity_and_hasher(module.insts.len() / 4, FxBuildHasher);
-        let mut namer = Namer { module, names, taken, draft: Vec::new(), parts: 0, has_numeric_name: false };
+        let mut namer =
+            Namer { module, names, taken, draft: Vec::new(), parts: 0, has_numeric_name: false, long_names: None };
         module.insts.iter().for_each(|inst| namer.visit(inst));
         namer.names
     }
@@ -87,6 +90,32 @@ struct Namer<'a> {
     parts: u8,
     /// Whether some id's name is another's number.
     has_numeric_name: bool,
+    /// Made at the first name of more than [`MAX_BYTES`].
+    long_names: Option<LongNames>,
+}
+
+/// A name is written at each use of its id, so the long ones share a budget in proportion to the module.
+struct LongNames {
+    uses: IdMap<u32>,
+    bytes_left: u64,
+}
+
+impl LongNames {
+    #[cold]
+    fn new(module: &Module) -> LongNames {
+        let mut uses: IdMap<u32> = module.id_map();
+        for inst in &module.insts {
+            module.arg_ids(inst).chain([inst.ty]).for_each(|id| *uses.get_mut(id) += 1);
+        }
+        LongNames { uses, bytes_left: module.words.len() as u64 * MAX_BYTES as u64 }
+    }
+
+    /// Pays for a name of `len` bytes, if the budget allows.
+    fn admit(&mut self, id: Id, len: usize) -> bool {
+        let left = self.bytes_left.checked_sub(u64::from(self.uses.get(id)) * len as u64);
+        self.bytes_left = left.unwrap_or(self.bytes_left);
+        left.is_some()
+    }
 }
 
 impl Namer<'_> {
@@ -102,7 +131,7 @@ impl Namer<'_> {
         if inst.result == 0 && !described {
             return;
         }
-        if !described || self.parts > MAX_PARTS || self.names.bytes.len() > (u32::MAX / 2) as usize {
+        if !described || self.parts > MAX_PARTS || !self.admit(id) || self.names.bytes.len() > (u32::MAX / 2) as usize {
             if !self.has_numeric_name {
                 return self.names.names.set(id, Name { start: 0, len: 0, parts: self.parts });
             }
@@ -110,6 +139,12 @@ impl Namer<'_> {
             write_unsigned(&mut self.draft, id);
         }
         self.claim(id);
+    }
+
+    /// Whether the draft is short enough for how often `id` is used.
+    fn admit(&mut self, id: Id) -> bool {
+        let len = self.draft.len();
+        len <= MAX_BYTES || self.long_names.get_or_insert_with(|| LongNames::new(self.module)).admit(id, len)
     }
 
     fn push(&mut self, text: &str) -> &mut Self {
@@ -123,6 +158,10 @@ impl Namer<'_> {
     }
 
     fn push_name(&mut self, id: Id) -> &mut Self {
+        if self.draft.len() + self.names.names.get(id).len as usize > MAX_BYTES {
+            self.parts = u8::MAX;
+            return self;
+        }
         self.names.write(&mut self.draft, id);
         self.parts = self.parts.saturating_add(self.names.names.get(id).parts);
         self

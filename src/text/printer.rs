@@ -1,5 +1,7 @@
 //! Writes one instruction's result, opcode and operands.
 
+use std::ops::Range;
+
 use super::Names;
 use super::literal::NumberType;
 use super::spelling::{write_number, write_prefix, write_string_bytes, write_unsigned};
@@ -36,6 +38,13 @@ impl Printer<'_> {
     /// The opcode starts at column `indent` if the result leaves room, and then `nesting` further.
     #[inline]
     pub fn instruction(&self, out: &mut Vec<u8>, inst: &Inst, indent: usize, nesting: usize) {
+        self.head(out, inst, indent, nesting);
+        self.operands(out, inst, 0..self.module.args(inst).len());
+    }
+
+    /// The result, the opcode and the result type.
+    #[inline(always)]
+    pub fn head(&self, out: &mut Vec<u8>, inst: &Inst, indent: usize, nesting: usize) {
         if inst.result == 0 {
             write_spaces(out, indent + nesting);
         } else {
@@ -53,14 +62,13 @@ impl Printer<'_> {
         if inst.ty != 0 {
             self.id(out, inst.ty);
         }
-        self.operands(out, inst, 0);
     }
 
-    /// Writes the operands from word `first` of [`Module::args`] on, each after a space.
+    /// Writes the operands that start in these words of [`Module::args`], each after a space.
     #[inline]
-    pub fn operands(&self, out: &mut Vec<u8>, inst: &Inst, first: usize) {
+    pub fn operands(&self, out: &mut Vec<u8>, inst: &Inst, words: Range<usize>) {
         let (args, kinds) = (self.module.args(inst), self.module.arg_kinds(inst));
-        for (at, (&word, &kind)) in args.iter().zip(kinds).enumerate().skip(first) {
+        for (at, (&word, &kind)) in args[..words.end].iter().zip(kinds).enumerate().skip(words.start) {
             if kind.is_id() {
                 self.id(out, word);
             } else if kind != Kind::Continued {
@@ -89,10 +97,7 @@ impl Printer<'_> {
             Kind::LiteralInteger if !self.color => write_unsigned(out, word),
             Kind::LiteralInteger => self.number(out, words, Some(NumberType::U32)),
             Kind::LiteralFloat => self.number(out, words, Some(NumberType::F32)),
-            Kind::LiteralContextDependentNumber => {
-                let ty = if inst.op == Op::Switch { module.type_of(module.args(inst)[0]) } else { inst.ty };
-                self.number(out, words, NumberType::of(module, ty));
-            }
+            Kind::LiteralContextDependentNumber => self.number(out, words, NumberType::of_literals(module, inst)),
             Kind::LiteralExtInstInteger => {
                 self.paint(out, RED);
                 // Other assemblers know the one instruction of NonSemantic.DebugBreak by its number alone.
