@@ -183,6 +183,24 @@ fn an_invalid_instruction_is_shown_once() {
 }
 
 #[test]
+fn a_stage_error_shows_the_instruction_and_its_function() {
+    let folder = Folder::new();
+    folder.write("in", SHADER.replace("OpReturn", "OpKill"));
+    let printed = folder.fail("val in");
+    assert!(printed.starts_with("error: line 8: "), "{printed}");
+    assert!(printed.ends_with("\n  OpKill\n  %1 = OpFunction %void None %3\n"), "{printed}");
+}
+
+#[test]
+fn a_missing_input_makes_no_folder() {
+    let folder = Folder::new();
+    assert!(folder.fail("opt --scalar-replacement 50 a.spv -o b.spv").contains("the input 50 does not exist"));
+    assert!(!folder.path("b.spv").exists());
+    folder.succeed("opt --scalar-replacement=50 a.spv -o b.spv");
+    assert!(folder.path("b.spv").is_file());
+}
+
+#[test]
 fn a_file_of_flags_stands_for_them() {
     let folder = Folder::new();
     folder.write("flags", "# --bad\r\n-o \"b c.spv\" --print-all # to the log\r\n");

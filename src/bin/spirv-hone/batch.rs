@@ -100,6 +100,13 @@ fn plan_batch(settings: &Settings, job: &Job) -> Result<Vec<Task>> {
         (Some(extension), Some(folder)) if !output::is_stream(folder) && !folder.is_file() => Some((folder, extension)),
         _ => return Err(Message::error("a folder or several inputs need a folder to write to: add '-o <folder>'")),
     };
+    // A stray word, such as a value that lacks its `=`, must not turn the name of an output file into a folder.
+    if let Some((folder, _)) = destination.filter(|(folder, _)| !folder.exists())
+        && let Some(missing) = settings.inputs.iter().find(|input| !output::is_stream(input) && !input.exists())
+    {
+        let (missing, folder) = (missing.display(), folder.display());
+        return Err(Message::error(format!("the input {missing} does not exist, so the folder {folder} is not made")));
+    }
     let real_destination = destination.and_then(|(folder, _)| folder.canonicalize().ok());
     let (mut tasks, mut outputs) = (Vec::new(), HashSet::new());
     for root in &settings.inputs {

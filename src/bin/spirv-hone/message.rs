@@ -115,11 +115,26 @@ impl Message {
     }
 }
 
-fn excerpt<'a>(lines: impl Iterator<Item = &'a [u8]>, focus: usize) -> Vec<(usize, String)> {
+/// Finding the lines takes constant time where `lines` iterates over a slice.
+fn excerpt(lines: impl Iterator<Item = impl AsRef<[u8]>>, focus: usize) -> Vec<(usize, String)> {
     let first = focus.saturating_sub(NEIGHBOURS).max(1);
-    let printable = |c: char| if c.is_control() { ' ' } else { c };
-    let shown = |line| String::from_utf8_lossy(line).trim_end().chars().take(SHOWN_WIDTH).map(printable).collect();
-    (first..=focus + NEIGHBOURS).zip(lines.skip(first - 1).map(shown)).collect()
+    (first..=focus + NEIGHBOURS).zip(lines.skip(first - 1).map(|line| shown(line.as_ref()))).collect()
+}
+
+/// The start of a line, without control characters.
+fn shown(line: &[u8]) -> String {
+    let start = String::from_utf8_lossy(&line[..line.len().min(SHOWN_WIDTH * size_of::<char>())]);
+    start.trim_end().chars().take(SHOWN_WIDTH).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+/// The validator follows its message with an instruction and its place in the source. This drops that instruction if
+/// it is `listed`, which the excerpt shows. It is another one where the error is positioned at a function.
+fn without_repeat(message: &str, listed: &[u8]) -> String {
+    let Some((text, rest)) = message.split_once("\n  ") else { return message.into() };
+    let (instruction, source) = rest.split_at(rest.rfind("\n  at ").unwrap_or(rest.len()));
+    let start = instruction.strip_suffix(" ...").unwrap_or(instruction);
+    let is_repeat = shown(listed.trim_ascii_start()).starts_with(&shown(start.as_bytes()));
+    if is_repeat { format!("{text}{source}") } else { message.into() }
 }
 
 /// Turns errors about one module into messages that show their instructions. It disassembles once, on the first.
@@ -138,11 +153,9 @@ impl Listing<'_> {
         if number == 0 {
             return Message::error(error.message());
         }
-        // The validator follows its message with the instruction, which the excerpt shows, and its place in the source.
-        let parts = error.message().split("\n  ").enumerate().filter(|(at, part)| *at == 0 || part.starts_with("at "));
-        let message = Message::error(parts.map(|(_, part)| part).collect::<Vec<_>>().join("\n  "));
-        let lines = self.instructions.get_or_init(|| self.disassemble()).iter().map(Vec::as_slice);
-        Message { place: Place::Instruction(number), excerpt: excerpt(lines, number), ..message }
+        let lines = self.instructions.get_or_init(|| self.disassemble());
+        let message = Message::error(without_repeat(error.message(), lines.get(number - 1).map_or(&[], Vec::as_slice)));
+        Message { place: Place::Instruction(number), excerpt: excerpt(lines.iter(), number), ..message }
     }
 
     /// The text of each instruction, up to the first that is malformed.

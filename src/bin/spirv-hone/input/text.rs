@@ -13,7 +13,7 @@ pub fn decode(bytes: Vec<u8>) -> Result<Vec<u8>> {
         text.drain(..3);
     }
     // A C string's end, and DOS's.
-    while text.pop_if(|byte| matches!(byte, 0 | 0x1A)).is_some() && !text.is_empty() {}
+    while text.pop_if(|byte| matches!(byte, 0 | 0x1A)).is_some() {}
     Ok(unify_line_ends(text))
 }
 
