@@ -91,6 +91,123 @@ fn the_users_of_a_faulty_result_are_not_blamed() {
     assert_eq!(all_errors(body, ""), [(ErrorKind::InvalidData, 17)]);
 }
 
+/// The messages of every error in a compute shader with these parts. Its function is `%main`.
+fn messages(entries: &str, annotations: &str, globals: &str, body: &str) -> Vec<String> {
+    let text = format!(
+        r#"OpCapability Shader OpMemoryModel Logical GLSL450 {entries}
+        OpExecutionMode %main LocalSize 1 1 1 {annotations}
+        %void = OpTypeVoid %fn = OpTypeFunction %void %uint = OpTypeInt 32 0 %float = OpTypeFloat 32
+        %zero = OpConstant %uint 0 %one = OpConstant %uint 1 {globals}
+        %main = OpFunction %void None %fn %entry = OpLabel {body} OpReturn OpFunctionEnd"#
+    );
+    let words = assemble(text, ENV, &AssembleOptions::default()).unwrap();
+    validate_all(&words, ENV, &ValidatorOptions::default()).iter().map(|error| error.message().into()).collect()
+}
+
+const MAIN: &str = r#"OpEntryPoint GLCompute %main "main""#;
+
+#[track_caller]
+fn assert_one(messages: &[String], text: &str) {
+    assert!(matches!(messages, [message] if message.contains(text)), "{messages:#?}");
+}
+
+fn repeated(count: u32, line: impl Fn(u32) -> String) -> String {
+    (0..count).map(|n| line(n) + "\n").collect()
+}
+
+#[test]
+fn the_size_of_a_vast_matrix_does_not_overflow() {
+    let annotations = "OpDecorate %S Block OpMemberDecorate %S 0 Offset 0 OpMemberDecorate %S 0 RowMajor
+        OpMemberDecorate %S 0 MatrixStride 4294967295";
+    let globals = "%V = OpTypeVector %float 4294967295 %M = OpTypeMatrix %V 4294967295 %S = OpTypeStruct %M
+        %p = OpTypePointer PushConstant %S %v = OpVariable %p PushConstant";
+    let all = messages(MAIN, annotations, globals, "");
+    assert!(all.last().unwrap().contains("MatrixStride of 4294967295, but needs a multiple of 16"), "{all:#?}");
+}
+
+#[test]
+fn decoration_groups_have_a_budget() {
+    let run = |count| {
+        let stated = repeated(count, |_| "OpDecorate %g UserSemantic \"a\"".into());
+        let targets = repeated(count, |n| format!("%k{n}"));
+        let constants = repeated(count, |n| format!("%k{n} = OpConstant %uint {n}"));
+        messages(MAIN, &format!("{stated} %g = OpDecorationGroup OpGroupDecorate %g {targets}"), &constants, "")
+    };
+    assert_eq!(run(100), [""; 0]);
+    assert_one(&run(1100), "the decoration groups stand for more than 1084032 decorations");
+}
+
+#[test]
+fn each_entry_point_of_a_function_lists_its_variables() {
+    let entries = format!(r#"{MAIN} %v OpEntryPoint GLCompute %main "b" %v OpEntryPoint GLCompute %main "c""#);
+    let globals = "%p = OpTypePointer Private %uint %v = OpVariable %p Private";
+    assert_one(&messages(&entries, "", globals, "OpStore %v %one"), "'c' uses");
+}
+
+#[test]
+fn a_built_in_is_used_through_a_chain_of_constants() {
+    let entries = format!(r#"{MAIN} OpEntryPoint Vertex %other "other""#);
+    let chain = repeated(3, |n| format!("%s{} = OpSpecConstantOp %uint IAdd %s{n} %one", n + 1));
+    let globals = format!(
+        "%v3 = OpTypeVector %uint 3 %size = OpSpecConstantComposite %v3 %one %one %one
+        %s0 = OpSpecConstantOp %uint CompositeExtract %size 0 {chain}
+        %other = OpFunction %void None %fn %start = OpLabel %x = OpCopyObject %uint %s3 OpReturn OpFunctionEnd"
+    );
+    assert_one(&messages(&entries, "OpDecorate %size BuiltIn WorkgroupSize", &globals, ""), "'other' uses it");
+}
+
+#[test]
+fn a_pointer_is_traced_through_a_long_chain_and_past_many_decorations() {
+    let annotations = repeated(40, |_| "OpDecorate %S UserSemantic \"a\"".into())
+        + "OpDecorate %S Block OpMemberDecorate %S 0 Offset 0 OpDecorate %b DescriptorSet 0 OpDecorate %b Binding 0";
+    let globals = "%S = OpTypeStruct %uint %pS = OpTypePointer Uniform %S %pu = OpTypePointer Uniform %uint
+        %b = OpVariable %pS Uniform";
+    let copies = repeated(100, |n| format!("%p{} = OpCopyObject %pu %p{n}", n + 1));
+    let body = format!("%p0 = OpAccessChain %pu %b %zero {copies} OpStore %p100 %one");
+    assert_one(&messages(&format!("{MAIN} %b"), &annotations, globals, &body), "which can only be read");
+}
+
+#[test]
+fn a_built_in_member_is_found_in_a_very_wide_struct() {
+    let offsets = repeated(300, |n| format!("OpMemberDecorate %S {n} Offset {}", 4 * n));
+    let globals = format!("%S = OpTypeStruct{} %Outer = OpTypeStruct %S", " %float".repeat(300));
+    assert_eq!(messages(MAIN, &offsets, &globals, ""), [""; 0]);
+    let built_ins = repeated(300, |n| format!("OpMemberDecorate %S {n} BuiltIn PointSize"));
+    assert_one(&messages(MAIN, &built_ins, &globals, ""), "has built-in members");
+}
+
+#[test]
+fn a_logical_mismatch_is_found_each_time() {
+    let globals = "%A = OpTypeStruct %uint %B = OpTypeStruct %uint %C = OpTypeStruct %float %a = OpUndef %A";
+    let body = "%w = OpCopyLogical %B %a %x = OpCopyLogical %C %a %y = OpCopyLogical %C %a %z = OpCopyLogical %B %a";
+    let all = messages(MAIN, "", globals, body);
+    assert!(all.len() == 2 && all.iter().all(|message| message.contains("built alike")), "{all:#?}");
+}
+
+#[test]
+fn a_huge_instruction_is_cut() {
+    let globals = format!("%S = OpTypeStruct{} %void", " %uint".repeat(300));
+    let all = messages(MAIN, "", &globals, "");
+    assert!(all[0].ends_with(&format!("OpTypeStruct{} ...", " %uint".repeat(64))), "{all:#?}");
+}
+
+#[test]
+fn a_quoted_string_keeps_its_percent_signs_and_is_cut_if_long() {
+    let twice = |name: &str| messages(&format!("OpEntryPoint GLCompute %main \"{name}\" ").repeat(2), "", "", "");
+    assert_one(&twice("a%2%%3%"), "are named 'a%2%%3%'\n");
+    assert_one(&twice(&"a".repeat(2000)), &format!("are named '{}...'\n", "a".repeat(1024)));
+}
+
+#[test]
+fn an_instruction_in_the_wrong_stage_is_reported_once() {
+    let text = r#"OpCapability RayTracingKHR OpExtension "SPV_KHR_ray_tracing" OpMemoryModel Logical GLSL450
+        OpEntryPoint MissKHR %main "main" %void = OpTypeVoid %fn = OpTypeFunction %void
+        %main = OpFunction %void None %fn %entry = OpLabel OpIgnoreIntersectionKHR OpFunctionEnd"#;
+    let words = assemble(text, ENV, &AssembleOptions::default()).unwrap();
+    let errors = validate_all(&words, ENV, &ValidatorOptions::default());
+    assert!(matches!(&errors[..], [error] if error.message().contains("AnyHitKHR")), "{errors:#?}");
+}
+
 /// Going on after an error runs rules on modules that earlier rules would have kept from them.
 #[test]
 fn damaged_modules_give_the_same_first_error_in_both_modes() {

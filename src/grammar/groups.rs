@@ -52,6 +52,12 @@ impl Op {
         GROUPS[self as usize] & SPEC_CONSTANT != 0
     }
 
+    /// Typed or untyped.
+    #[inline]
+    pub const fn is_variable(self) -> bool {
+        matches!(self, Variable | UntypedVariableKHR)
+    }
+
     /// The instructions of a module's annotation section.
     #[inline]
     #[rustfmt::skip]

@@ -2,7 +2,7 @@
 //!
 //! In a message, `%{id}` is shown with the id's friendly name. A VUID is given without its `VUID-` prefix, and without
 //! `StandaloneSpirv-` too where it has that: `"None-04633"`, `"FragCoord-FragCoord-04210"`. It is evaluated only on
-//! failure, and shown only under Vulkan; an empty one is no tag.
+//! failure, and shown only under Vulkan; an empty one is no tag. A string from the module goes through [`verbatim`].
 
 use std::cell::{OnceCell, RefCell};
 use std::fmt::Arguments;
@@ -10,7 +10,7 @@ use std::fmt::Arguments;
 use rustc_hash::FxHashSet;
 
 use super::Validator;
-use crate::binary::{Id, Inst, decode_string};
+use crate::binary::{Id, Inst, decode_string, string_len};
 use crate::grammar::ShaderDebugInfo::{DebugLine, DebugNoLine};
 use crate::grammar::{ExtSet, Kind, Op};
 use crate::text::{Names, instruction_text};
@@ -36,8 +36,8 @@ macro_rules! require {
 }
 
 /// States a rule on every entry point that reaches `inst`: `limit!(v, inst, |entry| entry.model == Fragment, "...")`,
-/// with an optional `["None-04633"],` before the message. It never returns: a breach is reported in the last phase,
-/// as `InvalidId` at the function that holds `inst`.
+/// with an optional `["None-04633"],` before the message. It never returns: a breach is reported with the stages,
+/// after the interfaces, as `InvalidId` at the function that holds `inst`.
 macro_rules! limit {
     ($v:expr, $inst:expr, |$entry:ident| $holds:expr, $([$vuid:expr],)? $format:literal $($message:tt)*) => {
         if let Some($entry) = $v.entry_points_reaching($inst).find(|&$entry| !$holds) {
@@ -189,11 +189,25 @@ impl Validator<'_> {
     }
 }
 
-/// Replaces each `%12` with that id's name.
+/// A string of the module as part of a message: cut if it is long, and with each `%` escaped for [`with_names`].
+pub fn verbatim(string: &[u32]) -> String {
+    const MOST_WORDS: usize = 256;
+    let text = match string.get(..MOST_WORDS).filter(|start| string_len(start).is_none()) {
+        Some(start) => decode_string(&[start, &[0]].concat()) + "...",
+        None => decode_string(string),
+    };
+    text.replace('%', "%%")
+}
+
+/// Replaces each `%12` with that id's name, and each `%%` with `%`.
 fn with_names(message: &str, names: &Names) -> String {
     let mut pieces = message.split('%');
     let mut text = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
+    while let Some(piece) = pieces.next() {
+        if piece.is_empty() {
+            text.extend(["%", pieces.next().unwrap_or_default()]);
+            continue;
+        }
         let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
         match piece[..piece.len() - rest.len()].parse() {
             Ok(id) => text.extend([&names.display(id), rest]),

@@ -14,7 +14,7 @@ pub fn check_adjacency(v: &Validator) -> Result<()> {
 fn check_block(v: &Validator, block: &[Inst], is_first: bool) -> Result<()> {
     let leads = |inst: &Inst| match inst.op {
         Op::Label | Op::Line | Op::NoLine => true,
-        Op::Variable | Op::UntypedVariableKHR => is_first,
+        op if op.is_variable() => is_first,
         Op::Phi => !is_first,
         _ => matches!(v.ext_inst(inst), Some((ExtSet::DebugInfo | ExtSet::ClDebugInfo, _))),
     };
@@ -24,7 +24,7 @@ fn check_block(v: &Validator, block: &[Inst], is_first: bool) -> Result<()> {
         match op {
             Op::Phi if is_first => fail!(v, inst, InvalidData, "a function's first block cannot hold an OpPhi"),
             Op::Phi => fail!(v, inst, InvalidData, "only other phis and lines may come before an OpPhi in its block"),
-            Op::Variable | Op::UntypedVariableKHR => {
+            _ if op.is_variable() => {
                 fail!(v, inst, InvalidData, "a function's variables must all be at the start of its first block")
             }
             Op::LoopMerge if !(before_last && matches!(last.op, Op::Branch | Op::BranchConditional)) => {

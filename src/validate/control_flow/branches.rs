@@ -55,7 +55,7 @@ impl Declarations {
 
 #[inline]
 pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
-    use ExecutionModel::{AnyHitKHR, Fragment};
+    use ExecutionModel::Fragment;
     let op = inst.op;
     match op {
         Op::Branch => return check_targets(v, inst),
@@ -77,9 +77,6 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
         }
         Op::Kill | Op::TerminateInvocation => {
             limit!(v, inst, |entry| entry.model == Fragment, "{op} is only for Fragment shaders")
-        }
-        Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => {
-            limit!(v, inst, |entry| entry.model == AnyHitKHR, "{op} is only for AnyHitKHR shaders")
         }
         _ => {}
     }

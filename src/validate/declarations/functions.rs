@@ -4,6 +4,7 @@ use crate::grammar::StorageClass::{
     AtomicCounter, PhysicalStorageBuffer, Private, StorageBuffer, TileAttachmentQCOM, TileImageEXT, UniformConstant,
     Workgroup,
 };
+use crate::validate::memory::may_vary;
 use crate::validate::prelude::*;
 
 pub fn check_function(v: &Validator, inst: &Inst) -> Result<()> {
@@ -48,15 +49,14 @@ pub fn check_call(v: &Validator, inst: &Inst) -> Result<()> {
         inst.ty,
         function.ty
     );
-    let is_logical = matches!(v.addressing_model, AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64);
-    let checks_pointers = is_logical && !v.relaxes_logical_pointers();
+    let checks_pointers = v.restricts_logical_pointers();
     let result = v.ty(inst.ty);
     if checks_pointers && result.is_pointer() && result.storage != PhysicalStorageBuffer {
         let storage = Kind::StorageClass.name_of(result.storage);
         require!(
             v,
             inst,
-            is_variable_pointer(v, result),
+            may_vary(v, result.storage),
             InvalidId,
             "a function can return a logical pointer only as a variable pointer, and no capability allows one into {storage}"
         );
@@ -92,14 +92,6 @@ pub fn check_call(v: &Validator, inst: &Inst) -> Result<()> {
     Ok(())
 }
 
-fn is_variable_pointer(v: &Validator, pointer: &Type) -> bool {
-    match pointer.storage {
-        StorageBuffer => v.has(Capability::VariablePointersStorageBuffer),
-        Workgroup => v.has(Capability::VariablePointers),
-        _ => false,
-    }
-}
-
 /// An HLSL front end passes a pointer to a struct with a layout where the parameter has the same struct without one.
 fn pointees_match(v: &Validator, argument: &Type, parameter: &Type) -> bool {
     let keeps_decorations = |argument: Id, parameter: Id| {
@@ -112,7 +104,7 @@ fn pointees_match(v: &Validator, argument: &Type, parameter: &Type) -> bool {
 }
 
 fn check_pointer_argument(v: &Validator, inst: &Inst, argument: Id, pointer: &Type) -> Result<()> {
-    if pointer.storage == UniformConstant || is_variable_pointer(v, pointer) {
+    if pointer.storage == UniformConstant || may_vary(v, pointer.storage) {
         return Ok(());
     }
     require!(
@@ -134,7 +126,7 @@ fn check_pointer_argument(v: &Validator, inst: &Inst, argument: Id, pointer: &Ty
         "%{argument} points into {}, so it cannot be an argument",
         Kind::StorageClass.name_of(pointer.storage)
     );
-    let is_whole = matches!(v.op_of(argument), Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter);
+    let is_whole = v.op_of(argument).is_variable() || v.op_of(argument) == Op::FunctionParameter;
     require!(
         v,
         inst,

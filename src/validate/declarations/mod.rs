@@ -12,6 +12,7 @@ mod types;
 pub use entry_points::check_entry_points;
 pub use small_types::{check_small_type_uses, is_storage_only};
 
+use super::decorations::check_member;
 use super::prelude::*;
 use super::structure::Uses;
 
@@ -35,7 +36,7 @@ impl<'a> Declarations<'a> {
             Op::MemoryModel => preamble::check_memory_model(v, inst),
             Op::Capability => preamble::check_capability(v, inst),
             Op::SamplerImageAddressingModeNV => preamble::check_sampler_addressing(v, inst),
-            Op::MemberName => preamble::check_member_name(v, inst),
+            Op::MemberName => check_member(v, inst),
             Op::Line => preamble::check_line(v, inst),
             Op::EntryPoint | Op::ConditionalEntryPointINTEL => entry_points::check(v, inst),
             Op::ExecutionMode | Op::ExecutionModeId => modes::check(v, inst),

@@ -198,6 +198,8 @@ pub fn check_fast_math_default(v: &Validator) -> Result<()> {
     if !v.has(Capability::FloatControls2) || !v.entry_points.iter().any(has_default) {
         return Ok(());
     }
+    // What one decoration's walk has passed is harmless for the next too.
+    let mut seen = FxHashSet::default();
     for decoration in v.all_decorations() {
         let what = match decoration.kind {
             Decoration::NoContraction => "NoContraction",
@@ -205,7 +207,7 @@ pub fn check_fast_math_default(v: &Validator) -> Result<()> {
             _ => continue,
         };
         // A global value belongs to the entry points that use it, directly or through other global values.
-        let (mut work, mut seen) = (Vec::from_iter(v.def(decoration.target)), FxHashSet::default());
+        let mut work = Vec::from_iter(v.def(decoration.target).filter(|def| seen.insert(def.index)));
         while let Some(inst) = work.pop() {
             if v.function_of(inst).is_none() {
                 work.extend(v.users(inst.result).filter(|user| seen.insert(user.index)));

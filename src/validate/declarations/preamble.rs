@@ -1,6 +1,6 @@
 //! Extensions, imports, the memory model, and debug instructions.
 
-use crate::binary::decode_string;
+use crate::binary::{Definitions, decode_string};
 use crate::validate::prelude::*;
 
 /// Extensions that are written against a later version than 1.0, with its minor number.
@@ -29,7 +29,7 @@ pub fn check_extension(v: &Validator, inst: &Inst) -> Result<()> {
 }
 
 pub fn check_import(v: &Validator, inst: &Inst) -> Result<()> {
-    let is_non_semantic = v.module.imports.iter().any(|&(id, set)| id == inst.result && set.is_non_semantic());
+    let is_non_semantic = v.module.ext_set(inst.result).is_some_and(|set| set.is_non_semantic());
     let allowed = !is_non_semantic || v.version >= version(1, 6) || v.has_extension("SPV_KHR_non_semantic_info");
     require!(
         v,
@@ -102,14 +102,6 @@ pub fn check_sampler_addressing(v: &Validator, inst: &Inst) -> Result<()> {
         InvalidData,
         "handles of samplers and images have 32 or 64 bits, not {width}"
     );
-    Ok(())
-}
-
-pub fn check_member_name(v: &Validator, inst: &Inst) -> Result<()> {
-    let [id, member] = v.operands(inst);
-    let ty = v.ty(id);
-    require!(v, inst, ty.is_struct(), InvalidId, "%{id} is not a struct type, so it has no member to name");
-    require!(v, inst, member < ty.count, InvalidId, "%{id} has {} members, so there is no member {member}", ty.count);
     Ok(())
 }
 

@@ -62,12 +62,10 @@ impl<'a> Types<'a> {
             let inner = v.strip_arrays(member.id);
             holds_block |= inner.is_struct() && (v.is_block(inner.id) || self.block_holders.contains(&inner.id));
             if member.is_struct() {
-                let has_built_ins =
-                    v.decorations(member.id).iter().any(|d| d.kind == Decoration::BuiltIn && d.member.is_some());
                 require!(
                     v,
                     inst,
-                    !has_built_ins,
+                    !v.has_member_decoration(member.id, Decoration::BuiltIn),
                     InvalidId,
                     "%{} has built-in members, so it cannot be inside another struct",
                     member.id
@@ -289,9 +287,7 @@ pub fn check_length(v: &Validator, inst: &Inst, id: Id, role: &str) -> Result<()
 fn check_array(v: &Validator, inst: &Inst) -> Result<()> {
     let element = check_part(v, inst, v.arg(inst, 0), "element")?;
     if element.is_struct() && v.has(Capability::Shader) && v.is_block(element.id) {
-        let has_stride = [Decoration::ArrayStride, Decoration::ArrayStrideIdEXT]
-            .iter()
-            .any(|&kind| v.has_decoration(inst.result, kind));
+        let has_stride = v.array_stride(inst.result).is_some();
         require!(v, inst, !has_stride, InvalidId, "%{} is an array of blocks, so it cannot have a stride", inst.result);
     }
     require!(

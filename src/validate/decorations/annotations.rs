@@ -58,7 +58,7 @@ pub fn decorate(v: &Validator, inst: &Inst) -> Result<()> {
         require!(
             v,
             inst,
-            is_variable(target) || target.op.is_constant(),
+            target.op.is_variable() || target.op.is_constant(),
             InvalidData,
             "a built-in is a variable, a member of a struct or a constant, and %{id} comes from {}",
             target.op
@@ -71,10 +71,6 @@ pub fn decorate(v: &Validator, inst: &Inst) -> Result<()> {
         fast_math(v, inst, id, if kind == FPFastMathMode { value } else { 0 })?;
     }
     if v.is_vulkan { vulkan_storage(v, inst, target, kind) } else { Ok(()) }
-}
-
-fn is_variable(inst: &Inst) -> bool {
-    matches!(inst.op, Op::Variable | Op::UntypedVariableKHR)
 }
 
 /// Whether `target` can take the decoration, and what can.
@@ -91,13 +87,13 @@ fn target_rule(v: &Validator, target: &Inst, kind: u32, value: u32) -> (bool, &'
             (op.is_constant(), "a constant, where it gives a shader's WorkgroupSize")
         }
         BuiltIn | Invariant | Constant | Location | Index | Binding | DescriptorSet | InputAttachmentIndex => {
-            (is_variable(target), "a variable")
+            (target.op.is_variable(), "a variable")
         }
         NoPerspective | Flat | Patch | Centroid | Sample | Restrict | Aliased | Volatile | Coherent | NonWritable
         | NonReadable | XfbBuffer | XfbStride | Component | Stream | RestrictPointer | AliasedPointer
         | PerPrimitiveEXT => {
             let declares = matches!(op, Op::FunctionParameter | Op::RawAccessChainNV | Op::BufferPointerEXT);
-            ((declares || is_variable(target)) && v.ty(target.ty).is_pointer(), "a variable or a pointer parameter")
+            ((declares || target.op.is_variable()) && v.ty(target.ty).is_pointer(), "a variable or a pointer parameter")
         }
         UTFEncodedKHR => {
             let element = v.ty(ty.element);
@@ -167,7 +163,7 @@ fn vulkan_storage(v: &Validator, inst: &Inst, target: &Inst, kind: u32) -> Resul
     require!(
         v,
         place,
-        allowed.contains(&storage) || (storage == NONE && is_variable(target)),
+        allowed.contains(&storage) || (storage == NONE && target.op.is_variable()),
         InvalidId[vuid],
         "{} is for variables in {expected} memory, and %{} is not one",
         name(kind),
@@ -219,21 +215,20 @@ fn id_parameters(v: &Validator, inst: &Inst, target: &Inst, kind: u32, parameter
 
 fn member_exists(v: &Validator, inst: &Inst, id: Id, member: u32) -> Result<()> {
     let ty = v.ty(id);
-    require!(
-        v,
-        inst,
-        ty.is_struct(),
-        InvalidId,
-        "{} decorates members of a struct type, and %{id} is not one",
-        inst.op
-    );
+    require!(v, inst, ty.is_struct(), InvalidId, "{} is for members of a struct type, and %{id} is not one", inst.op);
     require!(v, inst, member < ty.count, InvalidId, "%{id} has {} members, so there is no member {member}", ty.count);
     Ok(())
 }
 
+/// For an instruction whose first operands are a struct and the index of a member.
+pub fn check_member(v: &Validator, inst: &Inst) -> Result<()> {
+    let [id, member] = v.operands(inst);
+    member_exists(v, inst, id, member)
+}
+
 pub fn member_decorate(v: &Validator, inst: &Inst) -> Result<()> {
-    let [id, member, kind] = v.operands(inst);
-    member_exists(v, inst, id, member)?;
+    let [id, _, kind] = v.operands(inst);
+    check_member(v, inst)?;
     require!(v, inst, !is_never_for_members(kind), InvalidId, "{} cannot decorate a member of a struct", name(kind));
     if let (Op::MemberDecorateIdEXT, Some(target)) = (inst.op, v.def(id)) {
         require!(v, inst, kind == OffsetIdEXT, InvalidId, "{} applies OffsetIdEXT only, not {}", inst.op, name(kind));

@@ -20,7 +20,7 @@ pub fn check(v: &Validator) -> Result<()> {
     let has_addresses = v.addressing_model == AddressingModel::PhysicalStorageBuffer64;
     let has_other_uses = has_addresses || v.has(Capability::UntypedPointersKHR);
     for inst in v.insts {
-        if matches!(inst.op, Op::Variable | Op::UntypedVariableKHR) {
+        if inst.op.is_variable() {
             let Some(var) = v.as_variable(inst) else { continue };
             let is_workgroup_block = var.storage == Workgroup && v.has_decoration(var.data.id, Decoration::Block);
             v.report(if is_workgroup_block || matches!(var.storage, Uniform | StorageBuffer | PushConstant) {
@@ -36,7 +36,7 @@ pub fn check(v: &Validator) -> Result<()> {
 }
 
 fn without_descriptor_array<'v>(v: &'v Validator, ty: &'v Type) -> &'v Type {
-    if ty.is_array() && v.is_block(ty.element) { v.ty(ty.element) } else { ty }
+    if v.is_block_array(ty) { v.ty(ty.element) } else { ty }
 }
 
 /// The type that an instruction reads memory as where no variable declares it, and that memory's storage class.

@@ -204,7 +204,7 @@ impl<'v> Layouts<'v> {
                 InvalidId["OpTypeRuntimeArray-04680"],
                 "member {index} of %{id} is a runtime array, so no member can lie after it {context}"
             );
-            let phase = (u64::from(placed.phase) + offset) % 16;
+            let phase = (u64::from(placed.phase) + offset % 16) % 16;
             require!(
                 v,
                 inst,
@@ -401,7 +401,7 @@ fn complete(v: &Validator, extent: Extent, layout: MatrixLayout) -> Extent {
     let (matrix, stride) = (v.ty(extent.matrix), u64::from(layout.stride));
     let line = matrix_line(v, matrix, layout);
     let size = match layout.is_row_major {
-        true => stride * u64::from(v.ty(matrix.element).count.saturating_sub(1)) + line.size,
+        true => line.size.saturating_add(stride * u64::from(v.ty(matrix.element).count.saturating_sub(1))),
         false => stride * u64::from(matrix.count),
     };
     Extent { size: extent.size.saturating_add(size), ..line.rounded() }

@@ -7,6 +7,8 @@ mod layout;
 mod resources;
 mod targets;
 
+pub use annotations::check_member;
+
 use super::prelude::*;
 
 #[inline]
@@ -14,6 +16,7 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
     match inst.op {
         Op::Decorate | Op::DecorateId => annotations::decorate(v, inst),
         Op::MemberDecorate | Op::MemberDecorateIdEXT => annotations::member_decorate(v, inst),
+        Op::MemberDecorateString => check_member(v, inst),
         Op::DecorationGroup => annotations::group(v, inst),
         Op::GroupDecorate | Op::GroupMemberDecorate => annotations::group_decorate(v, inst),
         _ => Ok(()),

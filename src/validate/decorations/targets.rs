@@ -114,7 +114,7 @@ fn component(v: &Validator, d: &Decorated, target: &Inst) -> Result<()> {
     require!(
         v,
         target,
-        ty.is_numeric() && (ty.is_scalar() || ty.is_vector()),
+        ty.is_number_or_vector(),
         InvalidId["Component-10583"],
         "Component is for numbers, vectors and arrays of them, but {} holds a %{}",
         subject(d),
@@ -213,9 +213,7 @@ fn access_qualifier(v: &Validator, d: &Decorated, target: &Inst) -> Result<()> {
     let fits = match (target.op, pointer.storage) {
         (Op::RawAccessChainNV, _) => true,
         (Op::BufferPointerEXT, storage) => !(is_for_writes && storage == Uniform),
-        (Op::Variable | Op::UntypedVariableKHR, Function | Private) if is_for_writes && v.version >= version(1, 4) => {
-            true
-        }
+        (op, Function | Private) if op.is_variable() && is_for_writes && v.version >= version(1, 4) => true,
         (_, Uniform | StorageBuffer) if pointer.op == Op::TypeUntypedPointerKHR => true,
         (_, Uniform) => v.is_block(data.id),
         (_, StorageBuffer) => data.is_struct() && v.has_decoration(data.id, Block),

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::prelude::*;
 use crate::binary::{decode_string, string_len};
+use crate::validate::report::verbatim;
 
 const TENSOR: Want = typed(Op::TypeTensorARM);
 
@@ -30,8 +31,13 @@ pub fn check_module(v: &Validator) -> Result<()> {
         if s.op == Op::GraphConstantARM {
             rule!(s, numbers.insert(s.arg(0)), "an earlier graph constant has the number {} too", s.arg(0));
         } else if s.op == Op::GraphEntryPointARM {
-            let name = || decode_string(&s.args[1..]);
-            rule!(s, names.insert(name()), "an earlier graph entry point has the name '{}' too", name());
+            let name = &s.args[1..];
+            rule!(
+                s,
+                names.insert(decode_string(name)),
+                "an earlier graph entry point has the name '{}' too",
+                verbatim(name)
+            );
         }
         Ok(())
     };

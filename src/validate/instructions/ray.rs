@@ -6,6 +6,7 @@ use crate::grammar::ExecutionModel::{
 };
 use crate::grammar::Op::*;
 use crate::grammar::{Capability, RayFlags};
+use crate::validate::interface::TRACERS;
 
 const VEC3: Want = F32.vector_of(3);
 const TRANSFORM: Want = F32.matrix().counts(&[4]);
@@ -19,8 +20,6 @@ const PAYLOAD: Want = ANY.pointer(&[StorageClass::RayPayloadKHR, StorageClass::I
 const CALL_DATA: Want = ANY.pointer(&[StorageClass::CallableDataKHR, StorageClass::IncomingCallableDataKHR]).variable();
 const ATTRIBUTES_NV: Want = ANY.pointer(&[StorageClass::HitObjectAttributeNV]).variable();
 const ATTRIBUTES: Want = ANY.pointer(&[StorageClass::HitObjectAttributeEXT]).variable();
-
-const TRACERS: &[u32] = &[RayGenerationKHR, ClosestHitKHR, MissKHR];
 
 pub fn check(s: &Site) -> Result<()> {
     let signature = if let Some(signature) = query_signature(s.op) {

@@ -18,7 +18,7 @@ macro_rules! rule {
     };
 }
 
-/// A [`Signature`] in static memory: `sig!(result: first, second)`.
+/// A [`Signature`] in static memory: `sig!(result => first, second)`.
 macro_rules! sig {
     ($result:expr => $($operand:expr),* $(,)?) => {
         &const { $crate::validate::instructions::site::Signature { result: $result, operands: &const { [$($operand),*] } } }

@@ -25,7 +25,7 @@ pub fn check(s: &Site) -> Result<()> {
     s.matches(signature)?;
     match s.op {
         EmitMeshTasksEXT if s.args.len() > 3 => {
-            let is_variable = matches!(s.v.op_of(s.arg(3)), Variable | UntypedVariableKHR);
+            let is_variable = s.v.op_of(s.arg(3)).is_variable();
             rule!(s, is_variable, "'Payload' must be a variable, but %{} is an {}", s.arg(3), s.v.op_of(s.arg(3)));
         }
         SetMeshOutputsEXT => limit_mesh_outputs(s),

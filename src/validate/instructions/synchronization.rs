@@ -6,6 +6,7 @@ use crate::grammar::MemorySemantics::{
     UniformMemory, Volatile, WorkgroupMemory,
 };
 use crate::grammar::{Class, Scope};
+use crate::validate::interface::RAY_STAGES;
 
 const ORDERS: u32 = Acquire | Release | AcquireRelease | SequentiallyConsistent;
 const ACQUIRES: u32 = Acquire | AcquireRelease;
@@ -16,10 +17,6 @@ const VULKAN_STORAGE_NAMES: &str = "UniformMemory, WorkgroupMemory, ImageMemory 
 const WITH_WORKGROUPS: &[u32] = {
     use ExecutionModel::*;
     &[GLCompute, TessellationControl, TaskNV, MeshNV, TaskEXT, MeshEXT]
-};
-const RAY_STAGES: &[u32] = {
-    use ExecutionModel::*;
-    &[RayGenerationKHR, IntersectionKHR, AnyHitKHR, ClosestHitKHR, MissKHR, CallableKHR]
 };
 
 /// Vulkan's rules on memory semantics come with its memory model too, in any environment.

@@ -247,7 +247,8 @@ pub fn completeness(v: &Validator) -> Result<()> {
             );
         }
         if is_passed || v.version >= version(1, 4) {
-            for entry in v.first_users(var.id).flat_map(|user| v.entry_points_reaching(user)) {
+            let reaching = v.first_users(var.id).flat_map(|user| v.entry_points_reaching(user));
+            for entry in reaching.flat_map(|entry| v.with_twins(entry)) {
                 require!(
                     v,
                     var.inst,

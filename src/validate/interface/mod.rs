@@ -9,6 +9,8 @@ mod stages;
 mod storage_classes;
 mod transform_feedback;
 
+pub use models::{RAY_STAGES, TRACERS};
+
 use super::prelude::*;
 
 #[inline]

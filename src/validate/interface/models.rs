@@ -68,6 +68,8 @@ pub const HIT: Models = Models::of(&[AnyHitKHR, ClosestHitKHR]);
 pub const PRIMITIVE_HIT: Models = HIT.with(Models::of(&[IntersectionKHR]));
 /// Those that run for a ray.
 pub const RAY: Models = PRIMITIVE_HIT.with(Models::of(&[MissKHR]));
-pub const RAY_TRACING: Models = RAY.with(Models::of(&[RayGenerationKHR, CallableKHR]));
+pub const RAY_STAGES: &[u32] = &[RayGenerationKHR, IntersectionKHR, AnyHitKHR, ClosestHitKHR, MissKHR, CallableKHR];
+pub const RAY_TRACING: Models = Models::of(RAY_STAGES);
 /// Those that can trace a ray.
-pub const TRACING: Models = Models::of(&[RayGenerationKHR, ClosestHitKHR, MissKHR]);
+pub const TRACERS: &[u32] = &[RayGenerationKHR, ClosestHitKHR, MissKHR];
+pub const TRACING: Models = Models::of(TRACERS);

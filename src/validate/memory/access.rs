@@ -4,7 +4,6 @@ use StorageClass::*;
 use rustc_hash::FxHashSet;
 
 use super::operands::{Access, Direction, MemoryOperands, accessed_pointer};
-use super::root_of;
 use super::variables::{granularity, is_handle};
 use crate::grammar::MemoryAccess;
 use crate::validate::declarations::is_storage_only;
@@ -76,7 +75,7 @@ fn descriptor_source(v: &Validator, inst: &Inst, pointer: Id, data: &Type) -> Re
         Op::TypeAccelerationStructureKHR => (BuiltIn::ResourceHeapEXT, "Result-11339"),
         _ => return Ok(()),
     };
-    let Some(var) = root_of(v, pointer).and_then(|root| v.as_variable(root)) else { return Ok(()) };
+    let Some(var) = v.root_of(pointer).and_then(|root| v.as_variable(root)) else { return Ok(()) };
     let is_bound = v.has_decoration(var.id, Decoration::DescriptorSet) || v.has_decoration(var.id, Decoration::Binding);
     require!(
         v,
@@ -141,8 +140,7 @@ fn writable(v: &Validator, inst: &Inst, id: Id, pointer: &Type) -> Result<()> {
             );
         }
         Uniform if v.is_vulkan => {
-            if let Some(var) =
-                root_of(v, id).filter(|root| root.op == Op::Variable).and_then(|root| v.as_variable(root))
+            if let Some(var) = v.root_of(id).filter(|root| root.op == Op::Variable).and_then(|root| v.as_variable(root))
             {
                 require!(
                     v,
@@ -188,7 +186,7 @@ pub fn predicated(v: &Validator, inst: &Inst) -> Result<()> {
     require!(
         v,
         inst,
-        data.is_numeric() && (data.is_scalar() || data.is_vector()),
+        data.is_number_or_vector(),
         InvalidId,
         "{} moves numbers or vectors of them, and %{} is neither",
         inst.op,

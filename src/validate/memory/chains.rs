@@ -3,7 +3,7 @@
 use StorageClass::*;
 
 use super::access::is_negative;
-use super::{is_logical_pointer, may_vary, restricts_logical_pointers};
+use super::{is_logical_pointer, may_vary};
 use crate::grammar::RawAccessChainOperands;
 use crate::validate::prelude::*;
 
@@ -55,10 +55,6 @@ pub fn select<'v>(v: &'v Validator, composite: &Type, index: Id) -> Option<&'v T
     }
 }
 
-pub fn is_block_array(v: &Validator, ty: &Type) -> bool {
-    ty.is_array() && v.is_block(ty.element)
-}
-
 pub fn access_chain(v: &Validator, inst: &Inst) -> Result<()> {
     let Some(chain) = Chain::of(v, inst) else { return Ok(()) };
     let (op, result, base) = (inst.op, v.ty(inst.ty), v.type_of(chain.base));
@@ -100,7 +96,7 @@ pub fn access_chain(v: &Validator, inst: &Inst) -> Result<()> {
         require!(
             v,
             inst,
-            !(is_negative(v, index) && is_logical_pointer(base) && restricts_logical_pointers(v)),
+            !(is_negative(v, index) && is_logical_pointer(base) && v.restricts_logical_pointers()),
             InvalidId,
             "a logical pointer cannot be indexed by the negative constant %{index}"
         );
@@ -126,6 +122,9 @@ pub fn access_chain(v: &Validator, inst: &Inst) -> Result<()> {
         reached.id,
         result.element
     );
+    if let Some(element) = chain.element {
+        require!(v, inst, v.type_of(element).is_int(), InvalidData, "the Element %{element} must be one integer");
+    }
     Ok(())
 }
 
@@ -140,17 +139,13 @@ fn base_type(v: &Validator, inst: &Inst, chain: &Chain) -> Result<()> {
         "the Base Type must be a type other than a pointer, and %{} is not",
         v.arg(inst, 0)
     );
-    let mut base = v.def(chain.base);
-    while let Some(copy) = base.filter(|base| base.op == Op::CopyObject) {
-        base = v.def(v.arg(copy, 0)).filter(|source| source.index < copy.index);
-    }
-    let Some(base) = base else { return Ok(()) };
+    let Some(base) = v.original_of(chain.base) else { return Ok(()) };
     let actual = v.as_variable(base).map_or_else(|| v.ty(v.ty(base.ty).element), |var| var.data);
     let is_reinterpreted = actual.exists() && actual.id != stated.id;
     require!(
         v,
         inst,
-        !(is_reinterpreted && (is_block_array(v, actual) || is_block_array(v, stated))),
+        !(is_reinterpreted && (v.is_block_array(actual) || v.is_block_array(stated))),
         InvalidId,
         "an array of blocks cannot be reinterpreted, but the base holds a %{} and the Base Type is %{}",
         actual.id,
@@ -163,7 +158,6 @@ pub fn pointer_access_chain(v: &Validator, inst: &Inst) -> Result<()> {
     let Some(chain @ Chain { element: Some(element), .. }) = Chain::of(v, inst) else { return Ok(()) };
     let op = inst.op;
     access_chain(v, inst)?;
-    require!(v, inst, v.type_of(element).is_int(), InvalidData, "the Element %{element} must be one integer");
 
     let base = v.type_of(chain.base);
     let is_laid_out = match base.storage {

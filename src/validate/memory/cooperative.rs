@@ -32,7 +32,7 @@ fn numbers(v: &Validator, inst: &Inst, ty: Id) -> Result<()> {
     require!(
         v,
         inst,
-        element.is_numeric() && (element.is_scalar() || element.is_vector()),
+        element.is_number_or_vector(),
         InvalidId,
         "{} accesses memory made of numbers or vectors of them, and %{ty} is neither",
         inst.op

@@ -47,20 +47,13 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
 }
 
 pub fn check_module(v: &Validator) -> Result<()> {
-    if !restricts_logical_pointers(v) {
+    if !v.restricts_logical_pointers() {
         return Ok(());
     }
     for inst in v.insts {
         v.report(logical_pointers::check(v, inst))?;
     }
     if has_variable_pointers(v) { variable_pointers::check(v) } else { Ok(()) }
-}
-
-/// Whether the module has logical pointers, and the options leave their rules on.
-fn restricts_logical_pointers(v: &Validator) -> bool {
-    matches!(v.addressing_model, AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64)
-        && !v.options.relax_logical_pointer
-        && !v.options.before_hlsl_legalization
 }
 
 /// `VariablePointers` implies the capability that this asks for.
@@ -76,7 +69,7 @@ fn is_logical_pointer(ty: &Type) -> bool {
 }
 
 /// Whether the module's capabilities allow variable pointers into this storage class.
-fn may_vary(v: &Validator, storage: u32) -> bool {
+pub fn may_vary(v: &Validator, storage: u32) -> bool {
     match storage {
         StorageClass::StorageBuffer => has_variable_pointers(v),
         StorageClass::Workgroup => v.has(Capability::VariablePointers),
@@ -85,12 +78,3 @@ fn may_vary(v: &Validator, storage: u32) -> bool {
 }
 
 const MAY_VARY: &str = "StorageBuffer with VariablePointersStorageBuffer, or Workgroup with VariablePointers";
-
-/// The instruction that a pointer comes from, before any access chain or copy.
-fn root_of<'a>(v: &Validator<'a>, pointer: Id) -> Option<&'a Inst> {
-    let mut root = v.def(pointer)?;
-    while let Some(base) = v.base_pointer(root).and_then(|base| v.def(base)).filter(|base| base.index < root.index) {
-        root = base;
-    }
-    Some(root)
-}

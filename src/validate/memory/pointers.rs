@@ -2,7 +2,7 @@
 
 use StorageClass::*;
 
-use super::{MAY_VARY, may_vary, root_of};
+use super::{MAY_VARY, may_vary};
 use crate::validate::prelude::*;
 
 pub fn array_length(v: &Validator, inst: &Inst) -> Result<()> {
@@ -99,7 +99,7 @@ pub fn buffer_pointer(v: &Validator, inst: &Inst) -> Result<()> {
     require!(
         v,
         inst,
-        v.type_of(buffer).op == Op::TypeUntypedPointerKHR && root_of(v, buffer).is_some_and(may_be_heap),
+        v.type_of(buffer).op == Op::TypeUntypedPointerKHR && v.root_of(buffer).is_some_and(may_be_heap),
         InvalidId,
         "the buffer %{buffer} must be an untyped pointer into the resource heap"
     );

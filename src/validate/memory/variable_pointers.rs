@@ -1,6 +1,6 @@
 //! What a variable pointer may point to. Follows every logical pointer through copies, choices, calls and memory.
 
-use super::chains::{Chain, is_block_array, select};
+use super::chains::{Chain, select};
 use super::is_logical_pointer;
 use super::logical_pointers::{Source, source};
 use crate::graph::Graph;
@@ -94,7 +94,7 @@ fn propagate(v: &Validator, graph: &Graph) -> Vec<Facts> {
         let var = v.as_variable(inst);
         facts[inst.index as usize] = Facts {
             is_variable: source(inst.op) == Source::Variable,
-            is_block_array: is_block_array(v, var.map_or(v.ty(v.ty(inst.ty).element), |var| var.data)),
+            is_block_array: v.is_block_array(var.map_or(v.ty(v.ty(inst.ty).element), |var| var.data)),
             origin: var.map_or(Origin::None, |var| Origin::Variable(var.id)),
             into_matrix: Chain::of(v, inst).filter(|chain| steps_into_matrix(v, chain)).map(|_| inst.index),
         };

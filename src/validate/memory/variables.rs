@@ -2,7 +2,7 @@
 
 use StorageClass::*;
 
-use super::{LOGICAL_POINTER, MAY_VARY, may_vary, restricts_logical_pointers};
+use super::{LOGICAL_POINTER, MAY_VARY, may_vary};
 use crate::grammar::Dim;
 use crate::validate::declarations::is_storage_only;
 use crate::validate::prelude::*;
@@ -17,7 +17,7 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
         boolean(v, var)?;
     }
     storage_class(v, var)?;
-    if var.data.holds(LOGICAL_POINTER) && restricts_logical_pointers(v) {
+    if var.data.holds(LOGICAL_POINTER) && v.restricts_logical_pointers() {
         held_pointer(v, var)?;
     }
     if var.initializer != 0 {

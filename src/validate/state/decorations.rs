@@ -2,7 +2,7 @@
 
 use super::Validator;
 use crate::binary::{Id, Inst};
-use crate::grammar::{BuiltIn, Decoration, Op};
+use crate::grammar::{BuiltIn, Decoration};
 
 /// One decoration on one id or member.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +28,16 @@ impl Decorated<'_> {
     }
 }
 
+/// An id with more decorations than this is searched, not scanned.
+const FEW: usize = 32;
+
+/// The run at the start of `sorted` that passes `test`. Nothing after the run may pass it.
+#[inline]
+fn leading<T>(sorted: &[T], test: impl Fn(&T) -> bool) -> &[T] {
+    let end = sorted.iter().take(FEW).position(|item| !test(item));
+    &sorted[..end.unwrap_or_else(|| sorted.partition_point(test))]
+}
+
 impl<'a> Validator<'a> {
     pub(super) fn add_decoration(&mut self, inst: &'a Inst, on_member: bool) {
         let (target, member, rest) = match (self.args(inst), on_member) {
@@ -40,20 +50,37 @@ impl<'a> Validator<'a> {
         }
     }
 
-    pub(super) fn index_decorations(&mut self, group_uses: &[&Inst]) {
-        self.decorations.sort_unstable_by_key(Decorated::key);
+    /// Gives each target of a group a copy of its decorations, up to the use that passes the budget.
+    #[cold]
+    fn expand_groups(&mut self, group_uses: &[&'a Inst]) {
         let mut copies = Vec::new();
-        for inst in group_uses {
-            let [group, targets @ ..] = self.args(inst) else { continue };
-            let on_group = &self.decorations[self.decorations.partition_point(|d| d.target < *group)..];
-            for &stated in on_group.iter().take_while(|d| d.target == *group) {
-                let each = targets.chunks_exact(if inst.op == Op::GroupDecorate { 1 } else { 2 });
-                copies.extend(each.map(|to| Decorated { target: to[0], member: to.get(1).copied(), ..stated }));
+        for &inst in group_uses {
+            let ([group, targets @ ..], Some(words)) = (self.args(inst), inst.op.group_target_words()) else {
+                continue;
+            };
+            let rest = &self.decorations[self.decorations.partition_point(|d| d.target < *group)..];
+            let (on_group, targets) = (leading(rest, |d| d.target == *group), targets.chunks_exact(words));
+            if on_group.len().saturating_mul(targets.len()) > self.group_budget() - copies.len() {
+                self.group_over_budget = Some(inst);
+                return;
+            }
+            for to in targets {
+                copies.extend(on_group.iter().map(|&d| Decorated { target: to[0], member: to.get(1).copied(), ..d }));
             }
         }
-        if !copies.is_empty() {
-            self.decorations.append(&mut copies);
-            self.decorations.sort_unstable_by_key(Decorated::key);
+        self.decorations.append(&mut copies);
+        self.decorations.sort_unstable_by_key(Decorated::key);
+    }
+
+    /// How many decorations the groups may stand for, as a small module can ask for billions.
+    pub fn group_budget(&self) -> usize {
+        self.insts.len().saturating_mul(16).saturating_add(1 << 20)
+    }
+
+    pub(super) fn index_decorations(&mut self, group_uses: &[&'a Inst]) {
+        self.decorations.sort_unstable_by_key(Decorated::key);
+        if !group_uses.is_empty() {
+            self.expand_groups(group_uses);
         }
         for (at, decoration) in self.decorations.iter().enumerate().rev() {
             self.ids.get_mut(decoration.target).decorations = at as u32 + 1;
@@ -87,14 +114,15 @@ impl<'a> Validator<'a> {
     pub fn member_decorations(&self, id: Id, member: u32) -> &[Decorated<'a>] {
         let all = self.decorations(id);
         let rest = &all[all.partition_point(|d| d.member < Some(member))..];
-        &rest[..rest.iter().take_while(|d| d.member == Some(member)).count()]
+        leading(rest, |d| d.member == Some(member))
     }
 
     /// The first decoration of this kind on `id` itself, not on a member.
     #[inline]
     pub fn decoration(&self, id: Id, kind: u32) -> Option<&Decorated<'a>> {
         let rest = self.decorations.get(self.ids.get(id).decorations.wrapping_sub(1) as usize..)?;
-        rest.iter().take_while(|d| d.target == id && d.member.is_none()).find(|d| d.kind == kind)
+        let is_own = |d: &Decorated| d.target == id && d.member.is_none();
+        rest.get(leading(rest, |d| is_own(d) && d.kind < kind).len()).filter(|d| is_own(d) && d.kind == kind)
     }
 
     /// Whether `id` itself has this decoration.
@@ -104,6 +132,23 @@ impl<'a> Validator<'a> {
     }
 
     pub fn member_decoration(&self, id: Id, member: u32, kind: u32) -> Option<&Decorated<'a>> {
-        self.member_decorations(id, member).iter().find(|d| d.kind == kind)
+        let all = self.member_decorations(id, member);
+        all.get(leading(all, |d| d.kind < kind).len()).filter(|d| d.kind == kind)
+    }
+
+    /// Whether any member of `id` has this decoration.
+    pub fn has_member_decoration(&self, id: Id, kind: u32) -> bool {
+        let all = self.decorations(id);
+        if all.len() <= 8 * FEW {
+            return all.iter().any(|d| d.kind == kind && d.member.is_some());
+        }
+        let on_members =
+            || self.decorations.iter().filter(|d| d.member.is_some()).map(|d| (d.target, d.kind)).collect();
+        self.member_kinds.get_or_init(on_members).contains(&(id, kind))
+    }
+
+    /// Whether `id` itself or any of its members has this decoration.
+    pub fn has_decoration_anywhere(&self, id: Id, kind: u32) -> bool {
+        self.has_decoration(id, kind) || self.has_member_decoration(id, kind)
     }
 }

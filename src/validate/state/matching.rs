@@ -8,12 +8,23 @@ use crate::grammar::Op;
 
 impl Validator<'_> {
     pub fn logically_match(&self, a: Id, b: Id) -> bool {
-        self.logically_match_where(a, b, |_, _| true)
+        let mut seen = self.matched.take();
+        let matches = self.match_pairs(a, b, &mut seen, |_, _| true);
+        // After a mismatch, some of the pairs seen are not settled.
+        if matches {
+            self.matched.set(seen);
+        }
+        matches
     }
 
     /// As [`Self::logically_match`], where each pair of different types at any depth must also pass `test`.
     pub fn logically_match_where(&self, a: Id, b: Id, test: impl Fn(Id, Id) -> bool) -> bool {
-        let (mut work, mut seen) = (vec![(a, b)], FxHashSet::default());
+        self.match_pairs(a, b, &mut FxHashSet::default(), test)
+    }
+
+    /// Takes the pairs in `seen` to match, and adds those that it meets.
+    fn match_pairs(&self, a: Id, b: Id, seen: &mut FxHashSet<(Id, Id)>, test: impl Fn(Id, Id) -> bool) -> bool {
+        let mut work = vec![(a, b)];
         while let Some((a, b)) = work.pop() {
             if a == b || !seen.insert((a, b)) {
                 continue;

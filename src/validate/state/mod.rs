@@ -7,12 +7,15 @@ mod features;
 mod functions;
 mod matching;
 mod memory;
+mod origins;
 mod static_uses;
 mod type_table;
 mod types;
 mod variables;
 
 use std::cell::{Cell, OnceCell};
+
+use rustc_hash::FxHashSet;
 
 pub use decorations::Decorated;
 pub use features::STORAGE_16_BIT;
@@ -25,7 +28,7 @@ use super::ValidatorOptions;
 use super::report::Reports;
 use crate::TargetEnv;
 use crate::binary::{Id, IdMap, Inst, Module};
-use crate::grammar::{Class, ExtSet, OPS, Op, table};
+use crate::grammar::{AddressingModel, Class, ExtSet, OPS, Op, table};
 use crate::graph::{Graph, NONE};
 use crate::spare::Spare;
 
@@ -44,7 +47,8 @@ static IS_COLLECTED: [bool; OPS.len()] = table!(OPS, false, |info| {
         || info.op.is_terminator()
         || info.op.is_annotation()
         || matches!(info.class, Class::ModeSetting | Class::Function)
-        || matches!(info.op, Op::Label | Op::Variable | Op::UntypedVariableKHR | Op::ConditionalEntryPointINTEL)
+        || info.op.is_variable()
+        || matches!(info.op, Op::Label | Op::ConditionalEntryPointINTEL)
 });
 
 pub struct Validator<'a> {
@@ -62,6 +66,8 @@ pub struct Validator<'a> {
     pub entry_points: Vec<EntryPoint<'a>>,
     /// What is decorated as the `WorkgroupSize` built-in.
     pub workgroup_size: Option<&'a Inst>,
+    /// The use of a decoration group that passed [`Self::group_budget`]. No group is applied then.
+    pub group_over_budget: Option<&'a Inst>,
     pub(super) reports: Reports,
     pub(super) instruction_facts: super::instructions::Facts,
     words: &'a [u32],
@@ -77,11 +83,16 @@ pub struct Validator<'a> {
     places: Vec<functions::Place>,
     /// From each function to those that it calls.
     pub(super) calls: Graph,
-    /// From each function to the entry points that reach it.
+    /// From each function to the entry points that reach it, without those that are an earlier one's twin.
     reached_by: Graph,
     /// From each instruction to those that use its result.
     users: OnceCell<Graph>,
     static_uses: OnceCell<static_uses::StaticUses>,
+    origins: origins::Origins,
+    /// Each struct with each kind of decoration on its members. Only a very wide struct needs it.
+    member_kinds: OnceCell<FxHashSet<(Id, u32)>>,
+    /// Pairs of types that are known to match logically.
+    matched: Cell<FxHashSet<(Id, Id)>>,
     /// A table by id that one walk after another takes and gives back.
     pub(super) scratch: Cell<IdMap<u32>>,
 }
@@ -102,6 +113,7 @@ impl<'a> Validator<'a> {
             blocks: tables.blocks,
             entry_points: tables.entry_points,
             workgroup_size: None,
+            group_over_budget: None,
             reports: Reports::new(all),
             instruction_facts: Default::default(),
             words: &module.words,
@@ -116,6 +128,9 @@ impl<'a> Validator<'a> {
             reached_by: tables.reached_by,
             users: OnceCell::new(),
             static_uses: OnceCell::new(),
+            origins: Default::default(),
+            member_kinds: OnceCell::new(),
+            matched: Cell::default(),
             scratch: Cell::new(tables.scratch),
         };
         v.places.reserve(v.insts.len());
@@ -155,7 +170,7 @@ impl<'a> Validator<'a> {
                 }
                 Op::GroupDecorate | Op::GroupMemberDecorate => group_uses.push(inst),
                 Op::FunctionCall => calls.push(inst),
-                Op::Variable | Op::UntypedVariableKHR if self.functions.is_empty() => self.globals.push(inst),
+                op if op.is_variable() && self.functions.is_empty() => self.globals.push(inst),
                 op if op.is_type() => self.add_type(inst),
                 _ => {}
             }
@@ -236,6 +251,12 @@ impl<'a> Validator<'a> {
     /// Legalization removes the pointers that the option to relax them allows.
     pub fn relaxes_logical_pointers(&self) -> bool {
         self.options.relax_logical_pointer || self.options.before_hlsl_legalization
+    }
+
+    /// Whether the module has logical pointers, and the options leave their rules on.
+    pub fn restricts_logical_pointers(&self) -> bool {
+        matches!(self.addressing_model, AddressingModel::Logical | AddressingModel::PhysicalStorageBuffer64)
+            && !self.relaxes_logical_pointers()
     }
 
     /// The value of an integer `OpConstant` or `OpConstantNull`, zero-extended. A specialization constant has none.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Validator;
 use crate::binary::{Id, Inst};
-use crate::grammar::{Decoration, Op};
+use crate::grammar::Decoration;
 
 /// Pairs of a global and the place of its first user in one function, sorted.
 pub struct StaticUses(Vec<(Id, u32)>);
@@ -13,16 +13,17 @@ impl StaticUses {
     fn new(v: &Validator) -> StaticUses {
         // For a tracked global, the first function whose use is not yet noted, counting from 1.
         let mut next_users = v.module.reuse_id_map(v.scratch.take());
-        // From a tracked global to one that it is made from, such as its initializer.
+        // From a tracked global to the nearest variable or built-in that it is made from, such as its initializer.
         let mut made_from: FxHashMap<Id, Id> = FxHashMap::default();
+        let is_wanted = |id| v.op_of(id).is_variable() || v.has_decoration(id, Decoration::BuiltIn);
         for inst in v.global_insts() {
-            let is_variable = matches!(inst.op, Op::Variable | Op::UntypedVariableKHR);
-            if is_variable || inst.op.is_constant() {
+            if inst.op.is_variable() || inst.op.is_constant() {
                 let source = v.module.arg_ids(inst).find(|&id| next_users.get(id) != 0);
                 if let Some(source) = source {
-                    made_from.insert(inst.result, source);
+                    let nearest = made_from.get(&source).copied().filter(|_| !is_wanted(source));
+                    made_from.insert(inst.result, nearest.unwrap_or(source));
                 }
-                if is_variable || source.is_some() || v.has_decoration(inst.result, Decoration::BuiltIn) {
+                if source.is_some() || is_wanted(inst.result) {
                     next_users.set(inst.result, 1);
                 }
             }

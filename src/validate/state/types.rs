@@ -35,7 +35,6 @@ impl Holds {
     pub const RUNTIME_ARRAY: u32 = 1 << 10;
     /// Typed or untyped.
     pub const POINTER: u32 = 1 << 11;
-    pub const UNTYPED_POINTER: u32 = 1 << 12;
     pub const COOPERATIVE_MATRIX: u32 = 1 << 13;
     pub const COOPERATIVE_VECTOR: u32 = 1 << 14;
     /// An image, a sampler or a sampled image.
@@ -81,6 +80,8 @@ pub struct Type {
     pub storage: u32,
     /// How many structs are directly inside each other, itself included.
     pub struct_depth: u32,
+    /// For an array, the first type inside it that is no array.
+    innermost: Id,
     holds: u32,
     reaches: u32,
 }
@@ -98,6 +99,7 @@ impl Type {
         element: 0,
         storage: NONE,
         struct_depth: 0,
+        innermost: 0,
         holds: 0,
         reaches: 0,
     };
@@ -172,6 +174,11 @@ impl Type {
         matches!(self.scalar, Scalar::Int | Scalar::Float)
     }
 
+    /// An integer, a float, or a vector of either.
+    pub fn is_number_or_vector(&self) -> bool {
+        self.is_numeric() && (self.is_scalar() || self.is_vector())
+    }
+
     pub fn is_matrix(&self) -> bool {
         self.op == Op::TypeMatrix
     }
@@ -223,8 +230,7 @@ fn own_bits(ty: &Type) -> u32 {
         (Op::TypeInt | Op::TypeFloat, 64) => Holds::BITS64,
         (Op::TypeMatrix, _) => Holds::MATRIX,
         (Op::TypeRuntimeArray, _) => Holds::RUNTIME_ARRAY,
-        (Op::TypePointer, _) => pointer_bits(ty.storage),
-        (Op::TypeUntypedPointerKHR, _) => pointer_bits(ty.storage) | Holds::UNTYPED_POINTER,
+        (Op::TypePointer | Op::TypeUntypedPointerKHR, _) => pointer_bits(ty.storage),
         (Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, _) => Holds::COOPERATIVE_MATRIX,
         (Op::TypeVectorIdEXT, _) => Holds::COOPERATIVE_VECTOR,
         (Op::TypeSampledImage, _) => Holds::IMAGE_OR_SAMPLER | Holds::SAMPLED_IMAGE,
@@ -296,6 +302,9 @@ impl<'a> Validator<'a> {
             | Op::TypeFunction => Type { element, ..plain },
             _ => plain,
         };
+        if ty.is_array() {
+            ty.innermost = if self.ty(element).is_array() { self.ty(element).innermost } else { element };
+        }
         ty.holds = own_bits(&ty) | opacity_bits(&ty, args);
         ty.reaches = ty.holds;
         for &part in parts_among(&ty, args) {
@@ -344,11 +353,8 @@ impl<'a> Validator<'a> {
 
     /// What is left of `ty` without its outer arrays, sized or not.
     pub fn strip_arrays(&self, ty: Id) -> &Type {
-        let mut ty = self.ty(ty);
-        while ty.is_array() {
-            ty = self.ty(ty.element);
-        }
-        ty
+        let ty = self.ty(ty);
+        if ty.is_array() { self.ty(ty.innermost) } else { ty }
     }
 
     /// The types that `ty` is declared from.

@@ -1,4 +1,4 @@
-//! One view of typed and untyped variables, and of the pointers made from them.
+//! One view of typed and untyped variables.
 
 use super::{Decorated, Type, Validator};
 use crate::binary::{Id, Inst};
@@ -42,24 +42,6 @@ impl<'a> Validator<'a> {
         self.globals.iter().filter_map(|inst| self.as_variable(inst))
     }
 
-    /// The pointer that an access chain or a copy starts from.
-    pub fn base_pointer(&self, inst: &Inst) -> Option<Id> {
-        use Op::*;
-        match inst.op {
-            AccessChain
-            | InBoundsAccessChain
-            | PtrAccessChain
-            | InBoundsPtrAccessChain
-            | RawAccessChainNV
-            | CopyObject => Some(self.arg(inst, 0)),
-            UntypedAccessChainKHR
-            | UntypedInBoundsAccessChainKHR
-            | UntypedPtrAccessChainKHR
-            | UntypedInBoundsPtrAccessChainKHR => Some(self.arg(inst, 1)),
-            _ => None,
-        }
-    }
-
     /// The `BuiltIn` of `id` itself.
     pub fn built_in(&self, id: Id) -> Option<u32> {
         self.decoration(id, Decoration::BuiltIn).map(|decoration| decoration.value())
@@ -69,14 +51,14 @@ impl<'a> Validator<'a> {
         matches!(self.built_in(id), Some(BuiltIn::SamplerHeapEXT | BuiltIn::ResourceHeapEXT))
     }
 
-    /// Whether `id` itself or any of its members has this decoration.
-    pub fn has_decoration_anywhere(&self, id: Id, kind: u32) -> bool {
-        self.decorations(id).iter().any(|decoration| decoration.kind == kind)
-    }
-
     /// Whether `ty` is a struct with `Block` or `BufferBlock`.
     pub fn is_block(&self, ty: Id) -> bool {
         self.has_decoration(ty, Decoration::Block) || self.has_decoration(ty, Decoration::BufferBlock)
+    }
+
+    /// Such an array is one of descriptors, not memory.
+    pub fn is_block_array(&self, ty: &Type) -> bool {
+        ty.is_array() && self.is_block(ty.element)
     }
 
     /// The `ArrayStride` or `ArrayStrideIdEXT` of an array or pointer type.

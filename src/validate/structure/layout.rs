@@ -85,7 +85,7 @@ fn place_of_extended(v: &Validator, inst: &Inst) -> Place {
     }
 }
 
-/// For [`Layout::is_routine`]. `Functions` stands for a block.
+/// For [`Layout::is_routine`]. `Definitions` stands for a block.
 static ROUTINE_SECTIONS: [Option<Part>; OPS.len()] = table!(OPS, None, |info| match (info.op, place_of(info.op)) {
     (Op::SelectionMerge | Op::LoopMerge | Op::TypeStruct | Op::TypeForwardPointer | Op::SourceContinued, _) => None,
     (op, Place::Block | Place::Line) if !op.is_terminator() => Some(Part::Definitions),

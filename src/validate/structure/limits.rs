@@ -1,6 +1,18 @@
-//! The universal limits that can be counted as the instructions go by.
+//! The universal limits that can be counted as the instructions go by, and the budget of decoration groups.
 
 use crate::validate::prelude::*;
+
+pub fn check_groups(v: &Validator) -> Result<()> {
+    require!(
+        v,
+        v.group_over_budget,
+        v.group_over_budget.is_none(),
+        InvalidBinary,
+        "the decoration groups stand for more than {} decorations, which is the limit for a module of this size",
+        v.group_budget()
+    );
+    Ok(())
+}
 
 #[derive(Default)]
 pub struct Counts {
@@ -24,11 +36,11 @@ impl Counts {
                 self.local_variables = 0;
                 return Ok(());
             }
-            Op::Variable | Op::UntypedVariableKHR if v.arg(inst, 0) == StorageClass::Function => {
+            op if op.is_variable() && v.arg(inst, 0) == StorageClass::Function => {
                 self.local_variables += 1;
                 (None, self.local_variables, limits.local_variables, "variables in one function")
             }
-            Op::Variable | Op::UntypedVariableKHR => {
+            op if op.is_variable() => {
                 self.global_variables += 1;
                 (None, self.global_variables, limits.global_variables, "global variables")
             }

@@ -12,8 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::control_flow::Declarations;
 use super::prelude::*;
-use crate::binary::Header;
-
+use crate::binary::{Header, decode_string};
 use crate::{Error, ErrorKind, TargetEnv, ValidatorOptions};
 
 pub fn check_header(header: &Header, env: TargetEnv, options: &ValidatorOptions) -> Result<()> {
@@ -40,6 +39,7 @@ impl std::fmt::Display for Version {
 
 /// A fault in the layout or in an id ends validation even when every error is wanted: later rules would only echo it.
 pub fn check(v: &Validator) -> Result<Uses> {
+    limits::check_groups(v)?;
     let mut ids = ids::Ids::new(v);
     let mut layout = layout::Layout::default();
     let mut declarations = Declarations::new(v);
@@ -75,13 +75,14 @@ fn check_entry_point_names(v: &Validator) -> Result<()> {
     if v.entry_points.len() > 1 {
         let mut seen = FxHashSet::default();
         for entry in v.entry_points.iter().filter(|entry| entry.inst.op == Op::EntryPoint) {
-            let (name, model) = (entry.name(), Kind::ExecutionModel.name_of(entry.model));
+            let model = Kind::ExecutionModel.name_of(entry.model);
             require!(
                 v,
                 entry.inst,
-                seen.insert((model, name.clone())),
+                seen.insert((model, decode_string(entry.name_words))),
                 InvalidData,
-                "two {model} entry points are named '{name}'"
+                "two {model} entry points are named '{}'",
+                entry.name()
             );
         }
     }

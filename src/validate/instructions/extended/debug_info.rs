@@ -149,7 +149,7 @@ fn judge(v: &Validator, set: ExtSet, role: Role, id: Id) -> (bool, &'static str)
     let is_type = is_none
         || matches!(number, DebugTypeBasic..=DebugTypeTemplate | DebugTypeMatrix..=DebugTypeCooperativeMatrixKHR);
     let is_parameter = matches!(number, DebugTypeTemplateParameter | DebugTypeTemplateTemplateParameter);
-    let is_variable = matches!(op, Op::Variable | Op::UntypedVariableKHR);
+    let is_variable = op.is_variable();
     match role {
         Role::Unchecked | Role::Number => (true, ""),
         Role::Parameter => (op.is_constant() && U32.contains(v.type_of(id)), "a 32-bit unsigned integer constant"),

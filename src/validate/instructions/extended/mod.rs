@@ -13,6 +13,7 @@ pub use source_lines::SourceLines;
 
 use super::prelude::*;
 use crate::binary::{Definitions, decode_string};
+use crate::validate::report::verbatim;
 
 pub fn check(s: &Site) -> Result<()> {
     if s.op == Op::ExtInstImport {
@@ -25,8 +26,6 @@ pub fn check(s: &Site) -> Result<()> {
         };
     }
     let Some((set, number)) = s.v.ext_inst(s.inst) else { return Ok(()) };
-    let holds = s.op == Op::ExtInst || set.is_non_semantic();
-    rule!(s, holds, "{} is for non-semantic sets only, and {} is not one", s.op, set.info().import);
     match set {
         ExtSet::Glsl => glsl::check(s, number),
         ExtSet::OpenClStd => opencl::check(s, number),
@@ -56,7 +55,8 @@ fn known_version(v: &Validator, import: Id, known: RangeInclusive<u32>) -> Resul
             v,
             v.def(import),
             InvalidData,
-            "'{name}' must end with a known version of the set, such as {}",
+            "'{}' must end with a known version of the set, such as {}",
+            verbatim(v.def_args(import)),
             known.start()
         ),
     }
