@@ -191,7 +191,7 @@ mod tests {
     #[test]
     fn id_0_is_reported_before_a_later_fault_and_ends_the_index() {
         let inst = |op: Op, words: &[u32]| [&[(words.len() as u32 + 1) << 16 | op.code()], words].concat();
-        let header = vec![MAGIC, version(1, 0), 0, 9, 0];
+        let header = [MAGIC, version(1, 0), 0, 9, 0];
         let good = inst(Op::TypeBool, &[1]);
         for bad in [inst(Op::TypeVoid, &[0]), inst(Op::Undef, &[0, 2]), inst(Op::TypeVector, &[2, 0, 4])] {
             let words = [&header[..], &good, &bad, &inst(Op::TypeVoid, &[3]), &[0xFFFF_FFFF]].concat();

@@ -206,7 +206,7 @@ pub static PASSES: &[PassInfo] = &[
     pass("canonicalize-ids", super::metadata::canonical_ids::run,
         "Numbers the ids by content, so that similar modules compress well together. It reads names, so run it \
          before --strip-debug."),
-    pass("flatten-decorations", |ir, _| { ir.flatten_groups(); Ok(()) },
+    pass("flatten-decorations", super::metadata::flatten_decorations,
         "Replaces decoration groups by plain decorations on their targets."),
     pass("remove-duplicates", |ir, _| { crate::transform::duplicates::run(ir); Ok(()) },
         "Merges repeated capabilities, extensions, imports, types and decorations."),
