@@ -4,4 +4,5 @@ pub mod calls;
 pub mod effects;
 pub mod pointers;
 pub mod propagate;
+pub mod uniform;
 pub mod uses;

@@ -76,15 +76,17 @@ pub struct MemoryKinds {
     stack: Vec<Id>,
     /// Whether outputs are shared between invocations, and whether built-ins can change under ray tracing.
     stages: Option<(bool, bool)>,
-    /// The marks of all `UniformConstant` variables.
-    of_any_image: Option<Marks>,
+    /// By storage class, the marks of all its global variables.
+    of_classes: Vec<(u32, Marks)>,
+    has_mistyped_arguments: Option<bool>,
 }
 
 impl MemoryKinds {
     pub fn clear(&mut self) {
         self.known.clear();
         self.contained.clear();
-        (self.stages, self.of_any_image) = (None, None);
+        self.of_classes.clear();
+        (self.stages, self.has_mistyped_arguments) = (None, None);
     }
 
     /// The memory behind a [`root`].
@@ -111,13 +113,9 @@ impl MemoryKinds {
     /// What the variable behind an image says of its texels. An image that cannot be traced may be any.
     pub fn of_texels(&mut self, ir: &Ir, image: Id) -> Memory {
         let origin = origin(ir, image);
-        let is_resource = |id: Id| ir.op_of(id) == Op::Variable && ir.arg_of(id, 0) == StorageClass::UniformConstant;
-        let mut marks = ir.marks(origin);
-        if !is_resource(origin) {
-            let resources = ir.section(Section::Globals).map(|inst| ir[inst].result).filter(|&id| is_resource(id));
-            marks = marks
-                | *self.of_any_image.get_or_insert_with(|| resources.fold(Marks::NONE, |all, id| all | ir.marks(id)));
-        }
+        let is_resource = ir.op_of(origin) == Op::Variable && ir.arg_of(origin, 0) == StorageClass::UniformConstant;
+        let marks =
+            ir.marks(origin) | if is_resource { Marks::NONE } else { self.of_class(ir, StorageClass::UniformConstant) };
         match marks {
             _ if marks.any(Marks::VOLATILE) => Memory::Volatile,
             _ if marks.any(Marks::COHERENT) => Memory::Coherent,
@@ -130,12 +128,18 @@ impl MemoryKinds {
         use StorageClass::*;
         let ty = ir.type_of(root);
         let Some(class) = ir.storage_class(ty) else { return Memory::Volatile };
-        let is_variable = matches!(ir.op_of(root), Op::Variable | Op::UntypedVariableKHR);
+        let is_variable = ir.op_of(root).is_variable();
         if class == Function && !ir.marks(root).any(Marks::VOLATILE) {
-            return if is_variable { Memory::Private } else { Memory::Unknown };
+            return match is_variable {
+                true => Memory::Private,
+                false if *self.has_mistyped_arguments.get_or_insert_with(|| has_mistyped_arguments(ir)) => {
+                    Memory::Coherent
+                }
+                false => Memory::Unknown,
+            };
         }
-        let pointee = if ir.op_of(root) == Op::UntypedVariableKHR { ir.arg_of(root, 1) } else { ir.pointee(ty) };
-        let marks = ir.marks(root) | self.contained_marks(ir, pointee);
+        // A pointer that cannot be traced may lead into any variable of its class.
+        let marks = self.marks_behind(ir, root) | if is_variable { Marks::NONE } else { self.of_class(ir, class) };
         let (shares_outputs, traces_rays) = *self.stages.get_or_insert_with(|| stages(ir));
         // On an image, these decorations are about its texels and not its handle.
         if class == UniformConstant && is_variable {
@@ -146,17 +150,33 @@ impl MemoryKinds {
         }
         match class {
             _ if marks.any(Marks::COHERENT) => Memory::Coherent,
+            Workgroup if !is_variable => Memory::Coherent,
             _ if !is_variable => Memory::Unknown,
             Input if marks.any(Marks::BUILT_IN) && can_change(ir, root, traces_rays) => Memory::Unknown,
             Input | PushConstant => Memory::ReadOnly,
             Uniform if !marks.any(Marks::BUFFER_BLOCK) => Memory::ReadOnly,
-            Uniform | StorageBuffer if is_unwritten(ir, root, pointee) => Memory::ReadOnly,
+            Uniform | StorageBuffer if is_unwritten(ir, root) => Memory::ReadOnly,
             TaskPayloadWorkgroupEXT if is_only(ir, ExecutionModel::MeshEXT) => Memory::ReadOnly,
             Uniform | StorageBuffer | Workgroup => Memory::Shared,
             Output if shares_outputs => Memory::Shared,
             Output | Private => Memory::Private,
             _ => Memory::Unknown,
         }
+    }
+
+    fn marks_behind(&mut self, ir: &Ir, pointer: Id) -> Marks {
+        ir.marks(pointer) | self.contained_marks(ir, data_type(ir, pointer))
+    }
+
+    #[inline(never)]
+    fn of_class(&mut self, ir: &Ir, class: u32) -> Marks {
+        self.of_classes.iter().find(|known| known.0 == class).map(|known| known.1).unwrap_or_else(|| {
+            let variables =
+                ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_variable() && ir.arg(inst, 0) == class);
+            let marks = variables.fold(Marks::NONE, |all, inst| all | self.marks_behind(ir, ir[inst].result));
+            self.of_classes.push((class, marks));
+            marks
+        })
     }
 
     fn contained_marks(&mut self, ir: &Ir, ty: Id) -> Marks {
@@ -180,6 +200,22 @@ impl MemoryKinds {
         }
         self.contained.get(ty).unwrap_or_default()
     }
+}
+
+/// What a pointer points to, which an untyped variable names itself.
+fn data_type(ir: &Ir, pointer: Id) -> Id {
+    if ir.op_of(pointer) == Op::UntypedVariableKHR { ir.arg_of(pointer, 1) } else { ir.pointee(ir.type_of(pointer)) }
+}
+
+/// Before legalization, HLSL passes any memory for a `Function` pointer.
+#[inline(never)]
+fn has_mistyped_arguments(ir: &Ir) -> bool {
+    let is_local = |ty: Id| ir.storage_class(ty) == Some(StorageClass::Function);
+    ir.all_code().filter(|&inst| ir[inst].op == Op::FunctionCall).any(|call| {
+        let parameters = ir.function(ir.arg(call, 0)).into_iter().flat_map(|callee| ir.params(callee));
+        let mut pairs = parameters.zip(ir.arg_ids(call).skip(1));
+        pairs.any(|(parameter, argument)| is_local(ir[parameter].ty) && !is_local(ir.type_of(root(ir, argument))))
+    })
 }
 
 fn is_only(ir: &Ir, model: u32) -> bool {
@@ -219,8 +255,8 @@ fn can_change(ir: &Ir, variable: Id, traces_rays: bool) -> bool {
 }
 
 /// `NonWritable` on the buffer or on all its members, with no `Aliased` to say that another name may write it.
-fn is_unwritten(ir: &Ir, variable: Id, pointee: Id) -> bool {
-    let block = ir.without_arrays(pointee);
+fn is_unwritten(ir: &Ir, variable: Id) -> bool {
+    let block = ir.without_arrays(data_type(ir, variable));
     let all_members = || {
         let marked = ir.decorations(block).filter(|d| d.decoration == Decoration::NonWritable);
         let mut members: Vec<u32> = marked.filter_map(|d| d.member).collect();

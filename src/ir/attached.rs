@@ -21,8 +21,9 @@ impl Marks {
     pub const BUILT_IN: Marks = Marks(1 << 6);
     pub const BUFFER_BLOCK: Marks = Marks(1 << 7);
     pub const BLOCK: Marks = Marks(1 << 8);
+    pub const INVARIANT: Marks = Marks(1 << 9);
     /// Any decoration that has no mark of its own.
-    pub const OTHER: Marks = Marks(1 << 9);
+    pub const OTHER: Marks = Marks(1 << 10);
 
     #[inline]
     pub fn any(self, of: Marks) -> bool {
@@ -51,6 +52,7 @@ impl Marks {
             Decoration::BuiltIn => Marks::BUILT_IN,
             Decoration::BufferBlock => Marks::BUFFER_BLOCK,
             Decoration::Block => Marks::BLOCK,
+            Decoration::Invariant => Marks::INVARIANT,
             _ => Marks::OTHER,
         }
     }
@@ -293,6 +295,7 @@ impl Ir {
     #[inline(always)]
     pub(super) fn attach(&mut self, inst: Inst) {
         let (target, mark) = (self.args(inst).first().map_or(0, |&id| id as usize), self.mark_of(inst));
+        self.seen.marks = self.seen.marks | mark;
         let mut following = Inst::NONE;
         if let Some(slot) = self.ids.get_mut(target).filter(|_| target != 0) {
             following = std::mem::replace(&mut slot.attached, inst);

@@ -1,6 +1,6 @@
 //! What a module has ever had, so that a walk can be skipped where it would find nothing.
 
-use super::Ir;
+use super::{Ir, Marks};
 use crate::grammar::{OPS, Op};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -8,6 +8,7 @@ pub(super) struct Seen {
     ops: [u64; OPS.len().div_ceil(64)],
     /// A bit for each storage class of an `OpVariable`. The last stands for all later ones.
     storage_classes: u32,
+    pub marks: Marks,
 }
 
 impl Seen {
@@ -24,6 +25,12 @@ impl Ir {
     #[inline]
     pub fn may_have<const N: usize>(&self, ops: [Op; N]) -> bool {
         ops.into_iter().any(|op| self.seen.ops[op as usize / 64] >> (op as usize % 64) & 1 != 0)
+    }
+
+    /// False if no id or member has ever had one of these marks.
+    #[inline]
+    pub fn may_have_marks(&self, marks: Marks) -> bool {
+        self.seen.marks.any(marks)
     }
 
     /// False if the module has never had an `OpVariable` of this storage class.

@@ -78,7 +78,7 @@ impl Line {
     }
 
     pub fn is_variable(&self) -> bool {
-        matches!(self.op, Op::Variable | Op::UntypedVariableKHR)
+        self.op.is_variable()
     }
 
     pub fn is_pointer_type(&self) -> bool {

@@ -2,11 +2,11 @@
 
 use super::Run;
 use crate::error::Result;
-use crate::grammar::{Decoration, Op};
+use crate::grammar::Decoration;
 use crate::ir::{Id, Inst, Ir, Section};
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let is_variable = |inst: Inst| matches!(ir[inst].op, Op::Variable | Op::UntypedVariableKHR);
+    let is_variable = |inst: Inst| ir[inst].op.is_variable();
     let variables: Vec<Inst> = ir.section(Section::Globals).filter(|&inst| is_variable(inst)).collect();
     let mut mentions = vec![0u32; ir.bound() as usize];
     let keeps_alive = |inst: Inst| match ir.block_of(inst) {

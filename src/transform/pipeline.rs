@@ -116,8 +116,9 @@ impl Pipeline<'_> {
                 continue;
             }
             inliner.fill(ir, func, |_, _| true);
-            // Variables may have taken the qualifiers of parameters.
-            self.engines.kinds.clear();
+            if std::mem::take(&mut inliner.has_decorated) {
+                self.engines.kinds.clear();
+            }
             let calls = inliner.calls(func) as usize;
             if calls > 1 {
                 // What is copied many times is simplified once.

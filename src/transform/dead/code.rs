@@ -270,7 +270,9 @@ fn waits(ir: &Ir, kinds: &mut MemoryKinds, inst: Inst) -> bool {
     match of_op(ir[inst].op) {
         Effect::Load => match kinds.of_access(ir, inst) {
             // Workgroup memory is coherent without saying so.
-            Memory::Shared => ir.storage_class(ir.type_of(ir.arg(inst, 0))) == Some(StorageClass::Workgroup),
+            Memory::Shared => {
+                ir.storage_class(ir.type_of(pointers::root(ir, ir.arg(inst, 0)))) == Some(StorageClass::Workgroup)
+            }
             memory => memory == Memory::Coherent,
         },
         Effect::Reads => kinds.of_texels(ir, ir.arg(inst, 0)) == Memory::Coherent,

@@ -87,7 +87,7 @@ impl DeadGlobals {
         }
         for inst in ir.section(Section::EntryPoints) {
             for id in ir.arg_ids(inst) {
-                let is_variable = matches!(ir.op_of(id), Op::Variable | Op::UntypedVariableKHR);
+                let is_variable = ir.op_of(id).is_variable();
                 if !self.is_live(ir.def(id)) && (keep.interface || !is_variable || is_visible(ir, id, keep)) {
                     self.need(ir.def(id));
                 }
@@ -153,7 +153,10 @@ fn is_visible(ir: &Ir, variable: Id, keep: Keep) -> bool {
             matches!(
                 ir.decoration_value(variable, Decoration::BuiltIn),
                 Some(BuiltIn::SampleId | BuiltIn::SamplePosition)
-            ) || ir.has_decoration(variable, Decoration::Sample)
+            ) || [variable, ir.without_arrays(ir.pointee(ir.type_of(variable)))]
+                .into_iter()
+                .flat_map(|id| ir.decorations(id))
+                .any(|d| d.decoration == Decoration::Sample)
         }
         _ => false,
     }

@@ -65,7 +65,9 @@ fn may_shrink(ir: &Ir, class: u32, pointee: Id) -> bool {
     use StorageClass::*;
     match class {
         Uniform => !ir.marks(ir.without_arrays(pointee)).any(Marks::BUFFER_BLOCK),
-        _ => matches!(class, Function | Private | Workgroup | PushConstant | ShaderRecordBufferKHR),
+        // Blocks in it overlap each other.
+        Workgroup => !ir.marks(ir.without_arrays(pointee)).any(Marks::BLOCK),
+        _ => matches!(class, Function | Private | PushConstant | ShaderRecordBufferKHR),
     }
 }
 

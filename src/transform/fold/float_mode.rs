@@ -39,6 +39,10 @@ fn from_fast_math(mask: u32) -> Freedoms {
 impl FloatModes {
     pub fn new(ir: &Ir) -> FloatModes {
         let mut modes = [if ir.has_capability(Capability::Shader) { IEEE | FAST } else { IEEE }; 3];
+        // An invariant output must round alike in every shader, and these rules look at what else uses a value.
+        if ir.may_have_marks(Marks::INVARIANT) {
+            modes = modes.map(|mode| mode & !INEXACT);
+        }
         // An entry point that gives one type a default leaves the others with no freedom.
         let mut defaults: FxHashMap<Id, [Freedoms; 3]> = FxHashMap::default();
         for inst in ir.section(Section::ExecutionModes) {

@@ -45,6 +45,8 @@ pub struct Inliner {
     pub order: Vec<Func>,
     budget: usize,
     pub is_over_budget: bool,
+    /// Whether a variable has taken the qualifiers of a parameter.
+    pub has_decorated: bool,
     /// From the callee's ids to those of its copy.
     copies: SideTable<Id>,
     /// From a block that was split at a call to the block that now has its terminator.
@@ -76,6 +78,7 @@ impl Inliner {
         for func in returns::called_in_continue(ir, graph, &order) {
             callees[func.index()].in_continue = true;
         }
+        self.has_decorated = false;
         (self.order, self.budget, self.is_over_budget) = (order, BUDGET + 4 * ir.inst_limit(), false);
     }
 
@@ -143,7 +146,7 @@ impl Inliner {
         self.callees[callee.index()].calls -= 1;
         self.budget -= if is_copy { size } else { 0 };
         self.relocation.start(ir, call);
-        pass_on_qualifiers(ir, call, callee);
+        self.has_decorated |= pass_on_qualifiers(ir, call, callee);
 
         let first_work = self.work.len();
         if is_straight {
@@ -194,9 +197,12 @@ impl Inliner {
 
     fn copy_body(&mut self, ir: &mut Ir, func: Func, call: Inst, callee: Func) {
         self.copies.clear();
-        for (parameter, at) in ir.params(callee).zip(1..) {
-            self.copies.set(ir[parameter].result, ir.arg(call, at));
+        let mut non_uniform: Vec<Id> = Vec::new();
+        for (parameter, at) in ir.params(callee).map(|inst| ir[inst].result).zip(1..) {
+            self.copies.set(parameter, ir.arg(call, at));
+            non_uniform.extend(ir.marks(parameter).any(Marks::NON_UNIFORM).then(|| ir.arg(call, at)));
         }
+        non_uniform.into_iter().for_each(|argument| ir.mark_non_uniform(argument));
         copy_blocks(ir, func, &self.blocks, &mut self.copies);
         for block in &mut self.blocks {
             *block = self.copies.get(*block);
@@ -290,7 +296,9 @@ impl Inliner {
 }
 
 /// `Volatile` and `Coherent` on a parameter would go with it, so the variable behind its argument takes them.
-fn pass_on_qualifiers(ir: &mut Ir, call: Inst, callee: Func) {
+/// Says whether any did.
+fn pass_on_qualifiers(ir: &mut Ir, call: Inst, callee: Func) -> bool {
+    let edits = ir.edits();
     let parameters = ir.params(callee).map(|inst| ir[inst].result).zip(1..);
     let qualified = parameters.filter(|&(parameter, _)| ir.marks(parameter).any(Marks::VOLATILE | Marks::COHERENT));
     for (parameter, at) in qualified.collect::<Vec<(Id, usize)>>() {
@@ -299,6 +307,7 @@ fn pass_on_qualifiers(ir: &mut Ir, call: Inst, callee: Func) {
             ir.copy_decorations(parameter, origin, |kind| matches!(kind, Decoration::Volatile | Decoration::Coherent));
         }
     }
+    edits != ir.edits()
 }
 
 fn is_shared(ir: &Ir, variable: Id) -> bool {

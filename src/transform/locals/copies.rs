@@ -2,6 +2,7 @@
 
 use crate::analysis::effects::is_ordered;
 use crate::analysis::pointers::{self, Memory, MemoryKinds, Path, is_chain};
+use crate::analysis::uniform::{Among, is_uniform};
 use crate::grammar::{Decoration, Op, StorageClass};
 use crate::ir::{Cfg, Func, Id, Inst, Ir, Marks, SideTable};
 use crate::transform::copy_value::Copier;
@@ -26,6 +27,8 @@ struct Local {
 struct Origin {
     root: Id,
     indexes: Vec<Index>,
+    /// Whether the load from there, or its pointer or an index, says `NonUniform`.
+    is_non_uniform: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,6 +84,7 @@ impl Copies {
                 }
             } else if local.store != Inst::NONE && local.is_stored_first {
                 let origin = self.origin(ir, kinds, value, SEARCH_DEPTH, &mut { SEARCH_STEPS });
+                let origin = origin.filter(|origin| can_be_indexed(ir, &cfg, kinds, origin, uses));
                 origin.into_iter().for_each(|origin| self.redirect(ir, local, &origin, uses));
             }
         }
@@ -150,8 +154,14 @@ impl Copies {
             Op::Load => {
                 let path = Path::of(ir, ir.arg(def, 0));
                 let index = |&id: &Id| ir.const_u32(id).map_or(Index::Computed(id), Index::Known);
-                (kinds.of_access(ir, def) == Memory::ReadOnly || self.is_fixed_local(ir, path.root))
-                    .then(|| Origin { root: path.root, indexes: path.indexes().iter().map(index).collect() })
+                let pointers = std::iter::successors(Some(ir.arg(def, 0)), |&at| pointers::parent(ir, at));
+                let mut ids =
+                    pointers.take(path.indexes().len() + 1).chain(path.indexes().iter().copied()).chain([value]);
+                (kinds.of_access(ir, def) == Memory::ReadOnly || self.is_fixed_local(ir, path.root)).then(|| Origin {
+                    root: path.root,
+                    indexes: path.indexes().iter().map(index).collect(),
+                    is_non_uniform: ids.any(|id| ir.marks(id).any(Marks::NON_UNIFORM)),
+                })
             }
             Op::CopyObject | Op::CopyLogical => self.origin(ir, kinds, ir.arg(def, 0), depth, steps),
             Op::CompositeExtract => {
@@ -204,7 +214,6 @@ impl Copies {
         if types.values().any(|&ty| ty == 0) || !ir.exists(origin.root) {
             return;
         }
-        let is_non_uniform = ir.marks(ir.arg(local.store, 1)).any(Marks::NON_UNIFORM);
         let mut pointer = origin.root;
         if !origin.indexes.is_empty() {
             let mut args = vec![origin.root];
@@ -215,11 +224,6 @@ impl Copies {
             let ty = ir.pointer_type(class, types[&variable]);
             pointer = ir.insert_before(local.store, Op::AccessChain, ty, &args);
         }
-        let is_non_uniform = is_non_uniform
-            || origin
-                .indexes
-                .iter()
-                .any(|index| matches!(index, Index::Computed(id) if ir.marks(*id).any(Marks::NON_UNIFORM)));
         for &(_, inst) in uses {
             if is_chain(ir[inst].op) {
                 let ty = ir.pointer_type(class, types[&ir[inst].result]);
@@ -231,11 +235,11 @@ impl Copies {
             } else if ir.is_debug(inst) && pointer != origin.root {
                 ir.remove(inst);
             }
-            if is_non_uniform && ir.is_placed(inst) && !ir.is_debug(inst) {
+            if origin.is_non_uniform && ir.is_placed(inst) && !ir.is_debug(inst) {
                 ir.mark_non_uniform(ir[inst].result);
             }
         }
-        if is_non_uniform {
+        if origin.is_non_uniform {
             ir.mark_non_uniform(pointer);
         }
         // The origin now has uses that its own list lacks, so it waits for the next run.
@@ -268,6 +272,20 @@ fn parts_of(ir: &Ir, mut def: Inst) -> Option<Vec<Id>> {
         def = ir.def(ir.arg(def, 1));
     }
     Some(parts)
+}
+
+/// Push constants only take indexes into arrays on which all invocations agree. A copy is how a shader gets round that.
+fn can_be_indexed(ir: &Ir, cfg: &Cfg, kinds: &mut MemoryKinds, origin: &Origin, uses: &[(u32, Inst)]) -> bool {
+    let is_uniform_chain = |chain: Inst| {
+        let (mut ty, block) = (ir.pointee(ir.type_of(ir.arg(chain, 0))), cfg.number(ir.block_of(chain)));
+        ir.arg_ids(chain).skip(1).all(|index| {
+            let outer = ty;
+            ty = ir.indexed_type(ty, index);
+            !ir.is_array(outer) || is_uniform(ir, cfg, kinds, index, block, Among::All)
+        })
+    };
+    ir.storage_class(ir.type_of(origin.root)) != Some(StorageClass::PushConstant)
+        || uses.iter().map(|entry| entry.1).filter(|&inst| is_chain(ir[inst].op)).all(is_uniform_chain)
 }
 
 fn is_interpolation(ir: &Ir, inst: Inst) -> bool {

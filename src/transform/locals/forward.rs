@@ -168,12 +168,15 @@ impl Forwarding {
             return ir.remove(inst);
         }
         let path = Path::of(ir, access.pointer);
+        let is_typed = ir.op_of(ir.type_of(access.pointer)) == Op::TypePointer;
         self.unread.retain(|&(earlier, other)| {
             let is_covered = other.pointer == access.pointer
                 || other.region == access.region && {
                     let other = Path::of(ir, other.pointer);
                     other.root == path.root && other.indexes().starts_with(path.indexes())
                 };
+            // Through an untyped pointer, the value says how much is written.
+            let is_covered = is_covered && (is_typed || ir.type_of(ir.arg(earlier, 1)) == ir.type_of(value));
             if is_covered {
                 ir.remove(earlier);
             }

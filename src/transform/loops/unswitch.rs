@@ -2,8 +2,9 @@
 
 use super::{Loop, blocks_since, close_loops};
 use crate::analysis::effects::{Effect, effect};
-use crate::analysis::pointers::{self, Memory, MemoryKinds};
-use crate::grammar::{Decoration, Op, StorageClass};
+use crate::analysis::pointers::MemoryKinds;
+use crate::analysis::uniform::{Among, is_uniform};
+use crate::grammar::Op;
 use crate::ir::{Func, Id, Inst, Ir, SideTable};
 use crate::transform::control::branches::sole_target;
 use crate::transform::control::gather_edges;
@@ -16,7 +17,7 @@ const PER_LOOP: usize = 4096;
 pub fn unswitch(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, budget: &mut usize) -> bool {
     let cfg = ir.cfg(func);
     let mut plans = Loop::plan_each(&cfg, |each| {
-        let mut subgroups_may_part = None;
+        let mut among = None;
         let mut blocks =
             each.range().filter(|&block| block != each.latch && cfg.is_reachable(block) && each.stands_alone());
         let block = blocks.find(|&block| {
@@ -27,9 +28,11 @@ pub fn unswitch(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, budget: &mut u
                 && !each.defines(ir, ir.arg(branch, 0))
                 && is_uniform(
                     ir,
+                    &cfg,
                     kinds,
                     ir.arg(branch, 0),
-                    *subgroups_may_part.get_or_insert_with(|| !has_barriers(ir, each)),
+                    block,
+                    *among.get_or_insert_with(|| must_agree(ir, each)),
                 )
         })?;
         let cost = each.size(ir) * (cfg.successors.edges(block).len() - 1);
@@ -44,38 +47,9 @@ pub fn unswitch(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, budget: &mut u
     !plans.is_empty()
 }
 
-/// Whether the loop may have an instruction that a whole workgroup must reach together.
-fn has_barriers(ir: &Ir, each: Loop) -> bool {
-    each.code(ir).any(|inst| effect(ir, inst) == Effect::Opaque)
-}
-
-/// Whether all invocations agree on the value. Otherwise they would part, and run the loop's code apart. The decoration
-/// `Uniform` only speaks of a subgroup.
-fn is_uniform(ir: &Ir, kinds: &mut MemoryKinds, value: Id, subgroups_may_part: bool) -> bool {
-    let mut work = vec![value];
-    for _ in 0..64 {
-        let Some(id) = work.pop() else { return true };
-        let def = ir.def(id);
-        if ir[def].op.is_constant()
-            || ir[def].ty == 0
-            || subgroups_may_part && ir.has_decoration(id, Decoration::Uniform)
-        {
-            continue;
-        }
-        let is_bound = matches!(
-            ir.arg(def, 0),
-            StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::PushConstant
-        );
-        match effect(ir, def) {
-            Effect::Pure | Effect::Guarded if ir[def].op != Op::Undef => work.extend(ir.arg_ids(def)),
-            Effect::Load if kinds.of_root(ir, pointers::root(ir, ir.arg(def, 0))) == Memory::ReadOnly => {
-                work.push(ir.arg(def, 0))
-            }
-            _ if ir[def].op == Op::Variable && is_bound => {}
-            _ => return false,
-        }
-    }
-    false
+/// Who must agree on the branch, lest they part and run the loop's code apart. A barrier is for a whole workgroup.
+fn must_agree(ir: &Ir, each: Loop) -> Among {
+    if each.code(ir).any(|inst| effect(ir, inst) == Effect::Opaque) { Among::All } else { Among::Subgroup }
 }
 
 fn split(ir: &mut Ir, func: Func, each: Loop, block: u32, copies: &mut SideTable<Id>) {
