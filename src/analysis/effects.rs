@@ -1,12 +1,12 @@
 //! What an instruction does besides giving its result. What the table does not list is opaque, so a new extension is
 //! safe without an edit.
 
-use crate::grammar::{Class, ExtSet, Glsl, ImageOperands, Kind, MemoryAccess, OPS, Op, table};
+use crate::grammar::{Class, Decoration, ExtSet, Glsl, ImageOperands, Kind, MemoryAccess, OPS, Op, table};
 use crate::ir::{Inst, Ir};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// The result depends on the operands alone, and computing it is harmless anywhere.
+    /// The result depends on the operands alone, and computing it is harmless: see [`can_speculate`].
     Pure,
     /// As `Pure`, but some operands may be undefined behaviour, or it is costly: it must not run where it did not.
     Guarded,
@@ -81,6 +81,19 @@ pub fn of_op(op: Op) -> Effect {
 #[inline]
 pub fn effect(ir: &Ir, inst: Inst) -> Effect {
     if DEPENDS[ir[inst].op as usize] { by_operands(ir, inst) } else { of_op(ir[inst].op) }
+}
+
+/// Whether the instruction promises not to overflow. It is still pure, but must get no operands that it did not have.
+#[inline]
+pub fn promises_no_wrap(ir: &Ir, inst: Inst) -> bool {
+    [Decoration::NoSignedWrap, Decoration::NoUnsignedWrap]
+        .into_iter()
+        .any(|promise| ir.has_decoration(ir[inst].result, promise))
+}
+
+/// Whether the instruction may run where it would not have.
+pub fn can_speculate(ir: &Ir, inst: Inst) -> bool {
+    effect(ir, inst) == Effect::Pure && !promises_no_wrap(ir, inst)
 }
 
 fn by_operands(ir: &Ir, inst: Inst) -> Effect {

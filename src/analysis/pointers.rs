@@ -318,7 +318,7 @@ impl Path {
 }
 
 /// How many levels of arrays lie between a pointer and the block that it leads to; 0 if it leads to none.
-fn descriptor_levels(ir: &Ir, pointer: Id) -> usize {
+pub fn descriptor_levels(ir: &Ir, pointer: Id) -> usize {
     let (mut ty, mut levels) = (ir.pointee(ir.type_of(pointer)), 0);
     while ir.is_array(ty) {
         (ty, levels) = (ir.arg_of(ty, 0), levels + 1);

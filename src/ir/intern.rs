@@ -133,9 +133,10 @@ impl Ir {
     }
 
     /// Replaces each constant and `OpUndef` by the first that is the same, so that equal values have equal ids.
+    /// Types that this makes the same, such as cooperative matrices, merge too.
     pub fn unify_constants(&mut self) {
         let mut cursor = self.section_cursor(Section::Globals);
-        let mut set = self.empty_index();
+        let (mut set, mut has_merged_types) = (self.empty_index(), false);
         while let Some(inst) = cursor.next(self) {
             self.resolve_args(inst);
             let (op, ty, id, args) = (self[inst].op, self[inst].ty, self[inst].result, self.args(inst));
@@ -144,11 +145,18 @@ impl Ir {
                 match self.lookup(&mut set, hash, op, ty, args) {
                     None => set.insert(hash, inst),
                     Some(first) if !op.is_type() && !self.is_continued(inst) => self.replace(id, first),
+                    Some(first) if must_be_unique(op) => {
+                        self.replace(id, first);
+                        has_merged_types = true;
+                    }
                     Some(_) => {}
                 }
             }
         }
         self.interned = Some(set);
+        if has_merged_types {
+            self.resolve_types();
+        }
     }
 
     /// Whether more of the instruction's operands follow in `Op…ContinuedINTEL`.
@@ -168,4 +176,14 @@ impl Ir {
 #[inline]
 fn is_shared(op: Op) -> bool {
     op.is_type() || op == Op::Undef || op.is_constant() && !op.is_spec_constant()
+}
+
+/// Whether a module may not declare the same type twice.
+pub(super) fn must_be_unique(op: Op) -> bool {
+    use Op::*;
+    op.is_type()
+        && !matches!(
+            op,
+            TypeStruct | TypeArray | TypeRuntimeArray | TypeNodePayloadArrayAMDX | TypePointer | TypeUntypedPointerKHR
+        )
 }

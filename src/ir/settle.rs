@@ -48,7 +48,7 @@ impl Ir {
         }
     }
 
-    /// Their order and their place in the table of interned ones may change with their operands.
+    /// Their order and their place in the table of interned ones may change with their operands, and a type may become a repeat.
     #[inline(never)]
     fn resolve_globals(&mut self) {
         let mut cursor = self.section_cursor(Section::Globals);
@@ -63,12 +63,17 @@ impl Ir {
                 self.resolve_args(inst);
                 self.reintern(inst);
                 self.pending.global_order = true;
+                if super::intern::must_be_unique(self[inst].op) {
+                    let args = self.args(inst).to_vec();
+                    let first = self.find_interned(self[inst].op, 0, &args);
+                    self.replace(self[inst].result, first.unwrap_or(0));
+                }
             }
         }
     }
 
     #[inline(never)]
-    fn resolve_types(&mut self) {
+    pub(super) fn resolve_types(&mut self) {
         for inst in (0..self.insts.len() as u32).map(Inst) {
             let ty = self[inst].ty;
             if self.slot(ty).alias != 0 {

@@ -1,7 +1,7 @@
 //! Turns the phis that end an `if` into selects.
 
 use super::{body, branch_to};
-use crate::analysis::effects::{Effect, effect};
+use crate::analysis::effects::{Effect, can_speculate, effect};
 use crate::grammar::{Op, SelectionControl};
 use crate::graph::NONE;
 use crate::ir::{Cfg, Func, Id, Inst, Ir};
@@ -77,7 +77,7 @@ fn arm_end(ir: &Ir, cfg: &Cfg, diamond: Diamond, side: usize, blocks: &mut Vec<I
         }
         for inst in body(ir, block) {
             let ty = ir[inst].ty;
-            if effect(ir, inst) != Effect::Pure || ir.scalar(ty).is_none() && ir.part_count(ty).is_none() {
+            if !can_speculate(ir, inst) || ir.scalar(ty).is_none() && ir.part_count(ty).is_none() {
                 return None;
             }
             let is_free = matches!(ir[inst].op, Op::CompositeExtract | Op::VectorShuffle | Op::Bitcast);
@@ -161,7 +161,7 @@ fn can_select(ir: &Ir, ty: Id, matrices: bool) -> bool {
         Op::TypeMatrix => matrices && ir.is_at_least(4),
         // Where a phi of pointers is valid, so is a select.
         Op::TypePointer => true,
-        _ => ir.scalar(ir.lanes(ty).0).is_some(),
+        _ => ir.scalar(ir.lanes(ty).0).is_some() && ir.lanes(ty).1 <= 16,
     }
 }
 

@@ -148,6 +148,10 @@ impl DeadGlobals {
 fn is_visible(ir: &Ir, variable: Id, keep: Keep) -> bool {
     match ir.arg_of(variable, 0) {
         StorageClass::Output => keep.outputs || ir.arg_count(ir.def(variable)) > 1,
+        // Other blocks overlap what it initializes.
+        StorageClass::Workgroup => {
+            ir.arg_count(ir.def(variable)) > 1 && ir.marks(ir.pointee(ir.type_of(variable))).any(Marks::BLOCK)
+        }
         // These turn on shading for each sample.
         StorageClass::Input => {
             matches!(

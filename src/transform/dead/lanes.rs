@@ -1,5 +1,6 @@
 //! Which parts of its operands an instruction needs, given the parts of its result that are needed.
 
+use crate::analysis::effects::promises_no_wrap;
 use crate::grammar::{Class, Glsl, Op};
 use crate::ir::{Id, Inst, Ir};
 
@@ -26,7 +27,7 @@ pub fn operands(ir: &Ir, inst: Inst, mask: Mask, mut need: impl FnMut(Id, Mask))
             need(ir.arg(inst, 0), all_if(mask & bit(part) != 0));
             need(ir.arg(inst, 1), exist & if is_covered { mask & !bit(part) } else { mask });
         }
-        Op::VectorShuffle => {
+        Op::VectorShuffle if ir.op_of(ir.type_of(ir.arg(inst, 0))) == Op::TypeVector => {
             let (split, mut masks) = (ir.lanes(ir.type_of(ir.arg(inst, 0))).1, [0; 2]);
             for (&from, lane) in ir.args_from(inst, 2).iter().zip(0..) {
                 if mask & bit(lane) != 0 && from != u32::MAX {
@@ -37,11 +38,11 @@ pub fn operands(ir: &Ir, inst: Inst, mask: Mask, mut need: impl FnMut(Id, Mask))
             need(ir.arg(inst, 1), masks[1]);
         }
         _ if mask == ALL => return false,
-        Op::CompositeConstruct if ir.is_continued(inst) => return false,
+        Op::CompositeConstruct if ir.is_continued(inst) || !has_known_lanes(ir, inst) => return false,
         Op::CompositeConstruct if ir.part_count(ir[inst].ty).is_some() => {
             let (is_vector, mut first) = (ir.op_of(ir[inst].ty) == Op::TypeVector, 0u32);
             for part in ir.arg_ids(inst) {
-                let lanes = if is_vector { ir.lanes(ir.type_of(part)).1.clamp(1, 16) } else { 1 };
+                let lanes = if is_vector { ir.lanes(ir.type_of(part)).1 } else { 1 };
                 let needed = mask >> first.min(Mask::BITS - 1) & ((1 << lanes) - 1);
                 need(part, if lanes > 1 { needed } else { all_if(needed != 0) });
                 first += lanes;
@@ -58,11 +59,19 @@ pub fn operands(ir: &Ir, inst: Inst, mask: Mask, mut need: impl FnMut(Id, Mask))
     true
 }
 
+/// False for a vector whose constituents' lanes cannot each be given a bit of a mask.
+fn has_known_lanes(ir: &Ir, construct: Inst) -> bool {
+    let (ty, widths) = (ir[construct].ty, ir.arg_ids(construct).map(|part| u64::from(ir.lanes(ir.type_of(part)).1)));
+    let lanes = ir.lanes(ty).1;
+    ir.op_of(ty) != Op::TypeVector || lanes < Mask::BITS && widths.sum::<u64>() == lanes.into()
+}
+
 /// Whether each lane of the result depends on that lane of the vector operands alone, and any value there is harmless.
 #[rustfmt::skip]
 fn is_lane_wise(ir: &Ir, inst: Inst) -> bool {
     use Op::*;
     match ir[inst].op {
+        _ if promises_no_wrap(ir, inst) => false,
         SNegate | FNegate | IAdd | FAdd | ISub | FSub | IMul | FMul | FDiv | FRem | FMod | VectorTimesScalar
         | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert | QuantizeToF16 | Bitcast => true,
         ExtInst => ir.glsl(inst).is_some_and(|number| {

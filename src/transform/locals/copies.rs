@@ -274,18 +274,22 @@ fn parts_of(ir: &Ir, mut def: Inst) -> Option<Vec<Id>> {
     Some(parts)
 }
 
-/// Push constants only take indexes into arrays on which all invocations agree. A copy is how a shader gets round that.
+/// Whether the origin takes the indexes that the copy does, which may be why the shader made a copy. An array of buffers
+/// needs device features for a computed index, and push constants need one on which all invocations agree.
 fn can_be_indexed(ir: &Ir, cfg: &Cfg, kinds: &mut MemoryKinds, origin: &Origin, uses: &[(u32, Inst)]) -> bool {
-    let is_uniform_chain = |chain: Inst| {
+    let is_of_buffers = pointers::descriptor_levels(ir, origin.root) > origin.indexes.len();
+    let is_allowed = |chain: Inst| {
         let (mut ty, block) = (ir.pointee(ir.type_of(ir.arg(chain, 0))), cfg.number(ir.block_of(chain)));
         ir.arg_ids(chain).skip(1).all(|index| {
             let outer = ty;
             ty = ir.indexed_type(ty, index);
-            !ir.is_array(outer) || is_uniform(ir, cfg, kinds, index, block, Among::All)
+            !ir.is_array(outer)
+                || ir.is_const(index)
+                || !is_of_buffers && is_uniform(ir, cfg, kinds, index, block, Among::All)
         })
     };
-    ir.storage_class(ir.type_of(origin.root)) != Some(StorageClass::PushConstant)
-        || uses.iter().map(|entry| entry.1).filter(|&inst| is_chain(ir[inst].op)).all(is_uniform_chain)
+    !is_of_buffers && ir.storage_class(ir.type_of(origin.root)) != Some(StorageClass::PushConstant)
+        || uses.iter().map(|entry| entry.1).filter(|&inst| is_chain(ir[inst].op)).all(is_allowed)
 }
 
 fn is_interpolation(ir: &Ir, inst: Inst) -> bool {

@@ -188,8 +188,8 @@ impl Forwarding {
         self.unread.push((inst, access));
         self.log.push((access.pointer, self.latest.get(access.region)));
         self.latest.set(access.region, self.log.len() as u32);
-        // With robust access, a store past the end of a buffer is dropped, and a load from there does not see it.
-        if access.region != BUFFERS || path.indexes().iter().all(|&index| ir.is_const(index)) {
+        // With robust access, a store past the end of what is bound is dropped, and a load from there does not see it.
+        if access.region != BUFFERS {
             self.learn(access.pointer, value, block);
         }
     }

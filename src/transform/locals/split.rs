@@ -254,6 +254,10 @@ impl Splitter {
         if is_relaxed || ir.marks(at.variable).any(Marks::RELAXED_PRECISION) {
             ir.decorate(variable, Decoration::RelaxedPrecision, &[]);
         }
+        // Accesses to the part may count on the alignment of the whole.
+        ir.copy_decorations(at.variable, variable, |kind| {
+            matches!(kind, Decoration::Alignment | Decoration::AlignmentId)
+        });
         if ir.storage_class(ir.without_arrays(ty)) == Some(StorageClass::PhysicalStorageBuffer) {
             let is_restricted = ir.has_decoration(at.variable, Decoration::RestrictPointer);
             ir.decorate(

@@ -1,7 +1,7 @@
 //! Moves values that are the same in every iteration to before their loop.
 
 use super::Loop;
-use crate::analysis::effects::{Effect, effect};
+use crate::analysis::effects::{Effect, can_speculate, effect, promises_no_wrap};
 use crate::analysis::pointers::{Memory, MemoryKinds};
 use crate::grammar::Op;
 use crate::ir::{Func, Inst, Ir};
@@ -40,12 +40,13 @@ pub fn hoist(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds) {
 fn is_harmless(ir: &Ir, inst: Inst) -> bool {
     match ir[inst].op {
         Op::AccessChain => ir.arg_ids(inst).skip(1).all(|index| ir.is_const(index)),
-        _ => effect(ir, inst) == Effect::Pure && ir.op_of(ir[inst].ty) != Op::TypeCooperativeMatrixKHR,
+        _ => can_speculate(ir, inst) && ir.op_of(ir[inst].ty) != Op::TypeCooperativeMatrixKHR,
     }
 }
 
 fn is_repeatable(ir: &Ir, kinds: &mut MemoryKinds, inst: Inst) -> bool {
     match effect(ir, inst) {
+        Effect::Pure => promises_no_wrap(ir, inst),
         Effect::Guarded => ir[inst].op != Op::SampledImage,
         Effect::Load => kinds.of_access(ir, inst) == Memory::ReadOnly,
         _ => false,

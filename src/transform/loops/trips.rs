@@ -101,7 +101,7 @@ impl Simulation {
                 // These go to the bottom, as they may use what waits for this phi.
                 self.stack.splice(0..0, [next, first]);
             } else if !matches!(effect(ir, def), Effect::Pure | Effect::Guarded)
-                || ir[def].op == Op::Undef
+                || !Folder::can_evaluate(ir, def)
                 || self.steps.len() == MAX_SLICE
             {
                 return None;
