@@ -77,6 +77,7 @@ impl Specializer {
         let mut pipeline = Pipeline::new(&ir, &mut engines, Goal::Speed);
         pipeline.prepare_constants(&mut ir);
         check_lengths(&ir)?;
+        pipeline.fold_branches(&mut ir);
         pipeline.simplify_all(&mut ir);
         sweep_module(&mut ir, &mut engines, KEEP)?;
         engines.give_back(&ir);

@@ -1,7 +1,7 @@
 //! What a pointer points into, and what that memory allows.
 
 use super::effects::is_ordered;
-use crate::grammar::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass};
+use crate::grammar::{BuiltIn, Class, Decoration, ExecutionModel, Op, StorageClass};
 use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
 
 /// Walks up a pointer or down a type give up after this many steps, and answer with the worst case.
@@ -11,6 +11,12 @@ const MAX_STEPS: usize = 1024;
 #[inline]
 pub fn is_chain(op: Op) -> bool {
     matches!(op, Op::AccessChain | Op::InBoundsAccessChain)
+}
+
+/// False for the opcodes that only take numbers, which a search for the uses of a pointer can pass over.
+#[inline]
+pub fn may_take_pointer(op: Op) -> bool {
+    !matches!(op.class(), Class::Arithmetic | Class::Bit) && op != Op::VectorShuffle
 }
 
 /// The pointer that `pointer` is derived from by one instruction.

@@ -85,6 +85,11 @@ impl Pipeline<'_> {
         ir.unify_constants();
     }
 
+    /// Drops the code that constant conditions turn off. Where that is much, the walks of a full round are spared it.
+    pub fn fold_branches(&mut self, ir: &mut Ir) {
+        ir.each_body(|ir, func| self.engines.branches.fold(ir, func));
+    }
+
     pub fn simplify_all(&mut self, ir: &mut Ir) {
         ir.each_body(|ir, func| self.simplify(ir, func));
         // One variable's stores may have held the only loads of another.

@@ -93,9 +93,11 @@ impl Folder {
         RefMut::map(self.uses.borrow_mut(), |Uses { uncounted, counts }| {
             if let Some(func) = uncounted.take() {
                 counts.clear();
-                for inst in ir.code(func).filter(|&inst| !ir.is_debug(inst)) {
-                    ir.arg_ids(inst).for_each(|id| counts.set(id, (counts.get(id) + 1).min(2)));
-                }
+                ir.for_each_inst(func, |inst| {
+                    if !ir.is_debug(inst) {
+                        ir.arg_ids(inst).for_each(|id| counts.set(id, (counts.get(id) + 1).min(2)));
+                    }
+                });
             }
             counts
         })

@@ -1,7 +1,7 @@
 //! Removes locals that only ever hold a copy of a constant, or of memory that does not change.
 
 use crate::analysis::effects::is_ordered;
-use crate::analysis::pointers::{self, Memory, MemoryKinds, Path, is_chain};
+use crate::analysis::pointers::{self, Memory, MemoryKinds, Path, is_chain, may_take_pointer};
 use crate::analysis::uniform::{Among, is_uniform};
 use crate::grammar::{Decoration, Op, StorageClass};
 use crate::ir::{Cfg, Func, Id, Inst, Ir, Marks, SideTable};
@@ -94,7 +94,7 @@ impl Copies {
     fn find_uses(&mut self, ir: &Ir, cfg: &Cfg) {
         self.uses.clear();
         for block in 0..cfg.len() {
-            for inst in ir.insts(cfg.label(block)) {
+            for inst in ir.insts(cfg.label(block)).filter(|&inst| may_take_pointer(ir[inst].op)) {
                 let op = ir[inst].op;
                 for (at, id) in ir.arg_ids(inst).enumerate() {
                     let Some(index) = self.owners.get(id).checked_sub(1) else { continue };

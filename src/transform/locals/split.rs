@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::effects::is_ordered;
-use crate::analysis::pointers::{self, is_chain};
+use crate::analysis::pointers::{self, is_chain, may_take_pointer};
 use crate::grammar::{Decoration, Op, ShaderDebugInfo, ShaderDebugOperation, StorageClass};
 use crate::graph::NONE;
 use crate::ir::{Func, Id, Inst, Ir, Marks, SideTable};
@@ -162,7 +162,7 @@ impl Splitter {
     fn find_accesses(&mut self, ir: &mut Ir, func: Func) {
         let cfg = ir.cfg(func);
         let mut phis: Vec<Inst> = Vec::new();
-        for inst in cfg.blocks.iter().flat_map(|&block| ir.insts(block)) {
+        for inst in cfg.blocks.iter().flat_map(|&block| ir.insts(block)).filter(|&inst| may_take_pointer(ir[inst].op)) {
             let op = ir[inst].op;
             let pointer = match op {
                 Op::Load | Op::Store | Op::CopyObject | Op::AccessChain | Op::InBoundsAccessChain => ir.arg(inst, 0),

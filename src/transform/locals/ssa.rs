@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use crate::analysis::effects::is_ordered;
-use crate::analysis::pointers::{self, is_chain};
+use crate::analysis::pointers::{self, is_chain, may_take_pointer};
 use crate::grammar::{Decoration, Op, ShaderDebugInfo};
 use crate::graph::{Graph, NONE};
 use crate::ir::{Cfg, Func, Id, Inst, Ir, Location, SideTable};
@@ -197,7 +197,7 @@ impl Ssa {
         let mut pointer_phis: Vec<Inst> = Vec::new();
         for block in 0..cfg.len() {
             let start = self.accesses.len() as u32;
-            for inst in ir.insts(cfg.label(block)) {
+            for inst in ir.insts(cfg.label(block)).filter(|&inst| may_take_pointer(ir[inst].op)) {
                 match ir[inst].op {
                     Op::Load | Op::Store => self.note_access(ir, cfg, inst, block),
                     op if derives(op) => self.note_pointer(ir, inst, promote),
