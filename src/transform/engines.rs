@@ -50,7 +50,7 @@ impl Engines {
         Some(self).keep(size);
     }
 
-    /// Renews the budgets, and forgets what was learnt in an earlier pass. Each engine clears its own tables as it runs.
+    /// Renews the budgets, and forgets what was learnt in an earlier pass. Each engine clears its tables as it runs.
     pub fn start(&mut self, ir: &Ir) {
         self.note_size(ir);
         self.kinds.clear();
