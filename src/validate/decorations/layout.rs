@@ -297,10 +297,15 @@ impl<'v> Layouts<'v> {
 
 /// A struct's members, in their order.
 fn members<'v>(v: &'v Validator, id: Id) -> impl Iterator<Item = Member> + 'v {
-    let mut decorations = v.decorations(id).iter().filter(|d| d.member.is_some()).peekable();
+    // Not a `Peekable`: optimized, it tests the payload of an empty slot, which Valgrind reports in a client's runs.
+    let all = v.decorations(id);
+    let mut rest = &all[all.partition_point(|d| d.member.is_none())..];
     (0..).zip(v.members(id)).map(move |(index, &ty)| {
         let mut member = Member { index, ty, has_offset: false, offset: None, matrix: MatrixLayout::default() };
-        while let Some(d) = decorations.next_if(|d| d.member == Some(index)) {
+        while let [d, later @ ..] = rest
+            && d.member == Some(index)
+        {
+            rest = later;
             match d.kind {
                 Decoration::Offset | Decoration::OffsetIdEXT => {
                     (member.has_offset, member.offset) = (true, bytes(v, d))
