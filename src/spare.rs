@@ -69,6 +69,13 @@ pub fn keep_output(words: Vec<u32>) {
     }
 }
 
+/// Makes `list` into `len` copies of `item`.
+#[inline]
+pub fn refill<T: Clone>(list: &mut Vec<T>, len: usize, item: T) {
+    list.clear();
+    list.resize(len, item);
+}
+
 /// An empty list in the memory of `list`, whose items differ only in what they borrow.
 #[inline]
 pub fn emptied<A, B>(mut list: Vec<A>) -> Vec<B> {

@@ -8,6 +8,7 @@ use std::collections::BinaryHeap;
 
 use crate::grammar::Op;
 use crate::ir::{Cfg, Func, Id, Inst, Ir, SideTable};
+use crate::spare::refill;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Fact<T> {
@@ -85,8 +86,7 @@ impl<T: Copy + PartialEq> Propagator<T> {
         self.facts.0.clear();
         self.heads.clear();
         self.links.clear();
-        self.reached.clear();
-        self.reached.resize(cfg.blocks.len(), false);
+        refill(&mut self.reached, cfg.blocks.len(), false);
         self.reach(0);
         while let Some(Reverse(number)) = self.blocks.pop() {
             self.enter(ir, cfg.label(number), visitor);

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Id;
+use crate::spare::refill;
 
 /// Every id maps to `T::default()` until it is set.
 #[derive(Clone, Debug, Default)]
@@ -15,8 +16,7 @@ impl<T: Copy + Default> IdMap<T> {
     /// Empties it, for the ids of a module.
     #[inline]
     pub fn reset(&mut self, bound: u32, module_words: usize) {
-        self.dense.clear();
-        self.dense.resize((bound as usize).min(4 * module_words + 1024), T::default());
+        refill(&mut self.dense, (bound as usize).min(4 * module_words + 1024), T::default());
         self.sparse.clear();
     }
 

@@ -1,6 +1,7 @@
 //! Dominators by Semi-NCA (Georgiadis, "Linear-Time Algorithms for Dominators and Related Problems", 2005).
 
 use super::{Graph, NONE, Search};
+use crate::spare::refill;
 
 /// The dominator tree of the nodes that one root reaches. For post-dominators, pass the two graphs swapped.
 #[derive(Clone, Debug, Default)]
@@ -82,8 +83,7 @@ impl Dominators {
     }
 
     fn number_tree(&mut self, nodes: usize) {
-        self.nodes.clear();
-        self.nodes.resize(nodes, Node { idom: NONE, enter: NONE, size: 0 });
+        refill(&mut self.nodes, nodes, Node { idom: NONE, enter: NONE, size: 0 });
         let order = &self.search.preorder;
         for at in (0..order.len()).rev() {
             let node = &mut self.nodes[order[at] as usize];

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{Func, Id, Ir};
 use crate::grammar::Op;
 use crate::graph::{Dominators, Graph, NONE};
+use crate::spare::refill;
 
 /// Where a block stands among the constructs. Each field is a block's number, or [`NONE`].
 #[derive(Clone, Copy, Debug)]
@@ -68,8 +69,7 @@ struct Numbers(Vec<(Id, u32)>);
 
 impl Numbers {
     fn rebuild(&mut self, labels: &[Id]) {
-        self.0.clear();
-        self.0.resize((2 * labels.len() + 1).next_power_of_two(), (0, NONE));
+        refill(&mut self.0, (2 * labels.len() + 1).next_power_of_two(), (0, NONE));
         for (&label, number) in labels.iter().zip(0..) {
             let at = self.place(label);
             self.0[at] = (label, number);
@@ -188,8 +188,7 @@ impl Cfg {
         self.blocks.clear();
         self.successors.clear();
         self.places.clear();
-        last_source.clear();
-        last_source.resize(count, NONE);
+        refill(last_source, count, NONE);
         for (&at, number) in order.iter().zip(0..) {
             self.blocks.push(stored[at as usize]);
             let exits = self.declared[at as usize];

@@ -209,15 +209,6 @@ impl Ir {
         self.bury(inst);
     }
 
-    /// Leaves an `OpNop` in the instruction's place, with its line.
-    #[cfg_attr(not(test), expect(dead_code, reason = "every pass so far can remove the instruction instead"))]
-    pub fn turn_into_nop(&mut self, inst: Inst) {
-        self.note_edit(inst);
-        self.bury(inst);
-        let data = self.data_mut(inst);
-        (data.ty, data.result) = (0, 0);
-    }
-
     /// The type stays readable, for debug information that outlives the value.
     #[inline]
     pub(super) fn bury(&mut self, inst: Inst) {

@@ -2,6 +2,7 @@
 
 use super::{Id, Inst, Ir, Section};
 use crate::grammar::Op;
+use crate::spare::refill;
 
 /// A hash set of instructions by opcode, type and operands. It compares with the module as it is now, so an entry
 /// that has been changed or removed just never matches.
@@ -17,8 +18,7 @@ pub struct InstSet {
 impl InstSet {
     /// Empties the set, and makes room for about `expected` entries.
     pub fn reset(&mut self, expected: usize) {
-        self.entries.clear();
-        self.entries.resize((2 * expected + 16).next_power_of_two(), (0, Inst::NONE));
+        refill(&mut self.entries, (2 * expected + 16).next_power_of_two(), (0, Inst::NONE));
         self.len = 0;
     }
 

@@ -33,24 +33,26 @@ const DECLARATION: Role = 1 << Section::Globals as u16;
 
 static ROLES: [Role; OPS.len()] = table!(OPS, BOUNDARY, |info| role_of(info.op));
 
+const fn section_of(part: Part) -> Section {
+    match part {
+        Part::Capabilities => Section::Capabilities,
+        Part::Extensions => Section::Extensions,
+        Part::Imports => Section::Imports,
+        Part::MemoryModel | Part::SamplerAddressing => Section::MemoryModel,
+        Part::EntryPoints => Section::EntryPoints,
+        Part::Modes => Section::ExecutionModes,
+        Part::Sources => Section::Sources,
+        Part::Names => Section::Names,
+        Part::Processes => Section::Processes,
+        Part::Annotations => Section::Annotations,
+        Part::Globals | Part::Declarations | Part::Definitions => Section::Globals,
+        Part::Graphs => Section::Graphs,
+    }
+}
+
 const fn role_of(op: Op) -> Role {
-    use Section::*;
-    // By `Part`, up to the annotations.
-    const SECTIONS: [Section; Part::Globals as usize] = [
-        Capabilities,
-        Extensions,
-        Imports,
-        MemoryModel,
-        MemoryModel,
-        EntryPoints,
-        ExecutionModes,
-        Sources,
-        Names,
-        Processes,
-        Annotations,
-    ];
     match (op, Part::of(op)) {
-        (_, Some(part)) => 1 << SECTIONS[part as usize] as u16,
+        (_, Some(part)) => 1 << section_of(part) as u16,
         (Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::Label | Op::Line | Op::NoLine, _) => BOUNDARY,
         (Op::GraphEntryPointARM | Op::GraphARM, _) => BOUNDARY,
         (Op::Phi | Op::SelectionMerge | Op::LoopMerge, _) => IN_BLOCK,

@@ -77,13 +77,10 @@ fn removing_an_instruction_keeps_the_line_of_the_next() {
 
 #[test]
 fn a_no_op_keeps_its_line_whether_written_or_not() {
-    let mut ir = Ir::from_text(MODULE);
-    ir.turn_into_nop(ir.def(12));
-    ir.turn_into_nop(ir.def(13));
-    assert!(ir.settled_text(Nops::Keep).contains("OpLine %2 7 0\nOpNop\nOpNop\nOpNoLine\n%14"));
-    let text = ir.settled_text(Nops::Skip);
-    assert!(text.contains("OpLine %2 7 0\nOpNoLine\n%14 = OpISub %5 %6 %6\nOpReturn"), "{text}");
-    assert!(!text.contains("sum"));
+    let text = MODULE.replace("%14 = OpISub %5 %6 %6\nOpNop", "%14 = OpISub %5 %6 %6\nOpLine %2 8 0\nOpNop\nOpNoLine");
+    let mut ir = Ir::from_text(&text);
+    assert!(ir.settled_text(Nops::Keep).contains("OpLine %2 8 0\nOpNop\nOpNoLine\nOpReturn"));
+    assert!(ir.settled_text(Nops::Skip).contains("OpLine %2 8 0\nOpNoLine\nOpReturn"));
 }
 
 #[test]

@@ -84,6 +84,8 @@ enum Body {
 pub struct PassInfo {
     flag: &'static str,
     body: Body,
+    /// Whether its result is only kept if it is no larger.
+    never_grows: bool,
     help: &'static str,
 }
 

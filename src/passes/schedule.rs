@@ -20,9 +20,8 @@ impl Step {
         PASSES[usize::from(self.row)].flag
     }
 
-    /// Whether its result is only kept if it is no larger.
     pub fn never_grows(&self) -> bool {
-        self.name() == "Os"
+        PASSES[usize::from(self.row)].never_grows
     }
 
     /// Runs the pass, and what follows every pass.

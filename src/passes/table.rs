@@ -5,11 +5,11 @@ use super::{Body, Parse, PassInfo, Plain};
 use super::{precision, resources, robust_access};
 
 const fn pass(flag: &'static str, run: Plain, help: &'static str) -> PassInfo {
-    PassInfo { flag, body: Body::Plain(run), help }
+    PassInfo { flag, body: Body::Plain(run), never_grows: false, help }
 }
 
 const fn with_argument(flag: &'static str, usage: &'static str, parse: Parse, help: &'static str) -> PassInfo {
-    PassInfo { flag, body: Body::WithArgument(usage, parse), help }
+    PassInfo { flag, body: Body::WithArgument(usage, parse), never_grows: false, help }
 }
 
 #[rustfmt::skip]
@@ -17,8 +17,8 @@ pub static PASSES: &[PassInfo] = &[
     // Recipes.
     pass("O", super::recipes::performance,
         "Optimizes for speed: inlines every call, turns variables into values, folds, unrolls hinted loops and removes dead code."),
-    pass("Os", super::recipes::size,
-        "Optimizes for size: as -O, but inlines and unrolls only where that leaves less code."),
+    PassInfo { never_grows: true, ..pass("Os", super::recipes::size,
+        "Optimizes for size: as -O, but inlines and unrolls only where that leaves less code.") },
     pass("legalize-hlsl", super::recipes::legalize,
         "Turns an HLSL front end's raw output into valid Vulkan SPIR-V."),
 
@@ -111,7 +111,7 @@ pub static PASSES: &[PassInfo] = &[
         "Takes a uniform branch that never changes out of its loop, with a copy of the loop for each way."),
     pass("loop-peeling", super::loops::peel,
         "Gives a loop's first or last iterations a loop of their own, where that removes a branch."),
-    PassInfo { flag: "loop-peeling-threshold", body: Body::PeelingThreshold, help:
+    PassInfo { flag: "loop-peeling-threshold", body: Body::PeelingThreshold, never_grows: false, help:
         "The most instructions that --loop-peeling lets the peeled iterations have in all. The default is 1000." },
     with_argument("loop-fission", "=<registers>", super::loops::fission,
         "Splits innermost loops that hold more than <registers> values at once, where no order that matters changes."),

@@ -44,9 +44,17 @@ pub fn write_unsigned(out: &mut Vec<u8>, value: impl Into<u64>) {
     write_prefix(out, &((digits | ZEROS) >> (8 * zeros)).to_le_bytes(), 4 - zeros as usize);
 }
 
+/// The ids of a large module come here, so up to eight digits take one write.
 fn write_large(out: &mut Vec<u8>, value: u64) {
-    write_unsigned(out, value / 10_000);
-    out.extend_from_slice(&(four_digits((value % 10_000) as u32) | ZEROS).to_le_bytes());
+    const LIMIT: u64 = 100_000_000;
+    let (high, low) = (value / LIMIT, (value % LIMIT) as u32);
+    let digits = u64::from(four_digits(low / 10_000)) | u64::from(four_digits(low % 10_000)) << 32;
+    let zeros = if high == 0 { digits.trailing_zeros() / 8 } else { 0 };
+    if high != 0 {
+        write_unsigned(out, high);
+    }
+    let text = digits | u64::from_le_bytes(*b"00000000");
+    write_prefix(out, &(text >> (8 * zeros)).to_le_bytes(), 8 - zeros as usize);
 }
 
 fn write_sign(out: &mut Vec<u8>, negative: bool) {

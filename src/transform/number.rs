@@ -8,6 +8,7 @@ use crate::analysis::pointers::{Memory, MemoryKinds, Path};
 use crate::grammar::Op;
 use crate::graph::NONE;
 use crate::ir::{Cfg, Func, Id, Inst, InstSet, Ir, SideTable};
+use crate::spare::refill;
 
 /// What the walk does.
 #[derive(Clone, Copy)]
@@ -103,8 +104,7 @@ impl Numbering {
         self.memory.only_locals = jobs.only_locals;
         self.conditions.clear();
         self.stretch = 0;
-        self.taken.clear();
-        self.taken.resize(cfg.blocks.len(), NONE);
+        refill(&mut self.taken, cfg.blocks.len(), NONE);
         let mut walk = Walk { cfg: &cfg, jobs, kinds, block: 0 };
         for block in 0..cfg.len() {
             let predecessors = cfg.predecessors.edges(block);

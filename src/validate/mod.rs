@@ -17,6 +17,7 @@ pub use options::{DescriptorLayout, Limits, ValidatorOptions};
 
 use crate::binary::Module;
 use crate::grammar::{Class, OPS, Op, table};
+use crate::spare::Spare;
 use crate::{Error, Result, TargetEnv};
 use state::{EntryPoint, Validator};
 
@@ -77,6 +78,7 @@ fn run_phases(v: &Validator) -> Result<()> {
     if blocks_are_whole {
         v.report(cfg.check_functions(v, &uses))?;
     }
+    cfg.keep(v.module.size());
     interface::check_lists(v)?;
     v.report(decorations::check_module(v))?;
     v.report(interface::check_module(v))?;

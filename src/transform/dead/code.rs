@@ -11,6 +11,7 @@ use crate::analysis::pointers::{self, Memory, MemoryKinds};
 use crate::grammar::{Op, StorageClass};
 use crate::graph::NONE;
 use crate::ir::{Cfg, Func, Id, Inst, Ir, Marks};
+use crate::spare::refill;
 use crate::transform::control::branch_to;
 use crate::transform::control::branches::owner;
 
@@ -61,10 +62,8 @@ impl DeadCode {
         if self.marks.len() < ir.inst_limit() {
             self.marks.resize(ir.inst_limit(), Mark::default());
         }
-        self.constructs.clear();
-        self.constructs.resize(cfg.blocks.len(), false);
-        self.choices.clear();
-        self.choices.resize(cfg.blocks.len(), NONE);
+        refill(&mut self.constructs, cfg.blocks.len(), false);
+        refill(&mut self.choices, cfg.blocks.len(), NONE);
         self.has_opened_folds = false;
         for block in (0..cfg.len()).rev() {
             self.walk(ir, &cfg, block, kinds, reach);

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::grammar::{BuiltIn, Decoration, Op, ShaderDebugInfo, StorageClass};
 use crate::ir::{Id, Inst, Ir, Marks, Section};
+use crate::spare::refill;
 
 /// What stays though nothing uses it.
 #[derive(Clone, Copy)]
@@ -52,8 +53,7 @@ pub fn remove_groups(ir: &mut Ir) {
 impl DeadGlobals {
     /// The module must be settled.
     pub fn run(&mut self, ir: &mut Ir, keep: Keep) {
-        self.states.clear();
-        self.states.resize(ir.inst_limit(), State::Unneeded);
+        refill(&mut self.states, ir.inst_limit(), State::Unneeded);
         self.passed.clear();
         self.has_indirect_uses = ir.has_locations() || ir.may_have([Op::DecorateId, Op::MemberDecorateIdEXT]);
         ir.section(Section::Markers).for_each(|marker| self.pass(marker));

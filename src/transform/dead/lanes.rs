@@ -63,7 +63,7 @@ pub fn operands(ir: &Ir, inst: Inst, mask: Mask, mut need: impl FnMut(Id, Mask))
 fn has_known_lanes(ir: &Ir, construct: Inst) -> bool {
     let (ty, widths) = (ir[construct].ty, ir.arg_ids(construct).map(|part| u64::from(ir.lanes(ir.type_of(part)).1)));
     let lanes = ir.lanes(ty).1;
-    ir.op_of(ty) != Op::TypeVector || lanes < Mask::BITS && widths.sum::<u64>() == lanes.into()
+    ir.op_of(ty) != Op::TypeVector || lanes < Mask::BITS && widths.sum::<u64>() == u64::from(lanes)
 }
 
 /// Whether each lane of the result depends on that lane of the vector operands alone, and any value there is harmless.

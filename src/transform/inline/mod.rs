@@ -13,6 +13,7 @@ use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers;
 use crate::grammar::{Decoration, FunctionControl, FunctionParameterAttribute, Op, ShaderDebugInfo, StorageClass};
 use crate::ir::{Func, Id, Inst, Ir, Marks, SideTable};
+use crate::spare::refill;
 use locations::Relocation;
 
 /// The most instructions that one run may copy, beyond four times the module's own.
@@ -63,8 +64,7 @@ impl Inliner {
     /// With `keeps_callees`, a callee stays in the module when its last call is gone.
     pub fn start(&mut self, ir: &mut Ir, graph: &CallGraph, keeps_callees: bool) {
         let (order, callees) = (graph.live(), &mut self.callees);
-        callees.clear();
-        callees.resize(ir.function_limit(), Callee { calls: keeps_callees.into(), ..Callee::default() });
+        refill(callees, ir.function_limit(), Callee { calls: keeps_callees.into(), ..Callee::default() });
         let mut is_done = vec![false; callees.len()];
         graph.roots.iter().for_each(|root| callees[root.index()].calls += 1);
         for &func in &order {

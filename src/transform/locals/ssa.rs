@@ -8,6 +8,7 @@ use crate::analysis::pointers::{self, is_chain, may_take_pointer};
 use crate::grammar::{Decoration, Op, ShaderDebugInfo};
 use crate::graph::{Graph, NONE};
 use crate::ir::{Cfg, Func, Id, Inst, Ir, Location, SideTable};
+use crate::spare::refill;
 
 /// Which variables to promote.
 #[derive(Clone, Copy)]
@@ -274,8 +275,7 @@ impl Ssa {
     fn find_frontiers(&mut self, cfg: &Cfg) {
         let edges = &mut self.frontier_edges;
         edges.clear();
-        self.work.clear();
-        self.work.resize(cfg.blocks.len(), NONE);
+        refill(&mut self.work, cfg.blocks.len(), NONE);
         for join in (0..cfg.len()).filter(|&block| cfg.predecessors.edges(block).len() > 1 && cfg.is_reachable(block)) {
             for &from in cfg.predecessors.edges(join).iter().filter(|&&from| cfg.is_reachable(from)) {
                 let mut runner = from;

@@ -15,6 +15,7 @@ pub use branches::Declarations;
 use super::prelude::*;
 use super::structure::Uses;
 use crate::graph::{Dominators, Graph};
+use crate::spare::{Spare, refill, shelve};
 
 /// The merge block and the continue target that a block declares, or `NONE`.
 #[derive(Clone, Copy)]
@@ -31,6 +32,7 @@ impl Header {
     }
 }
 
+#[derive(Default)]
 pub struct Cfg {
     /// Without repeats.
     successors: Graph,
@@ -41,7 +43,11 @@ pub struct Cfg {
     marks: Vec<u32>,
     /// The first branch or merge instruction that names something other than a block of its function, and that id.
     stray: Option<(u32, Id)>,
+    /// Built by [`Cfg::check_functions`].
+    dominators: Dominators,
 }
+
+shelve!(Cfg);
 
 /// The block that `label` starts, or `NONE`.
 fn block_named(v: &Validator, label: Id) -> u32 {
@@ -75,8 +81,11 @@ impl Cfg {
     /// Needs a module whose layout is right.
     pub fn new(v: &Validator) -> Cfg {
         let count = v.blocks.len();
-        let (mut successors, mut predecessors) = (Graph::with_capacity(count + 1, 2 * count), Graph::default());
-        let (mut headers, mut marks, mut stray) = (vec![Header::NONE; count], vec![NONE; count], None);
+        let Cfg { mut successors, mut predecessors, mut headers, mut marks, dominators, .. } = Cfg::take();
+        let mut stray = None;
+        successors.clear();
+        refill(&mut headers, count, Header::NONE);
+        refill(&mut marks, count, NONE);
         for function in &v.functions {
             for block in function.blocks.start as u32..function.blocks.end as u32 {
                 let last = terminator(v, block);
@@ -107,7 +116,7 @@ impl Cfg {
         successors.end_node();
         predecessors.rebuild_reversed(&successors);
         marks.fill(NONE);
-        Cfg { successors, predecessors, headers, marks, stray }
+        Cfg { successors, predecessors, headers, marks, stray, dominators }
     }
 
     fn root(&self) -> u32 {
@@ -121,7 +130,7 @@ impl Cfg {
     }
 
     /// The rules on whole functions.
-    pub fn check_functions(&self, v: &Validator, uses: &Uses) -> Result<()> {
+    pub fn check_functions(&mut self, v: &Validator, uses: &Uses) -> Result<()> {
         if let Some((at, id)) = self.stray
             && let Some(function) = v.function_of(&v.insts[at as usize])
         {
@@ -142,13 +151,12 @@ impl Cfg {
         if !has_branches && uses.distant.is_empty() {
             return Ok(());
         }
-        let mut dominators = Dominators::default();
-        dominators.rebuild(&self.successors, &self.predecessors, self.root());
-        v.report(dominance::check_block_order(v, &dominators))?;
+        self.dominators.rebuild(&self.successors, &self.predecessors, self.root());
+        v.report(dominance::check_block_order(v, &self.dominators))?;
         if v.has(Capability::Shader) && has_branches {
             v.report(structured::check(v, self))?;
             v.report(branches::check_maximal_reconvergence(v, self))?;
         }
-        dominance::check_uses(v, &dominators, uses)
+        dominance::check_uses(v, &self.dominators, uses)
     }
 }

@@ -8,6 +8,7 @@
 use super::switches::Switches;
 use super::{Cfg, label, name, terminator};
 use crate::graph::{Dominators, Graph, Search};
+use crate::spare::{Spare, refill, shelve};
 use crate::validate::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,16 +64,38 @@ struct Nest {
 struct Structure<'a> {
     v: &'a Validator<'a>,
     cfg: &'a Cfg,
-    dominators: Dominators,
+    dominators: &'a Dominators,
     /// For each loop header, its back-edge block.
+    latches: &'a [u32],
+    constructs: &'a mut Vec<Construct>,
+    nests: &'a mut Vec<Nest>,
+}
+
+#[derive(Default)]
+struct Tables {
+    /// The structural graph, and its reverse.
+    forward: Graph,
+    backward: Graph,
+    dominators: Dominators,
     latches: Vec<u32>,
     constructs: Vec<Construct>,
     nests: Vec<Nest>,
+    /// A flag for each block, for one walk after another.
+    flags: Vec<bool>,
 }
 
+shelve!(Tables);
+
 pub fn check(v: &Validator, cfg: &Cfg) -> Result<()> {
-    let root = cfg.root();
-    let mut forward = Graph::with_capacity(root as usize + 1, cfg.successors.edge_count() + root as usize);
+    let mut tables = Tables::take();
+    let outcome = check_with(v, cfg, &mut tables);
+    tables.keep(v.module.size());
+    outcome
+}
+
+fn check_with(v: &Validator, cfg: &Cfg, tables: &mut Tables) -> Result<()> {
+    let (root, Tables { forward, backward, dominators, latches, constructs, nests, flags }) = (cfg.root(), tables);
+    forward.clear();
     for block in 0..=root {
         let declared = cfg.headers.get(block as usize).map_or([NONE; 2], |h| [h.merge, h.continue_target]);
         declared
@@ -82,38 +105,42 @@ pub fn check(v: &Validator, cfg: &Cfg) -> Result<()> {
             .for_each(|&to| forward.push_edge(to));
         forward.end_node();
     }
-    let (mut backward, mut dominators) = (Graph::default(), Dominators::default());
-    backward.rebuild_reversed(&forward);
-    dominators.rebuild(&forward, &backward, root);
+    backward.rebuild_reversed(forward);
+    dominators.rebuild(forward, backward, root);
 
     // A cycle must be a loop even where nothing reaches it.
     let mut whole = Search::default();
     let search = if dominators.search.preorder.len() == forward.len() {
         &dominators.search
     } else {
-        whole.run(
-            &forward,
-            [root].into_iter().chain((0..root).filter(|&b| backward.edges(b).is_empty())).chain(0..root),
-        );
+        whole
+            .run(forward, [root].into_iter().chain((0..root).filter(|&b| backward.edges(b).is_empty())).chain(0..root));
         &whole
     };
-    let latches = find_latches(v, cfg, search, &dominators)?;
+    find_latches(v, cfg, search, dominators, latches, flags)?;
 
-    let mut structure = Structure { v, cfg, dominators, latches, constructs: Vec::new(), nests: Vec::new() };
+    let mut structure = Structure { v, cfg, dominators, latches, constructs, nests };
     structure.nest()?;
-    let mut known = vec![false; root as usize];
+    refill(flags, root as usize, false);
     // The search takes the functions in turn, each from its first block, which it leaves last.
     let mut rest = &structure.dominators.search.postorder[..];
     for &first in cfg.successors.edges(root) {
         let postorder = rest.split_off(..structure.dominators.subtree(first).len()).unwrap_or_default();
-        v.report(structure.check_function(postorder, &mut known))?;
+        v.report(structure.check_function(postorder, flags))?;
     }
     Ok(())
 }
 
-fn find_latches(v: &Validator, cfg: &Cfg, search: &Search, dominators: &Dominators) -> Result<Vec<u32>> {
-    let mut latches = vec![NONE; cfg.headers.len()];
-    let mut finished = vec![false; cfg.headers.len() + 1];
+fn find_latches(
+    v: &Validator,
+    cfg: &Cfg,
+    search: &Search,
+    dominators: &Dominators,
+    latches: &mut Vec<u32>,
+    finished: &mut Vec<bool>,
+) -> Result<()> {
+    refill(latches, cfg.headers.len(), NONE);
+    refill(finished, cfg.headers.len() + 1, false);
     let mut second_latch = None;
     for &block in &search.postorder {
         // An edge to a block that the search has not yet left is a back edge.
@@ -147,7 +174,7 @@ fn find_latches(v: &Validator, cfg: &Cfg, search: &Search, dominators: &Dominato
             );
         }
     }
-    Ok(latches)
+    Ok(())
 }
 
 impl Structure<'_> {
@@ -180,9 +207,9 @@ impl Structure<'_> {
             switch: 0,
             continuing: 0,
         };
-        self.constructs.reserve(root as usize / 2);
+        self.constructs.clear();
         self.constructs.push(function);
-        self.nests = vec![Nest::default(); root as usize + 1];
+        refill(self.nests, root as usize + 1, Nest::default());
         // A block's dominators come before it in the search.
         for at in 1..self.dominators.search.preorder.len() {
             let block = self.dominators.search.preorder[at];

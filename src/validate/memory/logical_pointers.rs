@@ -3,7 +3,7 @@
 use Op::*;
 
 use super::{MAY_VARY, is_logical_pointer, may_vary};
-use crate::grammar::Class;
+use crate::grammar::{Class, OPS, table};
 use crate::validate::prelude::*;
 
 /// What kind of logical pointer an opcode can give or take.
@@ -40,16 +40,16 @@ pub fn source(op: Op) -> Source {
     }
 }
 
-#[inline]
-fn consumer(v: &Validator, op: Op) -> Source {
+static CONSUMERS: [Source; OPS.len()] = table!(OPS, Source::Fixed, |info| consumer(info.op, info.class));
+
+const fn consumer(op: Op, class: Class) -> Source {
     match op {
-        Bitcast if v.has(crate::grammar::Capability::UntypedPointersKHR) => Source::Fixed,
         Select | Phi | ReturnValue | PtrAccessChain | UntypedPtrAccessChainKHR | PtrEqual | PtrNotEqual | PtrDiff => {
             Source::Variable
         }
         InBoundsPtrAccessChain | UntypedInBoundsPtrAccessChainKHR => Source::Other,
         CopyObject | FunctionCall | SpecConstantOp => Source::Fixed,
-        _ => match op.class() {
+        _ => match class {
             Class::Composite
             | Class::Conversion
             | Class::Arithmetic
@@ -69,10 +69,10 @@ fn consumer(v: &Validator, op: Op) -> Source {
 
 #[inline]
 pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
-    let takes = consumer(v, inst.op);
+    let takes = CONSUMERS[inst.op as usize];
     if takes != Source::Fixed {
         for id in v.module.arg_ids(inst) {
-            if is_logical_pointer(v.type_of(id)) {
+            if is_logical_pointer(v.type_of(id)) && !(inst.op == Bitcast && has_untyped_pointers(v)) {
                 allowed(v, inst, takes, v.type_of(id), "take")?;
             }
         }
@@ -83,11 +83,16 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
     }
     match inst.op {
         Op::Function | Undef | ConstantFunctionPointerINTEL => Ok(()),
-        Bitcast | SpecConstantOp if v.has(crate::grammar::Capability::UntypedPointersKHR) => Ok(()),
+        Bitcast | SpecConstantOp if has_untyped_pointers(v) => Ok(()),
         op => allowed(v, inst, source(op), result, "give"),
     }
 }
 
+fn has_untyped_pointers(v: &Validator) -> bool {
+    v.has(crate::grammar::Capability::UntypedPointersKHR)
+}
+
+#[inline(never)]
 fn allowed(v: &Validator, inst: &Inst, rule: Source, pointer: &Type, verb: &str) -> Result<()> {
     let op = inst.op;
     require!(
