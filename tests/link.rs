@@ -188,6 +188,17 @@ fn a_logical_copy_between_merged_types_becomes_a_plain_one() {
 }
 
 #[test]
+fn arrays_that_match_logically_keep_one_length() {
+    let array = "%two = OpConstant %int 2 %A = OpTypeArray %int %two";
+    let copy = format!(
+        "OpDecorate %B ArrayStride 16 {TYPES} {array} %B = OpTypeArray %int %two %a = OpConstantNull %A
+        %fn = OpTypeFunction %void
+        %f = OpFunction %void None %fn %entry = OpLabel %b = OpCopyLogical %B %a OpReturn OpFunctionEnd"
+    );
+    assert!(linked(&[&format!("{TYPES} {array}"), &copy], |_| {}).unwrap().contains("OpCopyLogical"));
+}
+
+#[test]
 fn decoration_groups_have_a_budget() {
     let (decorations, targets) = ("OpDecorate %group Restrict ".repeat(1001), "%int ".repeat(1001));
     let text = format!("{decorations} %group = OpDecorationGroup OpGroupDecorate %group {targets} {TYPES}");

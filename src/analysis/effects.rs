@@ -130,3 +130,9 @@ pub fn is_ordered(ir: &Ir, inst: Inst) -> bool {
         _ => false,
     })
 }
+
+/// The `Aligned` operand of a load or a store.
+pub fn stated_alignment(ir: &Ir, access: Inst) -> Option<u32> {
+    let at = ir.arg_kinds(access).iter().position(|&kind| kind == Kind::MemoryAccess)?;
+    (ir.arg(access, at) & MemoryAccess::Aligned != 0).then(|| ir.arg(access, at + 1))
+}

@@ -112,7 +112,11 @@ impl MemoryKinds {
         if ir.arg_count(access) > plain_args && is_ordered(ir, access) {
             return Memory::Volatile;
         }
-        let pointer = ir.arg(access, 0);
+        self.of_pointer(ir, ir.arg(access, 0))
+    }
+
+    #[inline]
+    pub fn of_pointer(&mut self, ir: &Ir, pointer: Id) -> Memory {
         if ir.marks(pointer).any(Marks::VOLATILE) { Memory::Volatile } else { self.of_root(ir, root(ir, pointer)) }
     }
 

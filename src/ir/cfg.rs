@@ -245,6 +245,9 @@ impl Ir {
 
     #[inline(never)]
     fn build_cfg(&mut self, func: Func) -> Arc<Cfg> {
+        if std::mem::take(&mut self.doubts_merges) {
+            self.remove_loose_merges();
+        }
         let mut blocks = std::mem::take(&mut self.functions[func.index()].blocks);
         blocks.retain(|&block| self.holds_block(func, block));
         let mut cfg = self.unused.take_cfg();

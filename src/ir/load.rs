@@ -92,6 +92,7 @@ impl Ir {
         if ir.may_have([Op::DecorationGroup]) {
             ir.expand_groups();
         }
+        ir.doubts_merges = ir.may_have_loose_merges();
         (ir.edits, ir.pending) = (0, Pending::default());
         ir.fault.take().map_or(Ok(ir), Err)
     }

@@ -82,6 +82,7 @@ impl Ir {
             seen,
             pending,
             edits,
+            doubts_merges: false,
             fault,
             unused,
         }
@@ -98,7 +99,7 @@ impl Clone for Ir {
         ir.functions.extend_from_slice(&self.functions);
         ir.imports.extend_from_slice(&self.imports);
         (ir.locations, ir.interned, ir.fault) = (self.locations.clone(), self.interned.clone(), self.fault.clone());
-        (ir.seen, ir.pending, ir.edits) = (self.seen, self.pending, self.edits);
+        (ir.seen, ir.pending, ir.edits, ir.doubts_merges) = (self.seen, self.pending, self.edits, self.doubts_merges);
         ir
     }
 }

@@ -22,6 +22,7 @@ mod preamble;
 mod seen;
 mod settle;
 mod side_table;
+mod structure;
 mod types;
 mod write;
 
@@ -175,6 +176,8 @@ pub struct Ir {
     seen: Seen,
     pending: Pending,
     edits: u64,
+    /// Whether the merge instructions must be checked before the first graph is built.
+    doubts_merges: bool,
     /// The first edit that could not be encoded. It fails the pass.
     fault: Option<Error>,
     unused: memory::Unused,

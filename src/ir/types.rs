@@ -171,6 +171,12 @@ impl Ir {
         )
     }
 
+    /// Whether the type is an image, a sampler or both. Such a value belongs to the block that loads it.
+    #[inline]
+    pub fn is_image_or_sampler(&self, ty: Id) -> bool {
+        matches!(self.op_of(ty), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
+    }
+
     /// Whether the type is a logical pointer or a handle, or an array of handles, which no phi may choose between.
     pub fn is_barred_from_phis(&self, ty: Id) -> bool {
         match self.storage_class(ty) {

@@ -73,6 +73,10 @@ pub fn merge(program: &mut Program) -> Classes {
         program[Part::Globals].iter().filter(|line| line.op.is_type()).map(|line| line.result).collect();
     types.into_iter().for_each(|ty| program.replace(ty, classes.of(ty)));
     program.settle();
+    // Arrays only match logically if their lengths are one id, and now they may come from different modules.
+    for line in program[Part::Globals].iter_mut().filter(|line| line.op == Op::TypeArray) {
+        line.args[1] = classes.of(line.args[1]);
+    }
     // A logical copy must change the type.
     let types: Vec<Id> = program.definitions().iter().map(|line| line.map_or(0, |line| line.ty)).collect();
     for line in &mut program[Part::Definitions] {

@@ -56,15 +56,15 @@ pub fn merge_returns(ir: &mut Ir, run: &mut Run) -> Result<()> {
             let place = cfg.place(block);
             (place.merge_of != NONE || place.continue_of != NONE) && body(ir, cfg.label(block)).next().is_none()
         };
-        let is_structured = cfg.places.iter().any(|place| place.merge != NONE);
-        if is_structured
-            && returns::is_needed(ir, &cfg)
-            && (0..cfg.len()).any(|at| !cfg.is_reachable(at) && !is_stub(at))
-        {
+        let must_be_pruned = cfg.places.iter().any(|place| place.merge != NONE) && returns::is_needed(ir, &cfg);
+        if must_be_pruned && (0..cfg.len()).any(|at| !cfg.is_reachable(at) && !is_stub(at)) {
             let name = ir.describe(ir.function_id(func));
             return Err(run.error(format_args!(
                 "{name} has unreachable code; put --eliminate-dead-branches or --cfg-cleanup first"
             )));
+        }
+        if must_be_pruned {
+            run.engines.branches.prune(ir, func);
         }
         returns::merge(ir, func);
     }

@@ -4,6 +4,7 @@ use super::Run;
 use crate::error::Result;
 use crate::grammar::Decoration;
 use crate::ir::{Id, Inst, Ir, Section};
+use crate::transform::interface::is_found_by_location;
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let is_variable = |inst: Inst| ir[inst].op.is_variable();
@@ -29,5 +30,5 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
 
 fn is_wanted_outside(ir: &Ir, variable: Id, run: &Run) -> bool {
     let is_bound = [Decoration::DescriptorSet, Decoration::Binding].iter().any(|&d| ir.has_decoration(variable, d));
-    ir.is_exported(variable) || is_bound && run.options.preserve_bindings
+    ir.is_exported(variable) || is_found_by_location(ir, variable) || is_bound && run.options.preserve_bindings
 }

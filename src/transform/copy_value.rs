@@ -11,16 +11,20 @@ pub struct Copier {
     parts: usize,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    /// One `OpCopyLogical`, which needs the lengths of arrays to be the same ids.
+    Logical,
+    ByParts,
+}
+
 impl Copier {
     /// `value` as a `ty`, computed before `anchor`. `None` if the types differ in shape, or the budget is spent.
     pub fn copy_as(&mut self, ir: &mut Ir, value: Id, ty: Id, anchor: Inst) -> Option<Id> {
         if ir.type_of(value) == ty {
             return Some(value);
         }
-        if !self.can_copy(ir, ir.type_of(value), ty) {
-            return None;
-        }
-        if ir.is_at_least(4) {
+        if self.way(ir, ir.type_of(value), ty)? == Way::Logical {
             return Some(ir.insert_before(anchor, Op::CopyLogical, ty, &[value]));
         }
         // Each frame is a value, the type that it must get, and its parts so far.
@@ -48,14 +52,24 @@ impl Copier {
 
     /// Charges the budget for what the copy will take.
     pub fn can_copy(&mut self, ir: &Ir, from: Id, to: Id) -> bool {
+        self.way(ir, from, to).is_some()
+    }
+
+    fn way(&mut self, ir: &Ir, from: Id, to: Id) -> Option<Way> {
+        let mut ways = ir.is_at_least(4).then_some(Way::Logical).into_iter().chain([Way::ByParts]);
+        ways.find(|&way| self.fits(ir, from, to, way))
+    }
+
+    fn fits(&mut self, ir: &Ir, from: Id, to: Id, way: Way) -> bool {
         let mut pairs = vec![(from, to)];
         while let Some((from, to)) = pairs.pop() {
             let (op, count) = (ir.op_of(from), ir.part_count(from));
             let is_alike = matches!(op, Op::TypeStruct | Op::TypeArray) && op == ir.op_of(to);
             let Some(count) = count.filter(|_| is_alike && count == ir.part_count(to)) else { return false };
-            let count = if op == Op::TypeArray && ir.is_at_least(4) { 1 } else { count };
+            let is_one_step = op == Op::TypeArray && way == Way::Logical;
+            let count = if is_one_step { 1 } else { count };
             self.parts += count as usize;
-            if self.parts > MAX_PARTS {
+            if self.parts > MAX_PARTS || is_one_step && ir.arg_of(from, 1) != ir.arg_of(to, 1) {
                 return false;
             }
             pairs.extend((0..count).map(|at| (ir.part_type(from, at), ir.part_type(to, at))).filter(|(a, b)| a != b));

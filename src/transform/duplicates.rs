@@ -70,13 +70,25 @@ fn merge_types(ir: &mut Ir) {
             ir.remove(inst);
         }
     }
-    if ir.edits() != edits {
+    if ir.edits() != edits && ir.may_have([Op::CopyLogical]) {
+        share_lengths(ir, &types);
         // A logical copy must change the type.
         for copy in ir.all_insts().filter(|&inst| ir[inst].op == Op::CopyLogical).collect::<Vec<_>>() {
             let source = ir.arg(copy, 0);
             if ir.resolve(ir[copy].ty) == ir.resolve(ir.type_of(source)) {
                 ir.rewrite(copy, Op::CopyObject, &[source]);
             }
+        }
+    }
+}
+
+/// Arrays only match logically if their lengths are one id, but those of equal length have merged.
+fn share_lengths(ir: &mut Ir, types: &[Inst]) {
+    let mut firsts: FxHashMap<u64, Id> = FxHashMap::default();
+    for &array in types {
+        if let Some(value) = ir.const_bits(ir.arg(array, 1)).filter(|_| ir[array].op == Op::TypeArray) {
+            let first = *firsts.entry(value).or_insert(ir.arg(array, 1));
+            ir.set_arg(array, 1, first);
         }
     }
 }

@@ -1,11 +1,12 @@
 //! One walk over a function in structured order that folds, numbers values, and forwards loads and stores.
 
 use super::control::branches::sole_target;
+use super::control::repair::localize_handles;
 use super::fold::{Folded, Folder};
 use super::locals::forward::{Forwarding, extract_from};
 use crate::analysis::effects::{Effect, effect};
 use crate::analysis::pointers::{Memory, MemoryKinds, Path};
-use crate::grammar::Op;
+use crate::grammar::{Class, Op};
 use crate::graph::NONE;
 use crate::ir::{Cfg, Func, Id, Inst, InstSet, Ir, SideTable};
 use crate::spare::refill;
@@ -161,11 +162,14 @@ impl Numbering {
             _ => {}
         }
         let limit = ir.inst_limit();
+        if ir[inst].op.class() == Class::Image {
+            localize_handles(ir, inst);
+        }
         if let Folded::Value(value) = folder.fold_fully(ir, inst) {
             ir.replace(result, value);
         }
         if ir.inst_limit() != limit {
-            // The fold made instructions of its own.
+            // Those steps made instructions of their own.
             let mut made = ir.next(before);
             while made.index() as usize >= limit && ir.is_placed(made) {
                 let next = ir.next(made);
@@ -182,7 +186,7 @@ impl Numbering {
     fn visit(&mut self, ir: &mut Ir, walk: &mut Walk, inst: Inst) {
         match effect(ir, inst) {
             Effect::Pure | Effect::Guarded => {
-                let is_local = !walk.jobs.across_blocks || ir[inst].op == Op::SampledImage;
+                let is_local = !walk.jobs.across_blocks || matches!(ir[inst].op, Op::SampledImage | Op::Image);
                 self.number(ir, walk, inst, is_local);
             }
             Effect::Convergent => self.number(ir, walk, inst, true),
@@ -203,7 +207,7 @@ impl Numbering {
     }
 
     fn load_constant(&mut self, ir: &mut Ir, walk: &Walk, inst: Inst) {
-        self.number(ir, walk, inst, !walk.jobs.across_blocks);
+        self.number(ir, walk, inst, !walk.jobs.across_blocks || ir.is_image_or_sampler(ir[inst].ty));
         if !walk.jobs.forward || !walk.jobs.number || ir[inst].op != Op::Load || ir.is_global(ir.arg(inst, 0)) {
             return;
         }

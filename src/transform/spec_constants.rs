@@ -103,6 +103,12 @@ pub fn fold(ir: &mut Ir, folder: &Folder) {
 }
 
 fn evaluate(ir: &mut Ir, folder: &Folder, inst: Inst) {
+    if ir
+        .decorations(ir[inst].result)
+        .any(|d| matches!(d.decoration, Decoration::SaturatedConversion | Decoration::FPRoundingMode))
+    {
+        return;
+    }
     ir.resolve_args(inst);
     let (first_new, args) = (ir.bound(), ir.args_from(inst, 1).to_vec());
     let value = Op::from_code(ir.arg(inst, 0)).and_then(|op| folder.evaluate(ir, op, ir[inst].ty, &args));

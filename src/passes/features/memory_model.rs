@@ -35,6 +35,9 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     ir.all_code().collect::<Vec<Inst>>().into_iter().for_each(|inst| expose_store(ir, inst));
     let qualifiers = Qualifiers::new(ir);
     for inst in ir.all_code().collect::<Vec<Inst>>() {
+        if ir[inst].op == Op::CopyMemory {
+            split_copy(ir, &qualifiers, inst);
+        }
         upgrade_access(ir, &qualifiers, inst);
         upgrade_ordering(ir, &qualifiers, inst);
     }
@@ -131,15 +134,39 @@ impl Qualifiers {
 
     /// For an access to all that a pointer or an image covers: whether it is volatile, and its scope if it is coherent.
     fn of_access(&self, ir: &Ir, id: Id) -> (bool, Option<u32>) {
-        use StorageClass::*;
         let ty = ir.type_of(id);
         let marks = self.of_id.get(id) | self.of_id.get(ir.pointee(ty));
         let scope = match ir.storage_class(ty) {
-            Some(Workgroup) => Some(Scope::Workgroup),
-            Some(Function | Private | Input | Output | PushConstant | UniformConstant) => None,
+            Some(StorageClass::Workgroup) => Some(Scope::Workgroup),
+            _ if is_always_private(ir, id) => None,
             _ => marks.any(Marks::COHERENT).then_some(Scope::QueueFamily),
         };
         (marks.any(Marks::VOLATILE), scope)
+    }
+}
+
+/// Whether `id` points into memory that no access may call `NonPrivatePointer`.
+fn is_always_private(ir: &Ir, id: Id) -> bool {
+    use StorageClass::*;
+    ir.storage_class(ir.type_of(id)).is_some_and(|class| {
+        !matches!(class, Uniform | Workgroup | CrossWorkgroup | Generic | Image | StorageBuffer | PhysicalStorageBuffer)
+    })
+}
+
+/// A copy's masks are held against both its pointers, so one between coherent and private memory becomes two accesses.
+fn split_copy(ir: &mut Ir, qualifiers: &Qualifiers, copy: Inst) {
+    let pointers @ [target, source] = [0, 1].map(|at| ir.arg(copy, at));
+    let ty = ir.pointee(ir.type_of(source));
+    let is_mixed = pointers.iter().any(|&id| is_always_private(ir, id))
+        && pointers.iter().any(|&id| qualifiers.of_access(ir, id).1.is_some());
+    if is_mixed && ty != 0 && ty == ir.pointee(ir.type_of(target)) {
+        let masks = ir.args_from(copy, 2).to_vec();
+        let first_len = masks.first().map_or(0, |&mask| mask_len(Kind::MemoryAccess, mask));
+        let (of_target, second) = masks.split_at(first_len.min(masks.len()));
+        let of_source = if second.is_empty() { of_target } else { second };
+        let value = ir.insert_before(copy, Op::Load, ty, &[&[source], of_source].concat());
+        upgrade_access(ir, qualifiers, ir.def(value));
+        ir.rewrite(copy, Op::Store, &[&[target, value], of_target].concat());
     }
 }
 

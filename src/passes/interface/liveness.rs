@@ -24,6 +24,9 @@ pub fn analyze_inputs(ir: &mut Ir, run: &mut Run) -> Result<()> {
     if let Some(model) = stage(ir, run, [TessellationControl, TessellationEvaluation, Geometry, Fragment])? {
         let layouts = Layouts::new(ir);
         let reads = accesses(ir, &layouts, StorageClass::Input, model).into_iter().map(|(_, _, part)| part);
+        let passed_on =
+            variables(ir, StorageClass::Input).filter(|&id| is_decorated(ir, id, Decoration::PassthroughNV));
+        let reads = reads.chain(passed_on.map(|variable| Part::whole(ir, variable, model)));
         locations
             .extend(Live::of(ir, &layouts, reads).ranges.into_iter().flat_map(|r| r.start..r.end.min(LOCATION_LIMIT)));
 

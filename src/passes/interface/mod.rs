@@ -9,7 +9,7 @@ use super::Run;
 use crate::error::Result;
 use crate::grammar::{Decoration, ExecutionModel, Op, StorageClass};
 use crate::ir::{Id, Ir, Section};
-use crate::transform::interface;
+use crate::transform::interface::{self, is_decorated};
 
 pub fn remove_unused_variables(ir: &mut Ir, run: &mut Run) -> Result<()> {
     if run.preserve_interface {
@@ -25,12 +25,6 @@ pub fn remove_unused_variables(ir: &mut Ir, run: &mut Run) -> Result<()> {
 fn variables(ir: &Ir, class: u32) -> impl Iterator<Item = Id> {
     let globals = ir.section(Section::Globals);
     globals.filter(move |&inst| ir[inst].op == Op::Variable && ir.arg(inst, 0) == class).map(|inst| ir[inst].result)
-}
-
-/// Whether the variable or a member of its block has the decoration.
-fn is_decorated(ir: &Ir, variable: Id, decoration: u32) -> bool {
-    let block = ir.without_arrays(ir.pointee(ir.type_of(variable)));
-    ir.decorations(variable).chain(ir.decorations(block)).any(|d| d.decoration == decoration)
 }
 
 /// Whether the variable's outermost array runs over vertices or primitives, and so takes up no locations.

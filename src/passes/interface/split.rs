@@ -110,6 +110,7 @@ impl Split {
             0 => Err("its length is not fixed"),
             count if count > MAX_LEAVES => Err("it has too many elements"),
             _ if ir.arg_count(ir.def(variable)) > 1 => Err("it has an initializer"),
+            _ if is_decorated(ir, variable, Decoration::PerViewNV) => Err("it has an element for each view"),
             _ if is_decorated(ir, variable, Decoration::Offset) => Err("transform feedback captures it"),
             _ => Ok(Some(split)),
         }

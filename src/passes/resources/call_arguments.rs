@@ -22,6 +22,10 @@ pub fn fix(ir: &mut Ir, run: &mut Run) -> Result<()> {
                 if !is_chain(ir.op_of(chain)) || !takes_local || outer == 0 || inner == 0 {
                     continue;
                 }
+                if ir.contains_type(inner, |ty| cannot_be_copied(ir.op_of(ty))) {
+                    run.warn(format_args!("{} stays an argument, as it cannot be copied", ir.describe(chain)));
+                    continue;
+                }
                 // A chain that is passed twice is still one place in memory.
                 if let Some(&local) = locals.get(&chain) {
                     ir.set_arg(call, at, local);
@@ -44,4 +48,8 @@ pub fn fix(ir: &mut Ir, run: &mut Run) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn cannot_be_copied(ty: Op) -> bool {
+    matches!(ty, Op::TypeRayQueryKHR | Op::TypeHitObjectNV | Op::TypeHitObjectEXT)
 }

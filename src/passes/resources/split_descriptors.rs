@@ -194,8 +194,14 @@ impl Splitter {
         let pointer = ir.pointer_type(class, ir.part_type(ty, index));
         let inst = ir.add(Section::Globals, Op::Variable, pointer, &[class]);
         let part = ir[inst].result;
-        ir.copy_decorations(whole, part, |decoration| decoration != Decoration::Binding);
+        ir.copy_decorations(whole, part, |kind| {
+            !matches!(kind, Decoration::Binding | Decoration::InputAttachmentIndex)
+        });
         set_binding(ir, part, binding);
+        // Attachments are numbered in order, as bindings are.
+        if let Some(first) = ir.decoration_value(whole, Decoration::InputAttachmentIndex) {
+            ir.decorate(part, Decoration::InputAttachmentIndex, &[first.saturating_add(skipped as u32)]);
+        }
         describe_part(ir, whole, index, attached, part);
         self.parts.insert((whole, index), part);
         self.obsolete.extend(self.splits(ir, part).then_some(inst));

@@ -1,7 +1,7 @@
 //! Joins an access chain with the one that gives its base.
 
 use crate::error::Result;
-use crate::grammar::{Decoration, Op};
+use crate::grammar::{AddressingModel, Decoration, Op};
 use crate::ir::{Id, Inst, Ir, Marks};
 use crate::passes::Run;
 use crate::transform::fold::Folder;
@@ -77,10 +77,15 @@ fn stepped_type(ir: &Ir, args: &[Id], form: Form) -> Option<Id> {
     matches!(ir.op_of(ty), Op::TypeArray | Op::TypeRuntimeArray).then_some(ty)
 }
 
-/// The sum of two indexes of one width.
+/// The sum of two indexes of one width, unless it may wrap where two steps would not.
 fn add(ir: &mut Ir, folder: &Folder, before: Inst, terms: [Id; 2]) -> Option<Id> {
     let [ty, other] = terms.map(|id| ir.type_of(id));
-    if ir.scalar(ty)?.width != ir.scalar(other)?.width {
+    let scalar = ir.scalar(ty)?;
+    let may_wrap = match terms.map(|id| ir.const_bits(id).map(|bits| scalar.sign_extend(bits))) {
+        [Some(a), Some(b)] => a.checked_add(b).is_none_or(|sum| sum != scalar.sign_extend(sum as u64 & scalar.mask())),
+        _ => scalar.width < if ir.arg(ir.memory_model(), 0) == AddressingModel::Physical64 { 64 } else { 32 },
+    };
+    if may_wrap || scalar.width != ir.scalar(other)?.width {
         return None;
     }
     let sum = folder.evaluate(ir, Op::IAdd, ty, &terms);

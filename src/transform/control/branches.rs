@@ -67,6 +67,9 @@ impl Branches {
     pub fn fold(&mut self, ir: &mut Ir, func: Func) {
         // Another sweep is only needed where one construct's exits ran through another's.
         for _ in 0..8 {
+            if ir.may_have([Op::Switch]) {
+                declare_fall_throughs(ir, func);
+            }
             let (cfg, edits) = (ir.cfg(func), ir.edits());
             if cfg.len() < 2 || !self.sweep(ir, func, &cfg, true) || edits == ir.edits() {
                 break;
@@ -312,6 +315,42 @@ impl Branches {
             }
         }
         add_undefined_edges(ir, label, &stubs.iter().map(|&(_, stub)| stub).collect::<Vec<Id>>());
+    }
+}
+
+/// A branch between the next case and the rest of its own needs no merge, but only while that is a case. Where a switch is
+/// about to lose its cases, this takes them away and makes each such branch an `if` that ends at the former case.
+fn declare_fall_throughs(ir: &mut Ir, func: Func) {
+    let cfg = ir.cfg(func);
+    for header in (0..cfg.len()).filter(|&block| cfg.successors.edges(block).len() > 1 && cfg.is_reachable(block)) {
+        let (label, merge, last) = (cfg.label(header), cfg.place(header).merge, ir.terminator(cfg.label(header)));
+        if ir[last].op != Op::Switch || merge == NONE {
+            continue;
+        }
+        let Some(taken) = sole_target(ir, label) else { continue };
+        let dropped = || cfg.successors.edges(header).iter().copied().filter(|&case| cfg.label(case) != taken);
+        let choice = |case: u32| {
+            let from = cfg.predecessors.edges(case).iter().copied().find(|&from| from > header)?;
+            let stays = |&to: &u32| to != case && to > from && to < merge;
+            let chooses = from < case
+                && case < merge
+                && owner(&cfg, from) == header
+                && cfg.successors.edges(from).iter().any(stays);
+            chooses.then(|| (cfg.label(from), cfg.label(case)))
+        };
+        let edits = ir.edits();
+        for (from, case) in dropped().filter_map(choice) {
+            ir.insert_before(ir.terminator(from), Op::SelectionMerge, 0, &[case, 0]);
+        }
+        if edits != ir.edits() {
+            ir.rewrite(last, Op::Switch, &[ir.arg(last, 0), taken]);
+            for case in dropped() {
+                let mut phis = ir.phi_cursor(cfg.label(case));
+                while let Some(phi) = phis.next(ir) {
+                    ir.retain_incoming(phi, |_, from| from != label);
+                }
+            }
+        }
     }
 }
 

@@ -25,7 +25,9 @@ fn diamond(ir: &Ir, cfg: &Cfg, header: u32) -> Option<Diamond> {
         return None;
     }
     let (branch, control) = (ir.terminator(label), ir.arg(ir.merge_inst(label)?, 1));
-    let is_two_way = ir[branch].op == Op::BranchConditional && cfg.predecessors.edges(place.merge).len() == 2;
+    let is_two_way = ir[branch].op == Op::BranchConditional
+        && ir.arg(branch, 1) != ir.arg(branch, 2)
+        && cfg.predecessors.edges(place.merge).len() == 2;
     (is_two_way && cfg.is_reachable(header) && control & SelectionControl::DontFlatten == 0).then(|| Diamond {
         header: label,
         merge: cfg.label(place.merge),

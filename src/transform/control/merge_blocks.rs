@@ -55,6 +55,11 @@ fn is_named(cfg: &Cfg, block: u32) -> bool {
     cfg.place(block).merge_of != NONE || cfg.place(block).continue_of != NONE
 }
 
+/// Whether a forward edge to the block leaves a construct. One to a loop that is its own continue target enters that.
+fn ends_construct(cfg: &Cfg, block: u32) -> bool {
+    cfg.place(block).merge_of != NONE || ![NONE, block].contains(&cfg.place(block).continue_of)
+}
+
 /// The joined block takes on the roles of both, and no block may be named twice.
 fn can_join(ir: &Ir, cfg: &Cfg, first: u32, first_is_named: bool, next: u32) -> bool {
     let (label, next_label, place) = (cfg.label(first), cfg.label(next), cfg.place(next));
@@ -112,7 +117,7 @@ pub fn skip_empty_blocks(ir: &mut Ir, func: Func) {
         for &empty in cfg.successors.edges(from) {
             let (&[target], [_]) = (cfg.successors.edges(empty), cfg.predecessors.edges(empty)) else { continue };
             let (empty_label, target_label) = (cfg.label(empty), cfg.label(target));
-            let is_exit = target > empty && if is_switch { target == merge } else { is_named(&cfg, target) };
+            let is_exit = target > empty && if is_switch { target == merge } else { ends_construct(&cfg, target) };
             let is_plain = ir[ir.terminator(empty_label)].op == Op::Branch && ir.merge_inst(empty_label).is_none();
             if !is_exit || !is_plain || is_named(&cfg, empty) || body(ir, empty_label).next().is_some() || skips == 16 {
                 continue;

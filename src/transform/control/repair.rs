@@ -78,7 +78,42 @@ fn spill(ir: &mut Ir, func: Func, def: Inst) -> Id {
     variable
 }
 
-/// The result of `OpSampledImage` may only be used in its own block, so each other block gets a copy.
+/// An image or a sampler may only be used in the block that loads or combines it. Gives `user` copies of those that
+/// are made in another.
+#[inline]
+pub fn localize_handles(ir: &mut Ir, user: Inst) {
+    if (0..2).any(|at| stray_handle(ir, user, at).is_some()) {
+        copy_stray_handles(ir, user);
+    }
+}
+
+#[inline]
+fn stray_handle(ir: &Ir, user: Inst, at: usize) -> Option<Inst> {
+    let def = ir.def(ir.arg(user, at) * u32::from(ir.arg_kinds(user).get(at)?.is_id()));
+    (ir.is_image_or_sampler(ir[def].ty)
+        && ![0, ir.block_of(user)].contains(&ir.block_of(def))
+        && is_recomputed(ir, def))
+    .then_some(def)
+}
+
+#[inline(never)]
+fn copy_stray_handles(ir: &mut Ir, user: Inst) {
+    // An image taken from a sampled image, which is made of two loads, needs the most in unfolded code.
+    const MOST_COPIES: usize = 8;
+    let (mut users, mut done) = (vec![user], 0);
+    while let Some(&user) = users.get(done).filter(|_| users.len() <= MOST_COPIES) {
+        done += 1;
+        for at in 0..2 {
+            if let Some(def) = stray_handle(ir, user, at) {
+                let copy = copy_before(ir, def, user);
+                ir.set_arg(user, at, ir[copy].result);
+                users.push(copy);
+            }
+        }
+    }
+}
+
+/// The validator enforces that rule for `OpSampledImage`, so after every pass each other block gets a copy.
 #[inline]
 pub fn localize_sampled_images(ir: &mut Ir) {
     if ir.may_have([Op::SampledImage]) && ir.functions().any(|func| ir.has_branches(func)) {

@@ -108,7 +108,11 @@ impl DeadCode {
         let block = mark.block - 1;
         let place = cfg.place(block);
         match effect(ir, inst) {
-            Effect::Opaque if ir[inst].op != Op::CopyMemory => true,
+            Effect::Opaque
+                if ir[inst].op != Op::CopyMemory || kinds.of_pointer(ir, ir.arg(inst, 1)) == Memory::Volatile =>
+            {
+                true
+            }
             Effect::Store | Effect::Opaque => {
                 let Some(variable) = local_target(ir, inst).filter(|_| reach.statements) else { return true };
                 let target = self.mark(variable);
@@ -266,14 +270,16 @@ fn local_target(ir: &Ir, store: Inst) -> Option<Inst> {
 /// Whether a loop around the instruction may be waiting for another invocation to write what it reads.
 #[inline]
 fn waits(ir: &Ir, kinds: &mut MemoryKinds, inst: Inst) -> bool {
+    let is_coherent = |memory: Memory, pointer: Id| match memory {
+        // Workgroup memory is coherent without saying so.
+        Memory::Shared => ir.storage_class(ir.type_of(pointers::root(ir, pointer))) == Some(StorageClass::Workgroup),
+        _ => memory == Memory::Coherent,
+    };
     match of_op(ir[inst].op) {
-        Effect::Load => match kinds.of_access(ir, inst) {
-            // Workgroup memory is coherent without saying so.
-            Memory::Shared => {
-                ir.storage_class(ir.type_of(pointers::root(ir, ir.arg(inst, 0)))) == Some(StorageClass::Workgroup)
-            }
-            memory => memory == Memory::Coherent,
-        },
+        Effect::Load => is_coherent(kinds.of_access(ir, inst), ir.arg(inst, 0)),
+        Effect::Opaque if ir[inst].op == Op::CopyMemory => {
+            is_coherent(kinds.of_pointer(ir, ir.arg(inst, 1)), ir.arg(inst, 1))
+        }
         Effect::Reads => kinds.of_texels(ir, ir.arg(inst, 0)) == Memory::Coherent,
         _ => false,
     }

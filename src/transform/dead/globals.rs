@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::grammar::{BuiltIn, Decoration, Op, ShaderDebugInfo, StorageClass};
+use crate::grammar::{Decoration, Op, ShaderDebugInfo, StorageClass};
 use crate::ir::{Id, Inst, Ir, Marks, Section};
 use crate::spare::refill;
+use crate::transform::interface::matters_unused;
 
 /// What stays though nothing uses it.
 #[derive(Clone, Copy)]
@@ -86,9 +87,14 @@ impl DeadGlobals {
             ir.section(section).for_each(|inst| self.visit(ir, inst));
         }
         for inst in ir.section(Section::EntryPoints) {
+            let model = ir.arg(inst, usize::from(ir[inst].op == Op::ConditionalEntryPointINTEL));
             for id in ir.arg_ids(inst) {
-                let is_variable = ir.op_of(id).is_variable();
-                if !self.is_live(ir.def(id)) && (keep.interface || !is_variable || is_visible(ir, id, keep)) {
+                let is_kept = || {
+                    keep.interface
+                        || !ir.op_of(id).is_variable()
+                        || keep.outputs && ir.arg_of(id, 0) == StorageClass::Output
+                };
+                if !self.is_live(ir.def(id)) && (is_kept() || matters_unused(ir, id, model)) {
                     self.need(ir.def(id));
                 }
             }
@@ -141,28 +147,6 @@ impl DeadGlobals {
                 ir.arg_ids(decoration).for_each(|id| self.need(ir.def(id)));
             }
         }
-    }
-}
-
-/// Whether an interface variable matters by being listed.
-fn is_visible(ir: &Ir, variable: Id, keep: Keep) -> bool {
-    match ir.arg_of(variable, 0) {
-        StorageClass::Output => keep.outputs || ir.arg_count(ir.def(variable)) > 1,
-        // Other blocks overlap what it initializes.
-        StorageClass::Workgroup => {
-            ir.arg_count(ir.def(variable)) > 1 && ir.marks(ir.pointee(ir.type_of(variable))).any(Marks::BLOCK)
-        }
-        // These turn on shading for each sample.
-        StorageClass::Input => {
-            matches!(
-                ir.decoration_value(variable, Decoration::BuiltIn),
-                Some(BuiltIn::SampleId | BuiltIn::SamplePosition)
-            ) || [variable, ir.without_arrays(ir.pointee(ir.type_of(variable)))]
-                .into_iter()
-                .flat_map(|id| ir.decorations(id))
-                .any(|d| d.decoration == Decoration::Sample)
-        }
-        _ => false,
     }
 }
 

@@ -11,7 +11,9 @@ use super::control::empty_loop_header;
 use super::copy_blocks::{copy_blocks, copy_of};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers;
-use crate::grammar::{Decoration, FunctionControl, FunctionParameterAttribute, Op, ShaderDebugInfo, StorageClass};
+use crate::grammar::{
+    Capability, Decoration, FunctionControl, FunctionParameterAttribute, Op, ShaderDebugInfo, StorageClass,
+};
 use crate::ir::{Func, Id, Inst, Ir, Marks, SideTable};
 use crate::spare::refill;
 use locations::Relocation;
@@ -324,7 +326,20 @@ fn may_inline(ir: &Ir, func: Func) -> bool {
     };
     ir.entry_block(func) != 0
         && ir.arg(ir.function_def(func), 0) & FunctionControl::DontInline == 0
-        && !ir.params(func).any(is_copied)
+        && !ir.params(func).any(|parameter| is_copied(parameter) || holds_qualifier_alone(ir, parameter))
+}
+
+/// Whether a parameter is `Volatile` or `Coherent` and may point where no variable can take that from it.
+fn holds_qualifier_alone(ir: &Ir, parameter: Inst) -> bool {
+    use StorageClass::*;
+    let marks = ir.marks(ir[parameter].result);
+    marks.any(Marks::VOLATILE | Marks::COHERENT)
+        && match ir.storage_class(ir[parameter].ty) {
+            None | Some(Function | Private | UniformConstant | Uniform) => false,
+            Some(StorageBuffer) => ir.has_capability(Capability::VariablePointersStorageBuffer),
+            Some(Workgroup) => marks.any(Marks::VOLATILE),
+            _ => true,
+        }
 }
 
 /// Removes the functions that no entry point or export needs.

@@ -1,6 +1,6 @@
 //! Removes locals that only ever hold a copy of a constant, or of memory that does not change.
 
-use crate::analysis::effects::is_ordered;
+use crate::analysis::effects::{is_ordered, stated_alignment};
 use crate::analysis::pointers::{self, Memory, MemoryKinds, Path, is_chain, may_take_pointer};
 use crate::analysis::uniform::{Among, is_uniform};
 use crate::grammar::{Decoration, Op, StorageClass};
@@ -84,7 +84,9 @@ impl Copies {
                 }
             } else if local.store != Inst::NONE && local.is_stored_first {
                 let origin = self.origin(ir, kinds, value, SEARCH_DEPTH, &mut { SEARCH_STEPS });
-                let origin = origin.filter(|origin| can_be_indexed(ir, &cfg, kinds, origin, uses));
+                // What a load says of its alignment holds for the local alone.
+                let is_movable = || uses.iter().all(|entry| stated_alignment(ir, entry.1).is_none());
+                let origin = origin.filter(|origin| is_movable() && can_be_indexed(ir, &cfg, kinds, origin, uses));
                 origin.into_iter().for_each(|origin| self.redirect(ir, local, &origin, uses));
             }
         }

@@ -6,8 +6,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::effects::is_ordered;
-use crate::analysis::pointers::{self, is_chain, may_take_pointer};
+use crate::analysis::effects::{is_ordered, stated_alignment};
+use crate::analysis::pointers::{self, Path, is_chain, may_take_pointer};
 use crate::grammar::{Decoration, Op, ShaderDebugInfo, ShaderDebugOperation, StorageClass};
 use crate::graph::NONE;
 use crate::ir::{Func, Id, Inst, Ir, Marks, SideTable};
@@ -56,12 +56,23 @@ pub struct Splitter {
     words: Vec<u32>,
     /// A debug set's import, and its `DebugExpression` of one `Deref`.
     dereference: (Id, Id),
+    has_addresses: bool,
     /// Whether the budget has ever left something whole.
     pub is_over_budget: bool,
 }
 
 fn is_aggregate(ir: &Ir, ty: Id) -> bool {
     matches!(ir.op_of(ty), Op::TypeStruct | Op::TypeArray) && ir.part_count(ty).is_some()
+}
+
+/// Whether an access inside a part promises more alignment than its type has. That may hold only where the part lies now.
+fn counts_on_offsets(ir: &Ir, access: Inst) -> bool {
+    let Some(alignment) = stated_alignment(ir, access) else { return false };
+    let (pointer, path) = (ir.arg(access, 0), Path::of(ir, ir.arg(access, 0)));
+    let (component, count) = ir.lanes(ir.pointee(ir.type_of(pointer)));
+    let bytes = ir.scalar(component).map_or(0, |scalar| (scalar.width / 8).saturating_mul(count));
+    let is_at_start = path.indexes().iter().skip(1).all(|&index| ir.const_bits(index) == Some(0));
+    alignment > bytes && !(is_at_start && ir.op_of(path.root) == Op::Variable)
 }
 
 impl Splitter {
@@ -86,6 +97,7 @@ impl Splitter {
     #[inline(never)]
     fn split(&mut self, ir: &mut Ir, func: Func, policy: Policy) {
         let roots = self.nodes.len();
+        self.has_addresses = ir.has_physical_addresses();
         self.children.clear();
         self.accesses.clear();
         self.find_accesses(ir, func);
@@ -149,11 +161,7 @@ impl Splitter {
 
     fn escape(&mut self, ir: &Ir, pointer: Id) {
         // An address of a part can be moved to its neighbours.
-        let pointer = if self.target(pointer).is_some() && ir.has_physical_addresses() {
-            pointers::root(ir, pointer)
-        } else {
-            pointer
-        };
+        let pointer = if self.has_addresses { pointers::root(ir, pointer) } else { pointer };
         if let Some(node) = self.target(pointer) {
             self.nodes[node as usize].pinned = true;
         }
@@ -178,6 +186,9 @@ impl Splitter {
             };
             if op == Op::Store {
                 self.escape(ir, ir.arg(inst, 1));
+            }
+            if self.has_addresses && counts_on_offsets(ir, inst) {
+                self.escape(ir, pointer);
             }
             let Some(target) = self.target(pointer) else { continue };
             self.accesses.push((inst, target));

@@ -46,8 +46,9 @@ fn is_harmless(ir: &Ir, inst: Inst) -> bool {
 
 fn is_repeatable(ir: &Ir, kinds: &mut MemoryKinds, inst: Inst) -> bool {
     match effect(ir, inst) {
+        _ if ir.is_image_or_sampler(ir[inst].ty) => false,
         Effect::Pure => promises_no_wrap(ir, inst),
-        Effect::Guarded => ir[inst].op != Op::SampledImage,
+        Effect::Guarded => !ir.arg_ids(inst).any(|id| ir.is_image_or_sampler(ir.type_of(id))),
         Effect::Load => kinds.of_access(ir, inst) == Memory::ReadOnly,
         _ => false,
     }

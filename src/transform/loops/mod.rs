@@ -101,7 +101,11 @@ impl<'a> Loop<'a> {
     fn has_continues(self) -> bool {
         let target = self.cfg.place(self.header).continue_target;
         let sources = || self.cfg.predecessors.edges(target).iter().filter(|&&from| from < target);
-        target != self.header && (sources().count() > 1 || sources().any(|&from| owner(self.cfg, from) != self.header))
+        let falls_in = |&from: &u32| {
+            owner(self.cfg, from) == self.header
+                && self.cfg.successors.edges(from).iter().all(|&to| to == target || to == self.merge)
+        };
+        target != self.header && (sources().count() > 1 || !sources().all(falls_in))
     }
 
     /// Whether no merge instruction names the header and the merge block heads no loop, so code can go on either side.
