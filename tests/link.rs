@@ -191,7 +191,7 @@ fn a_logical_copy_between_merged_types_becomes_a_plain_one() {
 fn arrays_that_match_logically_keep_one_length() {
     let array = "%two = OpConstant %int 2 %A = OpTypeArray %int %two";
     let copy = format!(
-        "OpDecorate %B ArrayStride 16 {TYPES} {array} %B = OpTypeArray %int %two %a = OpConstantNull %A
+        "OpCapability Shader OpDecorate %B ArrayStride 16 {TYPES} {array} %B = OpTypeArray %int %two %a = OpConstantNull %A
         %fn = OpTypeFunction %void
         %f = OpFunction %void None %fn %entry = OpLabel %b = OpCopyLogical %B %a OpReturn OpFunctionEnd"
     );
