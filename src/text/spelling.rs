@@ -6,7 +6,8 @@ use super::literal::{FIXED_POINT_EXPONENT, Layout, NumberType, POWER_OF_TWO_BIAS
 use crate::binary::string_len;
 use crate::number::{FloatFormat, Parts};
 
-const ZEROS: u32 = u32::from_le_bytes(*b"0000");
+const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
+const EIGHT_DIGITS: u64 = 100_000_000;
 
 /// Appends the first `len` of `bytes`. Growing by a fixed size and cutting back beats a copy of variable length.
 #[inline(always)]
@@ -25,36 +26,31 @@ pub fn write_string_bytes(out: &mut Vec<u8>, words: &[u32]) {
     write_prefix(out, &last, last.iter().take_while(|&&byte| byte != 0).count());
 }
 
-/// The four decimal digits of a value under 10,000, as numbers, the highest in the low byte.
+/// The eight decimal digits of a value under [`EIGHT_DIGITS`], as numbers, the highest in the low byte.
 #[inline(always)]
-fn four_digits(value: u32) -> u32 {
-    let pairs = (value / 100) | (value % 100) << 16;
-    let tens = (pairs * 103) >> 10 & 0x000F_000F;
+fn eight_digits(value: u32) -> u64 {
+    let fours = u64::from(value / 10_000) | u64::from(value % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x0000_007F_0000_007F;
+    let pairs = hundreds | (fours - hundreds * 100) << 16;
+    let tens = (pairs * 103) >> 10 & 0x000F_000F_000F_000F;
     tens | (pairs - tens * 10) << 8
 }
 
+/// Every id costs the same, however large its module.
 #[inline(always)]
 pub fn write_unsigned(out: &mut Vec<u8>, value: impl Into<u64>) {
     let value = value.into();
-    if value >= 10_000 {
+    if value >= EIGHT_DIGITS {
         return write_large(out, value);
     }
-    let digits = four_digits(value as u32);
-    let zeros = (digits | 1 << 24).trailing_zeros() / 8;
-    write_prefix(out, &((digits | ZEROS) >> (8 * zeros)).to_le_bytes(), 4 - zeros as usize);
+    let digits = eight_digits(value as u32);
+    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+    write_prefix(out, &((digits | ZEROS) >> (8 * zeros)).to_le_bytes(), 8 - zeros as usize);
 }
 
-/// The ids of a large module come here, so up to eight digits take one write.
 fn write_large(out: &mut Vec<u8>, value: u64) {
-    const LIMIT: u64 = 100_000_000;
-    let (high, low) = (value / LIMIT, (value % LIMIT) as u32);
-    let digits = u64::from(four_digits(low / 10_000)) | u64::from(four_digits(low % 10_000)) << 32;
-    let zeros = if high == 0 { digits.trailing_zeros() / 8 } else { 0 };
-    if high != 0 {
-        write_unsigned(out, high);
-    }
-    let text = digits | u64::from_le_bytes(*b"00000000");
-    write_prefix(out, &(text >> (8 * zeros)).to_le_bytes(), 8 - zeros as usize);
+    write_unsigned(out, value / EIGHT_DIGITS);
+    out.extend_from_slice(&(eight_digits((value % EIGHT_DIGITS) as u32) | ZEROS).to_le_bytes());
 }
 
 fn write_sign(out: &mut Vec<u8>, negative: bool) {
