@@ -8,6 +8,8 @@ pub(super) struct Seen {
     ops: [u64; OPS.len().div_ceil(64)],
     /// A bit for each storage class of an `OpVariable`. The last stands for all later ones.
     storage_classes: u32,
+    /// A constant's first word has had its top bit set, or a type's numbers go on past that word.
+    sign_bit: bool,
     pub marks: Marks,
 }
 
@@ -17,6 +19,7 @@ impl Seen {
     pub fn note(&mut self, op: Op, first: u32) {
         self.ops[op as usize / 64] |= 1 << (op as usize % 64);
         self.storage_classes |= u32::from(op == Op::Variable) << first.min(31);
+        self.sign_bit |= (op == Op::Constant) & (first >> 31 != 0) | (op == Op::TypeInt) & (first == 64);
     }
 }
 
@@ -31,6 +34,12 @@ impl Ir {
     #[inline]
     pub fn may_have_marks(&self, marks: Marks) -> bool {
         self.seen.marks.any(marks)
+    }
+
+    /// False if the module has never had a negative integer constant.
+    #[inline]
+    pub fn may_have_negative_constant(&self) -> bool {
+        self.seen.sign_bit
     }
 
     /// False if the module has never had an `OpVariable` of this storage class.

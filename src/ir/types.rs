@@ -146,6 +146,11 @@ impl Ir {
         }
     }
 
+    /// Whether the type is a number or a vector that fails [`Ir::can_compute_with`].
+    pub fn is_narrow(&self, ty: Id) -> bool {
+        self.scalar(self.lanes(ty).0).is_some_and(|scalar| !self.can_compute_with(scalar))
+    }
+
     /// Whether the type holds a number that fails [`Ir::can_compute_with`].
     pub fn is_storage_only(&self, ty: Id) -> bool {
         self.contains_type(ty, |part| self.scalar(part).is_some_and(|scalar| !self.can_compute_with(scalar)))

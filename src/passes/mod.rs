@@ -118,5 +118,6 @@ pub fn passes() -> impl Iterator<Item = PassInfo> {
 /// What follows every pass that changes the module.
 pub(crate) fn finish(ir: &mut Ir) -> Result<()> {
     crate::transform::control::repair::localize_sampled_images(ir);
+    crate::transform::negative_indexes::mend(ir);
     ir.settle()
 }

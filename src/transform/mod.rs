@@ -14,6 +14,7 @@ pub mod interpolants;
 pub mod locals;
 pub mod loops;
 pub mod multidim_arrays;
+pub mod negative_indexes;
 pub mod number;
 pub mod pipeline;
 pub mod spec_constants;

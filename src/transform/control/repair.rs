@@ -6,7 +6,7 @@ use crate::analysis::effects::{Effect, effect};
 use crate::analysis::pointers;
 use crate::grammar::{Class, Decoration, Op, StorageClass};
 use crate::graph::NONE;
-use crate::ir::{Func, Id, Inst, Ir};
+use crate::ir::{Func, Id, Inst, Ir, ScalarKind};
 use crate::transform::locals::ssa::{Promote, Ssa};
 
 /// Makes every definition dominate its uses again. A use gets the value from the last time that the definition ran.
@@ -42,7 +42,8 @@ pub fn restore_dominance(ir: &mut Ir, func: Func) {
                 ir[copy].result
             } else {
                 let variable = *variables.entry(value).or_insert_with(|| spill(ir, func, def));
-                ir.insert_before(anchor, Op::Load, ir[def].ty, &[variable])
+                let loaded = ir.insert_before(anchor, Op::Load, ir.pointee(ir.type_of(variable)), &[variable]);
+                convert(ir, loaded, ir[def].ty, anchor)
             };
             ir.set_arg(user, at, replacement);
         }
@@ -52,13 +53,15 @@ pub fn restore_dominance(ir: &mut Ir, func: Func) {
     }
 }
 
-/// Logical pointers and handles may not pass through a phi.
+/// Logical pointers, handles and numbers that are only for storage may not pass through a phi. Nor may an address in a
+/// matrix, which gets its layout from the chain that leads to it.
 fn is_recomputed(ir: &Ir, def: Inst) -> bool {
     let loads_constant = || {
         let root = pointers::root(ir, ir.arg(def, 0));
         ir[def].op == Op::Load && ir.storage_class(ir.type_of(root)) == Some(StorageClass::UniformConstant)
     };
-    ir.is_barred_from_phis(ir[def].ty)
+    let ty = ir[def].ty;
+    (ir.is_barred_from_phis(ty) || pointers::parent(ir, ir[def].result).is_some() || ir.is_narrow(ty))
         && (matches!(effect(ir, def), Effect::Pure | Effect::Guarded) || loads_constant())
 }
 
@@ -69,13 +72,35 @@ fn copy_before(ir: &mut Ir, def: Inst, anchor: Inst) -> Inst {
     copy
 }
 
-/// A variable that holds the instruction's latest result.
+/// A variable that holds the instruction's latest result, at 32 bits if it [`Ir::is_narrow`].
 fn spill(ir: &mut Ir, func: Func, def: Inst) -> Id {
-    let (value, variable) = (ir[def].result, ir.add_local(func, ir[def].ty));
+    let (value, mut ty) = (ir[def].result, ir[def].ty);
+    let (component, count) = ir.lanes(ty);
+    if let Some(scalar) = ir.scalar(component).filter(|_| ir.is_narrow(ty)) {
+        ty = if scalar.is_integer() {
+            ir.int_type(32, scalar.kind == ScalarKind::Signed)
+        } else {
+            ir.intern(Op::TypeFloat, 0, &[32])
+        };
+        ty = if count > 1 { ir.vector_type(ty, count) } else { ty };
+    }
+    let variable = ir.add_local(func, ty);
     ir.copy_decorations(value, variable, |kind| matches!(kind, Decoration::RelaxedPrecision | Decoration::NonUniform));
     let after = if ir[def].op == Op::Phi { ir.body_start(ir.block_of(def)) } else { ir.next(def) };
-    ir.insert_before(after, Op::Store, 0, &[variable, value]);
+    let stored = convert(ir, value, ty, after);
+    ir.insert_before(after, Op::Store, 0, &[variable, stored]);
     variable
+}
+
+/// `value` at the width of `ty`.
+fn convert(ir: &mut Ir, value: Id, ty: Id, anchor: Inst) -> Id {
+    let op = match ir.scalar(ir.lanes(ty).0).map(|scalar| scalar.kind) {
+        _ if ir.type_of(value) == ty => return value,
+        Some(ScalarKind::Signed) => Op::SConvert,
+        Some(ScalarKind::Unsigned) => Op::UConvert,
+        _ => Op::FConvert,
+    };
+    ir.insert_before(anchor, op, ty, &[value])
 }
 
 /// An image or a sampler may only be used in the block that loads or combines it. Gives `user` copies of those that

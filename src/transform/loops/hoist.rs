@@ -4,7 +4,7 @@ use super::Loop;
 use crate::analysis::effects::{Effect, can_speculate, effect, promises_no_wrap};
 use crate::analysis::pointers::{Memory, MemoryKinds};
 use crate::grammar::Op;
-use crate::ir::{Func, Inst, Ir};
+use crate::ir::{Func, Id, Inst, Ir};
 
 pub fn hoist(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds) {
     let cfg = ir.cfg(func);
@@ -39,7 +39,12 @@ pub fn hoist(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds) {
 /// Whether the instruction may run where it would not have.
 fn is_harmless(ir: &Ir, inst: Inst) -> bool {
     match ir[inst].op {
-        Op::AccessChain => ir.arg_ids(inst).skip(1).all(|index| ir.is_const(index)),
+        Op::AccessChain => {
+            let within = |ty: Id, index: Id| {
+                ir.const_u32(index).filter(|&at| Some(at) < ir.part_count(ty)).map(|at| ir.part_type(ty, at))
+            };
+            ir.arg_ids(inst).skip(1).try_fold(ir.pointee(ir.type_of(ir.arg(inst, 0))), within).is_some()
+        }
         _ => can_speculate(ir, inst) && ir.op_of(ir[inst].ty) != Op::TypeCooperativeMatrixKHR,
     }
 }

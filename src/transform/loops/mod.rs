@@ -198,7 +198,7 @@ fn close_loops<T>(ir: &mut Ir, plans: &mut Vec<(Loop, T)>, wanted: impl Fn(&(Loo
                 ir.remove(inst);
                 break;
             }
-            if ir.scalar(ty).is_none() && ir.part_count(ty).is_none() {
+            if ir.scalar(ty).is_none() && ir.part_count(ty).is_none() || ir.is_narrow(ty) {
                 open.push(header);
                 continue;
             }
