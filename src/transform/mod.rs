@@ -1,6 +1,7 @@
 //! The engines that the recipes and the named passes share. Each keeps its scratch space between functions.
 
 pub mod ccp;
+pub mod choices;
 pub mod control;
 pub mod copy_blocks;
 pub mod copy_value;
@@ -19,3 +20,4 @@ pub mod number;
 pub mod pipeline;
 pub mod spec_constants;
 pub mod storage_class;
+pub mod texel_pointers;

@@ -12,7 +12,7 @@ use super::locals::ssa::Promote;
 use super::locals::{self, privates};
 use super::loops::unroll::Loops;
 use super::number::Jobs;
-use super::spec_constants;
+use super::{choices, spec_constants, texel_pointers};
 use crate::analysis::calls::CallGraph;
 use crate::error::Result;
 use crate::grammar::Op;
@@ -68,6 +68,7 @@ impl Pipeline<'_> {
         if ir.may_have([Op::CopyMemory]) {
             expand_memory_copies(ir);
         }
+        let has_texel_pointers = self.goal == Goal::Legality && texel_pointers::take_images(ir);
         if !is_one_entry_point(ir) {
             self.inline(ir);
         }
@@ -75,6 +76,10 @@ impl Pipeline<'_> {
             self.engines.kinds.clear();
         }
         self.simplify_all(ir);
+        if has_texel_pointers {
+            texel_pointers::take_addresses(ir);
+            self.simplify_all(ir);
+        }
     }
 
     /// Folds what no longer depends on specialization, and gives equal constants one id.
@@ -163,6 +168,9 @@ impl Pipeline<'_> {
             self.engines.splitter.run(ir, func, if is_legalizing { Policy::Structs } else { Policy::Named });
             self.engines.ssa.run(ir, func, Promote { handle_phis: is_legalizing, ..Promote::ALL });
         }
+        if is_legalizing && ir.may_have([Op::Phi, Op::Select]) {
+            choices::narrow(ir, func);
+        }
         start != ir.edits()
     }
 
@@ -172,7 +180,9 @@ impl Pipeline<'_> {
         self.engines.numbering.run(ir, func, &mut self.engines.kinds, Some(&mut self.engines.folder), Jobs::ALL);
         let numbered = ir.edits();
         if ir.has_branches(func) {
-            if is_first && may_have_constant_cycle(ir, func) {
+            // A loop that ends in its first trip may still carry a handle round.
+            let must_be_thorough = self.goal == Goal::Legality && ir.may_have([Op::LoopMerge]);
+            if must_be_thorough || is_first && may_have_constant_cycle(ir, func) {
                 self.engines.ccp.run(ir, &mut self.engines.folder, func);
             }
             self.engines.branches.fold(ir, func);

@@ -85,9 +85,12 @@ fn convert_instruction(ir: &mut Ir, inst: Inst, pointees: &Pointees) {
     ir.rewrite(inst, untyped, &[&[pointee], ir.args(inst)].concat());
 }
 
-/// A `DebugGlobalVariable` cannot name an untyped variable.
+/// Neither a `DebugGlobalVariable` nor a `DebugDeclare` can name an untyped variable.
 fn forget_debug_variables(ir: &mut Ir) {
     const VARIABLE: usize = 9;
+    let declares_untyped =
+        |&inst: &Inst| ir.is_debug_declare(inst) && ir.op_of(ir.arg(inst, 3)) == Op::UntypedVariableKHR;
+    ir.all_code().filter(declares_untyped).collect::<Vec<Inst>>().into_iter().for_each(|inst| ir.remove(inst));
     let is_stale = |&inst: &Inst| {
         ir.debug_op(inst) == Some(ShaderDebugInfo::DebugGlobalVariable)
             && ir.op_of(ir.arg(inst, VARIABLE)) == Op::UntypedVariableKHR

@@ -34,7 +34,7 @@ pub fn restore_dominance(ir: &mut Ir, func: Func) {
                 ir.remove(user);
                 break;
             }
-            let anchor = if is_phi { ir.body_end(place) } else { user };
+            let anchor = if is_phi || ir[user].op.is_terminator() { ir.body_end(place) } else { user };
             let replacement = if is_recomputed(ir, def) && copies_left > 0 {
                 copies_left -= 1;
                 let copy = copy_before(ir, def, anchor);

@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use super::control::branches::owner;
 use super::control::{body, gather_edges};
 use super::copy_blocks::{copy_blocks, copy_of};
-use crate::grammar::{Decoration, Op};
+use crate::grammar::{Capability, Decoration, Op};
 use crate::graph::NONE;
 use crate::ir::{Cfg, Func, Id, Inst, Ir, Loc, SideTable};
 
@@ -108,6 +108,15 @@ impl<'a> Loop<'a> {
         target != self.header && (sources().count() > 1 || !sources().all(falls_in))
     }
 
+    /// Whether it chooses between handles or pointers in a way that the module's capabilities forbid.
+    fn has_illegal_phi(self, ir: &Ir) -> bool {
+        let mut phis = (self.header..=self.merge).flat_map(|block| ir.phis(self.label(block)));
+        phis.any(|phi| ir.is_barred_from_phis(ir[phi].ty))
+            && ![Capability::VariablePointersStorageBuffer, Capability::BindlessTextureNV]
+                .into_iter()
+                .any(|capability| ir.has_capability(capability))
+    }
+
     /// Whether no merge instruction names the header and the merge block heads no loop, so code can go on either side.
     fn stands_alone(self) -> bool {
         let place = self.cfg.place(self.header);
@@ -175,13 +184,16 @@ fn blocks_since(ir: &Ir, first: Id) -> impl Iterator<Item = Id> {
 }
 
 /// Makes code after each loop that `wanted` picks take the loop's values through phis in its merge block, so that
-/// copies can add their own. Drops the plan of a loop that hands on something which a phi cannot carry.
+/// copies can add their own. Drops the plan of a loop that hands on something which a phi cannot carry, unless the loop is
+/// illegal as it is, and its copies are the way to legalize it.
 fn close_loops<T>(ir: &mut Ir, plans: &mut Vec<(Loop, T)>, wanted: impl Fn(&(Loop, T)) -> bool) {
     let Some(cfg) = plans.iter().find(|plan| wanted(plan)).map(|plan| plan.0.cfg) else { return };
     let mut loop_of = vec![NONE; cfg.blocks.len()];
     for (each, _) in plans.iter().filter(|plan| wanted(plan)) {
         each.range().for_each(|block| loop_of[block as usize] = each.header);
     }
+    let illegal: Vec<u32> =
+        plans.iter().filter(|plan| wanted(plan) && plan.0.has_illegal_phi(ir)).map(|plan| plan.0.header).collect();
     let loop_at = |block: Id| loop_of.get(cfg.number(block) as usize).copied().unwrap_or(NONE);
     let mut phis: FxHashMap<Id, Id> = FxHashMap::default();
     let mut open: Vec<u32> = Vec::new();
@@ -198,7 +210,8 @@ fn close_loops<T>(ir: &mut Ir, plans: &mut Vec<(Loop, T)>, wanted: impl Fn(&(Loo
                 ir.remove(inst);
                 break;
             }
-            if ir.scalar(ty).is_none() && ir.part_count(ty).is_none() || ir.is_narrow(ty) {
+            let is_plain = (ir.scalar(ty).is_some() || ir.part_count(ty).is_some()) && !ir.is_narrow(ty);
+            if !is_plain && illegal.binary_search(&header).is_err() {
                 open.push(header);
                 continue;
             }
