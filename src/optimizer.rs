@@ -169,6 +169,7 @@ impl Optimizer {
         engines.give_back(&ir);
         let output = written.unwrap_or_else(|| ir.write(nops));
         check_bound(ir.bound(), output[3], options.max_id_bound)?;
+        ir.give_back();
         Ok(output)
     }
 
@@ -191,7 +192,7 @@ fn undo_growth(ir: &mut Ir, before: &[u32]) -> Result<Option<Vec<u32>>> {
     if after.len() <= before.len() || ir.has_debug_info() || ir.has_locations() {
         return Ok(Some(after));
     }
-    *ir = Ir::load(Module::read(before)?, true)?;
+    ir.take_over(Ir::load(Module::read(before)?, true)?);
     Ok(None)
 }
 

@@ -31,20 +31,41 @@ pub trait Spare: Default + 'static {
     /// The thread's own, with stale contents, or new ones.
     #[inline]
     fn take() -> Self {
-        Self::SHELF.try_with(|shelf| shelf.tables.take()).ok().flatten().unwrap_or_default()
+        Self::SHELF.try_with(|shelf| shelf.tables.take()).ok().flatten().unwrap_or_else(new)
     }
 
     /// Gives them to the thread or frees them, after a call in which they held up to `items`.
     #[inline]
     fn keep(self, items: usize) {
+        let mut left = Some(self);
         // This fails while the thread ends.
         _ = Self::SHELF.try_with(|shelf| {
             let size = shelf.size.get().max(items);
             let stays = size <= items.saturating_mul(4).clamp(SMALL, LARGE);
             shelf.size.set(if stays { size } else { 0 });
-            shelf.tables.set(stays.then_some(self));
+            if stays {
+                shelf.tables.swap(Cell::from_mut(&mut left));
+            } else {
+                free(shelf.tables.take());
+            }
         });
+        if left.is_some() {
+            free(left);
+        }
     }
+}
+
+// These two keep much code off the path of a thread's later calls.
+#[cold]
+#[inline(never)]
+fn new<T: Default>() -> T {
+    T::default()
+}
+
+#[cold]
+#[inline(never)]
+fn free<T>(tables: T) {
+    drop(tables);
 }
 
 macro_rules! shelve {

@@ -1,5 +1,7 @@
 //! Specialization at pipeline-creation time: the work that no value can change is done once.
 
+use std::sync::Arc;
+
 use crate::binary::Module;
 use crate::grammar::Op;
 use crate::ir::{Inst, Ir, Nops};
@@ -27,7 +29,7 @@ pub struct MapEntry {
 /// A module that is ready to be specialized. It never changes, so threads can share it.
 #[derive(Clone, Debug)]
 pub struct Specializer {
-    ir: Ir,
+    ir: Arc<Ir>,
     /// By `SpecId`. Several constants may share one.
     constants: Vec<(u32, Inst)>,
     max_id_bound: u32,
@@ -44,18 +46,19 @@ impl Specializer {
         let module = if options.validate { read_valid(words, env, &options.validator)? } else { Module::read(words)? };
         let mut ir = Ir::load(module, options.validate)?;
         let mut engines = Engines::borrow();
+        engines.start(&ir);
         Pipeline::new(&ir, &mut engines, Goal::Speed).optimize(&mut ir);
         sweep_module(&mut ir, &mut engines, KEEP)?;
         engines.give_back(&ir);
         // Loading it again leaves out the removed instructions, which each call would copy.
-        let mut ir = Ir::load(Module::read(&finish(&mut ir, options.max_id_bound)?)?, options.validate)?;
+        let mut ir = Ir::load(Module::read(&finish(ir, options.max_id_bound)?)?, options.validate)?;
         ir.drop_redundant_markers();
         for func in ir.bodies() {
             ir.cfg(func);
         }
         let mut constants = spec_constants::specializable(&ir);
         constants.sort_unstable();
-        Ok(Specializer { ir, constants, max_id_bound: options.max_id_bound })
+        Ok(Specializer { ir: ir.into(), constants, max_id_bound: options.max_id_bound })
     }
 
     /// The module with these values frozen and folded in, and the code that they turn off removed.
@@ -68,12 +71,13 @@ impl Specializer {
         if let Some(pair) = ids.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(invalid(format!("specialization constant {} has two entries", pair[0])));
         }
-        let mut ir = self.ir.clone();
+        let mut ir = self.ir.copy();
         for entry in entries {
             self.constants_of(entry.constant_id).try_for_each(|constant| set(&mut ir, constant, entry, data))?;
         }
         spec_constants::freeze(&mut ir);
         let mut engines = Engines::borrow();
+        engines.start(&ir);
         let mut pipeline = Pipeline::new(&ir, &mut engines, Goal::Speed);
         pipeline.prepare_constants(&mut ir);
         check_lengths(&ir)?;
@@ -81,7 +85,7 @@ impl Specializer {
         pipeline.simplify_all(&mut ir);
         sweep_module(&mut ir, &mut engines, KEEP)?;
         engines.give_back(&ir);
-        finish(&mut ir, self.max_id_bound)
+        finish(ir, self.max_id_bound)
     }
 
     /// The bytes of a value that is written as in assembly, or as `true` or `false`, for the constant with this id.
@@ -105,10 +109,11 @@ impl Specializer {
     }
 }
 
-fn finish(ir: &mut Ir, max_id_bound: u32) -> Result<Vec<u32>> {
-    crate::passes::finish(ir)?;
-    let words = ir.write(Nops::Skip);
-    crate::optimizer::check_bound(ir.header.bound, words[3], max_id_bound).map(|()| words)
+fn finish(mut ir: Box<Ir>, max_id_bound: u32) -> Result<Vec<u32>> {
+    crate::passes::finish(&mut ir)?;
+    let (words, bound) = (ir.write(Nops::Skip), ir.header.bound);
+    ir.give_back();
+    crate::optimizer::check_bound(bound, words[3], max_id_bound).map(|()| words)
 }
 
 fn size_of_value(ir: &Ir, constant: Inst) -> usize {

@@ -1,23 +1,32 @@
 //! Which function needs which.
 
+use std::cell::RefCell;
+
 use crate::grammar::Op;
 use crate::graph::{Graph, Search};
 use crate::ir::{Func, Ir, Section};
+use crate::spare::{Spare, refill, shelve};
 
+#[derive(Default)]
 pub struct CallGraph {
     /// By [`Func::index`]: an edge for each call, and for each other mention of a function in code.
     graph: Graph,
     functions: Vec<Option<Func>>,
     /// Those that must stay as they are called from outside: entry points, exports, and any used other than by a call.
     pub roots: Vec<Func>,
+    search: RefCell<Search>,
 }
+
+shelve!(CallGraph);
 
 impl CallGraph {
     pub fn new(ir: &Ir) -> CallGraph {
-        let mut functions = vec![None; ir.function_limit()];
+        let CallGraph { mut graph, mut functions, mut roots, search } = CallGraph::take();
+        refill(&mut functions, ir.function_limit(), None);
         ir.functions().for_each(|func| functions[func.index()] = Some(func));
-        let mut roots: Vec<Func> = ir.entry_points().map(|entry| entry.func).collect();
-        let mut graph = Graph::with_capacity(functions.len(), 2 * functions.len());
+        roots.clear();
+        roots.extend(ir.entry_points().map(|entry| entry.func));
+        graph.clear();
         for &slot in &functions {
             if let Some(func) = slot {
                 roots.extend(ir.is_exported(ir.function_id(func)).then_some(func));
@@ -41,7 +50,13 @@ impl CallGraph {
         }
         roots.sort_unstable();
         roots.dedup();
-        CallGraph { graph, functions, roots }
+        CallGraph { graph, functions, roots, search }
+    }
+
+    /// Leaves its memory to the thread.
+    pub fn give_back(self) {
+        let size = self.functions.len().max(self.graph.edge_count()).max(self.roots.capacity());
+        self.keep(size);
     }
 
     /// What the function calls, once for each call.
@@ -51,9 +66,11 @@ impl CallGraph {
 
     /// The functions that `from` need, themselves included. Outside recursion, each comes after all that it calls.
     pub fn reached(&self, from: impl IntoIterator<Item = Func>) -> Vec<Func> {
-        let mut search = Search::default();
+        let mut search = self.search.borrow_mut();
         search.run(&self.graph, from.into_iter().map(|func| func.index() as u32));
-        search.postorder.iter().filter_map(|&at| self.functions[at as usize]).collect()
+        let mut reached = Vec::with_capacity(search.postorder.len());
+        reached.extend(search.postorder.iter().filter_map(|&at| self.functions[at as usize]));
+        reached
     }
 
     /// [`CallGraph::reached`] from the roots.

@@ -80,8 +80,7 @@ pub struct MemoryKinds {
     /// The marks of a type and of all that it contains.
     contained: SideTable<Option<Marks>>,
     stack: Vec<Id>,
-    /// Whether outputs are shared between invocations, and whether built-ins can change under ray tracing.
-    stages: Option<(bool, bool)>,
+    stages: Option<Stages>,
     /// By storage class, the marks of all its global variables.
     of_classes: Vec<(u32, Marks)>,
     has_mistyped_arguments: Option<bool>,
@@ -150,7 +149,6 @@ impl MemoryKinds {
         }
         // A pointer that cannot be traced may lead into any variable of its class.
         let marks = self.marks_behind(ir, root) | if is_variable { Marks::NONE } else { self.of_class(ir, class) };
-        let (shares_outputs, traces_rays) = *self.stages.get_or_insert_with(|| stages(ir));
         // On an image, these decorations are about its texels and not its handle.
         if class == UniformConstant && is_variable {
             return Memory::ReadOnly;
@@ -158,24 +156,27 @@ impl MemoryKinds {
         if marks.any(Marks::VOLATILE) || parent(ir, root).is_some() {
             return Memory::Volatile;
         }
+        let mut stages = || *self.stages.get_or_insert_with(|| Stages::of(ir));
         match class {
             _ if marks.any(Marks::COHERENT) => Memory::Coherent,
             Workgroup if !is_variable => Memory::Coherent,
             _ if !is_variable => Memory::Unknown,
-            Input if marks.any(Marks::BUILT_IN) && can_change(ir, root, traces_rays) => Memory::Unknown,
+            Input if marks.any(Marks::BUILT_IN) && can_change(ir, root, stages().trace_rays) => Memory::Unknown,
             Input | PushConstant => Memory::ReadOnly,
             Uniform if !marks.any(Marks::BUFFER_BLOCK) => Memory::ReadOnly,
             Uniform | StorageBuffer if is_unwritten(ir, root) => Memory::ReadOnly,
             TaskPayloadWorkgroupEXT if is_only(ir, ExecutionModel::MeshEXT) => Memory::ReadOnly,
             Uniform | StorageBuffer | Workgroup => Memory::Shared,
-            Output if shares_outputs => Memory::Shared,
+            Output if stages().share_outputs => Memory::Shared,
             Output | Private => Memory::Private,
             _ => Memory::Unknown,
         }
     }
 
     fn marks_behind(&mut self, ir: &Ir, pointer: Id) -> Marks {
-        ir.marks(pointer) | self.contained_marks(ir, data_type(ir, pointer))
+        // No other mark on a type has a bearing on its memory.
+        let may_matter = ir.may_have_marks(Marks::VOLATILE | Marks::COHERENT | Marks::BUFFER_BLOCK);
+        ir.marks(pointer) | if may_matter { self.contained_marks(ir, data_type(ir, pointer)) } else { Marks::NONE }
     }
 
     #[inline(never)]
@@ -189,6 +190,7 @@ impl MemoryKinds {
         })
     }
 
+    #[inline(never)]
     fn contained_marks(&mut self, ir: &Ir, ty: Id) -> Marks {
         let is_aggregate = |ty: Id| matches!(ir.op_of(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray);
         self.stack.extend(is_aggregate(ty).then_some(ty));
@@ -232,14 +234,30 @@ fn is_only(ir: &Ir, model: u32) -> bool {
     ir.entry_points().next().is_some() && ir.entry_points().all(|entry| entry.model == model)
 }
 
-fn stages(ir: &Ir) -> (bool, bool) {
-    use ExecutionModel::*;
-    let has = |models: &[u32]| ir.entry_points().any(|entry| models.contains(&entry.model));
-    let is_library = ir.entry_points().next().is_none();
-    (
-        is_library || has(&[TessellationControl, MeshNV, MeshEXT, TaskNV, TaskEXT]),
-        is_library || has(&[RayGenerationKHR, IntersectionKHR, AnyHitKHR, ClosestHitKHR, MissKHR, CallableKHR]),
-    )
+/// What any of a module's entry points may do.
+#[derive(Clone, Copy)]
+struct Stages {
+    share_outputs: bool,
+    trace_rays: bool,
+}
+
+impl Stages {
+    fn of(ir: &Ir) -> Stages {
+        use ExecutionModel::*;
+        let stages = ir.entry_points().map(|entry| Stages {
+            share_outputs: matches!(entry.model, TessellationControl | MeshNV | MeshEXT | TaskNV | TaskEXT),
+            trace_rays: matches!(
+                entry.model,
+                RayGenerationKHR | IntersectionKHR | AnyHitKHR | ClosestHitKHR | MissKHR | CallableKHR
+            ),
+        });
+        let either = |a: Stages, b: Stages| Stages {
+            share_outputs: a.share_outputs | b.share_outputs,
+            trace_rays: a.trace_rays | b.trace_rays,
+        };
+        // A library may be linked into any stage.
+        stages.reduce(either).unwrap_or(Stages { share_outputs: true, trace_rays: true })
+    }
 }
 
 /// Built-ins that change under an invocation, whether or not the front end says `Volatile`.

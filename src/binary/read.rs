@@ -83,6 +83,7 @@ impl<'a> Module<'a> {
     }
 
     /// Reads to the end, or leaves `place` at a faulty instruction. An id of 0 may pass.
+    #[inline(never)]
     fn read_from(&mut self, place: &mut usize, kinds: &mut [Kind]) -> Result<()> {
         let (all, mut at): (&[u32], usize) = (&self.words, *place);
         while let Some(&first) = all.get(at) {

@@ -1,7 +1,9 @@
 //! Quick ways through the commonest instructions, which give the kinds that walking the grammar would.
 
 use super::{Definitions, Id, set_bits, string_len};
-use crate::grammar::{Enumerant, ExtSet, KINDS, Kind, OPS, Op, OpInfo, Operand, Quantifier, SETS, table};
+use crate::grammar::{
+    CAPABILITY_WORDS, Enumerant, ExtSet, KINDS, Kind, OPS, Op, OpInfo, Operand, Quantifier, SETS, table,
+};
 
 /// What the opcode alone says of an instruction's words.
 #[derive(Clone, Copy)]
@@ -10,9 +12,11 @@ pub struct Shape {
     pub kinds: [Kind; Shape::WORDS],
     has_type: bool,
     has_result: bool,
-    /// `kinds` can hold for an instruction of `least..=most` words.
-    least: u16,
-    most: u16,
+    /// A bit for each number of words at which `kinds` holds, whatever they are. The last stands for all higher ones.
+    plain_lengths: u16,
+    /// `kinds` can hold for an instruction of `least..=most` words. [`Shape::ANY`] is no limit.
+    least: u8,
+    most: u8,
     /// A bit for each word whose value decides that: an enumerant, which must take no operands, or a string.
     checked: u8,
     /// Whether ids may follow the string.
@@ -23,6 +27,8 @@ static SHAPES: [Shape; OPS.len()] = table!(OPS, Shape::new(&OPS[0]), |info| Shap
 
 impl Shape {
     pub const WORDS: usize = 8;
+    const ANY: usize = u8::MAX as usize;
+    const LONG: usize = u16::BITS as usize - 1;
 
     #[inline(always)]
     pub fn of(op: Op) -> &'static Shape {
@@ -41,7 +47,9 @@ impl Shape {
             let repeats = matches!(quantifier, Quantifier::Many);
             least += matches!(quantifier, Quantifier::One) as usize;
             match (*kind, others) {
-                (Kind::IdRef | Kind::PairIdRefIdRef, _) => most = if repeats { u16::MAX as usize } else { most + 1 },
+                (Kind::IdRef | Kind::PairIdRefIdRef, _) => {
+                    most = if repeats || most == Shape::ANY { Shape::ANY } else { most + 1 }
+                }
                 _ if most >= Shape::WORDS => break,
                 (Kind::LiteralInteger, _) if repeats => {
                     while most < Shape::WORDS {
@@ -53,7 +61,7 @@ impl Shape {
                 }
                 (Kind::LiteralString, [] | [Operand { kind: Kind::IdRef, quantifier: Quantifier::Many, .. }]) => {
                     (kinds[most], checked, has_tail) = (*kind, checked | 1 << most, !others.is_empty());
-                    most = u16::MAX as usize;
+                    most = Shape::ANY;
                 }
                 _ if BARE[*kind as usize] != 0 && !repeats => {
                     (kinds[most], checked, most) = (*kind, checked | 1 << most, most + 1);
@@ -62,8 +70,13 @@ impl Shape {
             }
             rest = others;
         }
+        let (mut plain_lengths, mut len) = (0, least);
+        while len <= most && len <= Shape::LONG && (checked as u32).trailing_zeros() as usize >= len {
+            plain_lengths |= ((len < Shape::LONG || most == Shape::ANY) as u16) << len;
+            len += 1;
+        }
         let (has_type, has_result) = (info.has_type, info.has_result);
-        Shape { kinds, has_type, has_result, least: least as u16, most: most as u16, checked, has_tail }
+        Shape { kinds, has_type, has_result, plain_lengths, least: least as u8, most: most as u8, checked, has_tail }
     }
 
     /// The words before the operands.
@@ -82,12 +95,12 @@ impl Shape {
     /// Whether `kinds` holds for an instruction of `len` words, whatever they are.
     #[inline(always)]
     pub fn is_plain(&self, len: usize) -> bool {
-        self.allows(len) & (self.checked_among(len) == 0)
+        self.plain_lengths >> len.min(Shape::LONG) & 1 != 0
     }
 
     #[inline(always)]
     fn allows(&self, len: usize) -> bool {
-        (usize::from(self.least) <= len) & (len <= usize::from(self.most))
+        (usize::from(self.least) <= len) & (len.min(Shape::ANY) <= usize::from(self.most))
     }
 
     #[inline(always)]
@@ -106,7 +119,7 @@ impl Shape {
                 kinds[at + 1..at + len].fill(Kind::Continued);
                 self.has_tail || at + len == words.len()
             }),
-            kind => is_in(words[at], BARE[kind as usize]),
+            kind => is_in(words[at], BARE[kind as usize]) || kind == Kind::Capability && is_capability(words[at]),
         })
     }
 }
@@ -133,9 +146,25 @@ const fn of_kind(kind: Kind) -> &'static [Enumerant] {
 static BARE: [u128; KINDS.len()] = table!(KINDS, 0, |kind| taking(kind.enumerants, 0, Kind::IdRef));
 const NUMBER_DECORATIONS: u128 = taking(of_kind(Kind::Decoration), 1, Kind::LiteralInteger);
 const BUILT_IN_DECORATIONS: u128 = taking(of_kind(Kind::Decoration), 1, Kind::BuiltIn);
+const SIZE_MODES: u128 = taking(of_kind(Kind::ExecutionMode), 3, Kind::LiteralInteger);
 /// By the number of their operands, from 1.
 static GLSL_FUNCTIONS: [u128; 3] =
     table!([1, 2, 3], 0, |count| taking(SETS[ExtSet::Glsl as usize].instructions, *count, Kind::IdRef));
+
+/// A bit for each. Those of extensions are far apart in a long list.
+static CAPABILITIES: [u64; CAPABILITY_WORDS] = {
+    let (mut bits, mut rest) = ([0; CAPABILITY_WORDS], of_kind(Kind::Capability));
+    while let [Enumerant { value, .. }, others @ ..] = rest {
+        bits[*value as usize / 64] |= 1 << (*value % 64);
+        rest = others;
+    }
+    bits
+};
+
+#[inline(always)]
+fn is_capability(value: u32) -> bool {
+    CAPABILITIES.get(value as usize / 64).is_some_and(|bits| bits >> (value % 64) & 1 != 0)
+}
 
 #[inline(always)]
 fn is_in(value: u32, values: u128) -> bool {
@@ -155,6 +184,14 @@ fn is_usual(defs: &impl Definitions, op: Op, words: &[u32], kinds: &mut [Kind]) 
         (Op::Constant, &[_, ty, _, _], [.., kind]) => {
             *kind = Kind::LiteralContextDependentNumber;
             matches!(defs.number_type(ty), Some((_, 1..=32)))
+        }
+        (Op::ExecutionMode, &[_, _, mode, _, _, _], [_, _, _, sizes @ ..]) => {
+            sizes.fill(Kind::LiteralInteger);
+            is_in(mode, SIZE_MODES)
+        }
+        (Op::TypeImage, &[_, _, _, dim, _, _, _, _, format], [.., kind]) => {
+            *kind = Kind::ImageFormat;
+            is_in(dim, BARE[Kind::Dim as usize]) && is_in(format, BARE[Kind::ImageFormat as usize])
         }
         (Op::ExtInst, &[_, _, _, import, number, _, ref more @ ..], [_, _, _, _, kind, ..]) => {
             *kind = Kind::LiteralExtInstInteger;
@@ -176,11 +213,11 @@ mod tests {
         let text = "%1 = OpTypeInt 32 0\n%12 = OpExtInstImport \"GLSL.std.450\"";
         let words = assemble(text, TargetEnv::Universal1_0, &AssembleOptions { preserve_numeric_ids: true }).unwrap();
         let module = Module::read(&words).unwrap();
-        let values = [0, 1, 11, 12, 30, 0x6161_6161];
+        let values = [0, 1, 11, 12, 17, 30, 4427, 0x6161_6161];
         for info in &OPS {
             let shape = Shape::of(info.op);
             let lists =
-                (0..11).flat_map(|len| (0..36).map(move |n| [values[n / 6], values[n % 6]].repeat(5)[..len].to_vec()));
+                (0..18).flat_map(|len| (0..64).map(move |n| [values[n / 8], values[n % 8]].repeat(9)[..len].to_vec()));
             for args in lists.flat_map(|args| [args.iter().rev().copied().collect(), args]) {
                 let words = [&[1; 3][..shape.head()], &args].concat();
                 let (mut quick, mut slow) = (shape.kinds.to_vec(), vec![Kind::IdRef; args.len()]);

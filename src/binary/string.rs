@@ -10,6 +10,15 @@ pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)
 }
 
+/// Whether the string at the start of `words` is `text`, which has no zero byte.
+pub fn string_is(words: &[u32], text: &str) -> bool {
+    let (whole, rest) = text.as_bytes().as_chunks::<4>();
+    let last =
+        |&word: &u32| word.to_le_bytes()[rest.len()] == 0 && word.to_le_bytes().iter().zip(rest).all(|(a, b)| a == b);
+    words.get(whole.len()).is_some_and(last)
+        && whole.iter().zip(words).all(|(&bytes, &word)| u32::from_le_bytes(bytes) == word)
+}
+
 /// The string at the start of `words`, with bytes that are not UTF-8 replaced.
 pub fn decode_string(words: &[u32]) -> String {
     let mut bytes = Vec::with_capacity(4 * string_len(words).unwrap_or(0));

@@ -1,6 +1,5 @@
 //! The state behind `spv_optimizer_t`: an [`Optimizer`], and the client's callbacks around it.
 
-use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
 use std::sync::{Mutex, PoisonError};
 
@@ -44,7 +43,7 @@ pub struct spv_optimizer_t {
     /// An error from a registration that had no way to return it. Every run fails with it.
     deferred: Option<Error>,
     /// The pass names that C has been given.
-    names: Mutex<BTreeMap<&'static str, CString>>,
+    names: Mutex<Vec<CString>>,
     pub(super) consumer: Consumer,
     pub(super) print_all: spv_hone_writer_t,
     pub(super) time_report: spv_hone_writer_t,
@@ -103,8 +102,12 @@ impl spv_optimizer_t {
     /// Null past the last pass. The string lives as long as `self`.
     pub(super) fn pass_name(&self, index: usize) -> *const c_char {
         let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
-        let intern = |name| names.entry(name).or_insert_with(|| c_string(name)).as_ptr();
-        self.passes.pass_names().nth(index).map_or(std::ptr::null(), intern)
+        let Some(name) = self.passes.pass_names().nth(index) else { return std::ptr::null() };
+        let at = names.iter().position(|known| known.as_bytes() == name.as_bytes()).unwrap_or_else(|| {
+            names.push(c_string(name));
+            names.len() - 1
+        });
+        names[at].as_ptr()
     }
 
     /// The passes, with the client's sets as they are now.

@@ -106,6 +106,9 @@ pub struct SetInfo {
     pub instructions: &'static [Enumerant],
 }
 
+/// The length of a table of 64-bit words with a bit for each capability.
+pub const CAPABILITY_WORDS: usize = KINDS[Kind::Capability as usize].enumerants.last().unwrap().value as usize / 64 + 1;
+
 static OP_BY_CODE: [Option<Op>; generated::OPCODE_LIMIT] = {
     let mut table = [None; generated::OPCODE_LIMIT];
     let mut at = 0;
@@ -216,6 +219,21 @@ impl Kind {
     /// The enumerant's name, for messages.
     pub fn name_of(self, value: u32) -> &'static str {
         self.enumerant(value).map_or("(unknown)", |e| e.name)
+    }
+
+    /// As [`Kind::name_of`], but looks the name up only if it is shown.
+    #[inline]
+    pub fn named(self, value: u32) -> Named {
+        Named(self, value)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Named(Kind, u32);
+
+impl std::fmt::Display for Named {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.0.name_of(self.1))
     }
 }
 

@@ -18,10 +18,6 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn with_capacity(nodes: usize, edges: usize) -> Graph {
-        Graph { ends: Vec::with_capacity(nodes), targets: Vec::with_capacity(edges) }
-    }
-
     pub fn clear(&mut self) {
         self.ends.clear();
         self.targets.clear();

@@ -10,36 +10,51 @@ use super::{Data, Id, Inst, Ir, Section, attached};
 use crate::error::{ErrorKind, Result};
 use crate::grammar::{OPS, Op, table};
 
-/// The instructions with rules beyond those for every operand.
-static HAS_RULES: [bool; OPS.len()] = table!(OPS, false, |info| {
-    info.op.is_branch() || matches!(info.op, Op::SelectionMerge | Op::LoopMerge | Op::Phi | Op::FunctionCall)
+/// How an opcode's operands are checked.
+#[derive(Clone, Copy, PartialEq)]
+enum Operands {
+    /// They are ids that come earlier, or no ids.
+    Plain,
+    /// A name or a plain decoration has one id, which may come later.
+    Target,
+    /// There are rules beyond those for every operand.
+    Ruled,
+}
+
+static OPERANDS: [Operands; OPS.len()] = table!(OPS, Operands::Plain, |info| match info.op {
+    Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate => Operands::Target,
+    Op::SelectionMerge | Op::LoopMerge | Op::Phi | Op::FunctionCall | Op::Function => Operands::Ruled,
+    op if op.is_branch() => Operands::Ruled,
+    _ => Operands::Plain,
 });
 
 impl Ir {
     /// Instructions must still be in the order of the binary, where a function's are one run of handles.
     pub(super) fn check_references(&self) -> Result<()> {
-        let mut foreign = 0..0;
-        for (data, at) in self.insts[FIRST as usize..].iter().zip(FIRST..) {
-            let inst = Inst(at);
-            // A name or a plain decoration has one id, which may come later.
-            if matches!(data.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate)
-                && self.pool[data.start as usize] < self.bound()
-            {
-                continue;
+        let (mut foreign, mut at) = (0..0, FIRST);
+        while let Some(inst) = self.next_unusual(at, foreign.clone()) {
+            if self[inst].op == Op::Function {
+                foreign = self.functions[0].def.0..inst.0;
             }
-            if data.op == Op::Function {
-                foreign = self.functions[0].def.0..at;
-            }
-            // These tests are joined without branching, as their parts follow no pattern.
-            let mut is_usual = self.has_earlier_type(inst) & !HAS_RULES[data.op as usize];
-            for (&id, kind) in self.args(inst).iter().zip(self.arg_kinds(inst)) {
-                is_usual &= !kind.is_id() | self.is_in_scope(id, inst, &foreign);
-            }
-            if !is_usual {
-                self.check_closely(inst, &foreign)?;
-            }
+            self.check_closely(inst, &foreign)?;
+            at = inst.0 + 1;
         }
         Ok(())
+    }
+
+    /// The first instruction from `first` on that is not plainly sound.
+    #[inline(never)]
+    fn next_unusual(&self, first: u32, foreign: Range<u32>) -> Option<Inst> {
+        let (pool, kinds) = (&self.pool[..], &self.kinds[..self.pool.len()]);
+        (first..self.insts.len() as u32).map(Inst).find(|&inst| match OPERANDS[self[inst].op as usize] {
+            Operands::Target => pool[self[inst].start as usize] >= self.bound(),
+            Operands::Ruled => true,
+            Operands::Plain => {
+                let mut operands = pool[self.span(inst)].iter().zip(&kinds[self.span(inst)]);
+                !self.has_earlier_type(inst)
+                    || operands.any(|(&id, kind)| kind.is_id() & !self.is_in_scope(id, inst, &foreign))
+            }
+        })
     }
 
     #[inline(always)]

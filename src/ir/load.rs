@@ -4,7 +4,7 @@
 //! [`super::check`] has the rest of what a pass can count on.
 
 use super::location::{Run, is_marker};
-use super::{Data, Func, Function, Inst, Ir, Loc, Location, Pending, Section, Slot, attached};
+use super::{Data, Func, Function, Inst, Ir, Loc, Location, Pending, Section, Seen, Slot, attached};
 use crate::binary::{Definitions, Module};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{OPS, Op, Part, table};
@@ -75,7 +75,7 @@ enum State {
 
 impl Ir {
     /// `validated` skips the checks that the validator has made.
-    pub fn load(module: Module<'_>, validated: bool) -> Result<Ir> {
+    pub fn load(module: Module<'_>, validated: bool) -> Result<Box<Ir>> {
         let used_bound = module.insts.iter().map(|inst| inst.result).max().unwrap_or(0).saturating_add(1);
         if used_bound > HIGHEST_DENSE_BOUND {
             return Ir::load(Module::read(&module.with_dense_ids())?, validated);
@@ -101,11 +101,12 @@ impl Ir {
     pub fn rebuild(&mut self, edit: impl FnOnce(&Module<'_>) -> Vec<u32>) -> Result<()> {
         self.settle()?;
         let words = edit(&Module::read(&self.write(super::Nops::Skip))?);
-        *self = Ir::load(Module::read(&words)?, true)?;
+        self.take_over(Ir::load(Module::read(&words)?, true)?);
         Ok(())
     }
 
     /// Leaves the sections empty, and each instruction linked to its neighbours in the binary.
+    #[inline(never)]
     fn copy_index(&mut self, module: &Module<'_>, bound: u32) {
         self.pool.extend_from_slice(&module.words);
         self.kinds.extend_from_slice(&module.kinds);
@@ -114,7 +115,7 @@ impl Ir {
         let (prev, next) = (Inst::NONE, Inst::NONE);
         let blank = Data { op: Op::Nop, len: 0, ty: 0, result: 0, loc: Loc::NONE, start: 0, prev, next, owner: 0 };
         self.insts.extend((0..FIRST).map(|at| Data { prev: Inst(at), next: Inst(at), ..blank }));
-        let (ids, pool, seen) = (&mut self.ids[..], &self.pool[..], &mut self.seen);
+        let (ids, pool, mut seen) = (&mut self.ids[..], &self.pool[..], Seen::default());
         self.insts.extend(module.insts.iter().map(|inst| {
             let (at, span) = (inst.index + FIRST, inst.arg_range());
             ids[inst.result as usize].def = Inst(at);
@@ -122,7 +123,7 @@ impl Ir {
             let (start, len, prev, next) = (span.start as u32, span.len() as u16, Inst(at - 1), Inst(at + 1));
             Data { op: inst.op, len, ty: inst.ty, result: inst.result, start, prev, next, ..blank }
         }));
-        self.ids[0].def = Inst::NONE;
+        (self.ids[0].def, self.seen) = (Inst::NONE, seen);
     }
 
     /// Puts each run of instructions into its list.

@@ -1,11 +1,9 @@
 //! Where an [`Ir`] gets its memory, and what becomes of it.
 
-use std::mem::take;
 use std::sync::Arc;
 
-use super::{Cfg, Data, Function, Id, InstSet, Ir, Slot};
+use super::{Cfg, Function, Id, InstSet, Ir};
 use crate::binary::Header;
-use crate::grammar::{ExtSet, Kind};
 use crate::spare::{Spare, shelve};
 
 /// How many unused graphs, and how many lists of blocks, are kept.
@@ -44,33 +42,33 @@ impl Unused {
     }
 }
 
-/// The lists are empty.
-#[derive(Default)]
-struct Tables {
-    insts: Vec<Data>,
-    pool: Vec<u32>,
-    kinds: Vec<Kind>,
-    ids: Vec<Slot>,
-    functions: Vec<Function>,
-    imports: Vec<(Id, ExtSet)>,
-    unused: Unused,
-}
-
-shelve!(Tables);
+shelve!(Option<Box<Ir>>);
 
 impl Ir {
-    /// With nothing in it, and room for a module of this size to grow.
+    /// The thread's own, with nothing in it, and room for a module of this size to grow.
     #[inline]
-    pub(super) fn with_room(header: Header, inst_count: usize, words: usize, bound: usize) -> Ir {
-        let Tables { mut insts, mut pool, mut kinds, mut ids, functions, imports, unused } = Tables::take();
+    pub(super) fn with_room(header: Header, inst_count: usize, words: usize, bound: usize) -> Box<Ir> {
+        let mut ir = <Option<Box<Ir>> as Spare>::take().unwrap_or_else(Ir::fresh);
+        ir.header = header;
         // Room that is never used is never touched, and inlining often doubles the code.
-        insts.reserve(2 * inst_count + 64);
-        pool.reserve(words + words / 2 + 64);
-        kinds.reserve(words + words / 2 + 64);
-        ids.reserve(bound + inst_count / 2 + 64);
-        let (locations, interned, seen, pending, edits, fault) = Default::default();
-        Ir {
-            header,
+        ir.insts.reserve(2 * inst_count + 64);
+        ir.pool.reserve(words + words / 2 + 64);
+        ir.kinds.reserve(words + words / 2 + 64);
+        ir.ids.reserve(bound + inst_count / 2 + 64);
+        ir
+    }
+
+    #[cold]
+    fn fresh() -> Box<Ir> {
+        Box::default()
+    }
+
+    /// Empties it, and leaves its memory to the thread.
+    pub fn give_back(mut self: Box<Ir>) {
+        let size = self.size();
+        // Every field is named, so that a new one cannot reach the next call by oversight.
+        let Ir {
+            header: _,
             insts,
             pool,
             kinds,
@@ -82,31 +80,10 @@ impl Ir {
             seen,
             pending,
             edits,
-            doubts_merges: false,
+            doubts_merges,
             fault,
             unused,
-        }
-    }
-}
-
-impl Clone for Ir {
-    fn clone(&self) -> Ir {
-        let mut ir = Ir::with_room(self.header, self.insts.len(), self.pool.len(), self.ids.len());
-        ir.insts.extend_from_slice(&self.insts);
-        ir.pool.extend_from_slice(&self.pool);
-        ir.kinds.extend_from_slice(&self.kinds);
-        ir.ids.extend_from_slice(&self.ids);
-        ir.functions.extend_from_slice(&self.functions);
-        ir.imports.extend_from_slice(&self.imports);
-        (ir.locations, ir.interned, ir.fault) = (self.locations.clone(), self.interned.clone(), self.fault.clone());
-        (ir.seen, ir.pending, ir.edits, ir.doubts_merges) = (self.seen, self.pending, self.edits, self.doubts_merges);
-        ir
-    }
-}
-
-impl Drop for Ir {
-    fn drop(&mut self) {
-        let (size, Ir { insts, pool, kinds, ids, functions, imports, interned, unused, .. }) = (self.size(), self);
+        } = &mut *self;
         while let Some(Function { blocks, cfg, .. }) = functions.pop() {
             unused.add_block_list(blocks);
             cfg.into_iter().for_each(|cfg| unused.add_cfg(cfg));
@@ -121,8 +98,28 @@ impl Drop for Ir {
         kinds.clear();
         ids.clear();
         imports.clear();
-        let (insts, pool, kinds, ids) = (take(insts), take(pool), take(kinds), take(ids));
-        Tables { insts, pool, kinds, ids, functions: take(functions), imports: take(imports), unused: take(unused) }
-            .keep(size);
+        locations.entries.clear();
+        (locations.minimal, *seen, *pending, *edits, *doubts_merges, *fault) = Default::default();
+        Some(self).keep(size);
+    }
+
+    /// In the thread's memory, if that is free.
+    pub fn copy(&self) -> Box<Ir> {
+        let mut ir = Ir::with_room(self.header, self.insts.len(), self.pool.len(), self.ids.len());
+        ir.insts.extend_from_slice(&self.insts);
+        ir.pool.extend_from_slice(&self.pool);
+        ir.kinds.extend_from_slice(&self.kinds);
+        ir.ids.extend_from_slice(&self.ids);
+        ir.functions.extend_from_slice(&self.functions);
+        ir.imports.extend_from_slice(&self.imports);
+        (ir.locations, ir.interned, ir.fault) = (self.locations.clone(), self.interned.clone(), self.fault.clone());
+        (ir.seen, ir.pending, ir.edits, ir.doubts_merges) = (self.seen, self.pending, self.edits, self.doubts_merges);
+        ir
+    }
+
+    /// Becomes `other`.
+    pub fn take_over(&mut self, mut other: Box<Ir>) {
+        std::mem::swap(self, &mut other);
+        other.give_back();
     }
 }

@@ -159,7 +159,7 @@ struct Pending {
     global_order: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Ir {
     /// Its `bound` is the input's; see [`Ir::bound`].
     pub header: Header,

@@ -31,8 +31,9 @@ impl Ir {
             let implied = Kind::Capability.enumerant(capability).map_or(&[][..], |e| e.needs.capabilities);
             capability == wanted || implied.iter().any(|&other| implies(other, wanted))
         }
-        self.section(Section::Capabilities)
-            .any(|inst| implies(self.arg(inst, usize::from(self[inst].op != Op::Capability)), wanted))
+        let declared = self.section(Section::Capabilities);
+        let mut declared = declared.map(|inst| self.arg(inst, usize::from(self[inst].op != Op::Capability)));
+        declared.clone().any(|capability| capability == wanted) || declared.any(|other| implies(other, wanted))
     }
 
     pub fn add_capability(&mut self, capability: u32) {

@@ -36,7 +36,16 @@ impl<T: Copy + Default + PartialEq> SideTable<T> {
         self.values.resize(len.max(2 * self.values.len()), T::default());
     }
 
+    #[inline]
     pub fn clear(&mut self) {
-        self.touched.drain(..).for_each(|key| self.values[key as usize] = T::default());
+        if !self.touched.is_empty() {
+            self.clear_touched();
+        }
+    }
+
+    #[inline(never)]
+    fn clear_touched(&mut self) {
+        self.touched.iter().for_each(|&key| self.values[key as usize] = T::default());
+        self.touched.clear();
     }
 }

@@ -8,7 +8,7 @@ use crate::{AssembleOptions, DisassembleOptions, TargetEnv, assemble, disassembl
 impl Ir {
     /// Loads assembly text, with its numeric ids kept.
     pub fn from_text(text: &str) -> Ir {
-        Ir::load(Module::read(&words(text)).unwrap(), false).unwrap()
+        *Ir::load(Module::read(&words(text)).unwrap(), false).unwrap()
     }
 
     pub fn settled_text(&mut self, nops: Nops) -> String {

@@ -55,8 +55,11 @@ impl Ir {
 }
 
 impl Writer<'_> {
+    #[inline]
     fn members(&mut self, head: Inst) {
-        self.run(self.ir[head].next, head, false);
+        if self.ir[head].next != head {
+            self.run(self.ir[head].next, head, false);
+        }
     }
 
     /// The list from `inst` round to its `head`. With `is_head`, it starts there.

@@ -20,8 +20,9 @@ fn inline(ir: &mut Ir, run: &mut Run, takes: Option<&SideTable<bool>>) -> Result
         return Ok(());
     }
     let (graph, inliner) = (CallGraph::new(ir), &mut run.engines.inliner);
-    inliner.start(ir, &graph, true);
-    for func in inliner.order.clone() {
+    let live = graph.live();
+    inliner.start(ir, &graph, &live, true);
+    for func in live {
         let stays_in_use = takes.is_some() || graph.roots.binary_search(&func).is_ok() || inliner.is_barred(func);
         if ir.entry_block(func) != 0 && stays_in_use {
             inliner.fill(ir, func, |ir, call| {

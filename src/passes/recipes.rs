@@ -39,11 +39,11 @@ pub fn size(ir: &mut Ir, run: &mut Run) -> Result<()> {
 /// No estimate can tell how far a copy will fold, so where it is close, both are tried.
 #[inline(never)]
 fn try_growing(ir: &mut Ir, mut pipeline: Pipeline, max_id_bound: u32) {
-    let mut grown = ir.clone();
+    let mut grown = ir.copy();
     pipeline.goal = Goal::Speed;
     pipeline.optimize(&mut grown);
     if sweep_functions(&mut grown).is_ok() && code_size(&grown) < code_size(ir) && grown.bound() <= max_id_bound {
-        *ir = grown;
+        ir.take_over(grown);
     }
 }
 
@@ -56,6 +56,7 @@ pub fn legalize(ir: &mut Ir, run: &mut Run) -> Result<()> {
     ir.settle()?;
     multidim_arrays::flatten(ir)?;
     if edits != ir.edits() {
+        run.engines.start(ir);
         make_legal(ir, run, |pipeline, ir| pipeline.simplify_all(ir))?;
     }
     ir.settle()?;
@@ -84,7 +85,7 @@ fn make_legal(ir: &mut Ir, run: &mut Run, job: fn(&mut Pipeline, &mut Ir)) -> Re
 /// comes before preserving those.
 fn trim_illegal_interface(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let env = if run.env.is_vulkan() { run.env } else { TargetEnv::Vulkan1_4 };
-    let mut trimmed = ir.clone();
+    let mut trimmed = ir.copy();
     interface::trim(&mut trimmed);
     if trimmed.edits() == ir.edits() {
         return Ok(());
@@ -94,7 +95,7 @@ fn trim_illegal_interface(ir: &mut Ir, run: &mut Run) -> Result<()> {
     if let Err(error) = check(ir) {
         sweep(&mut trimmed, run)?;
         if check(&mut trimmed).is_ok() {
-            *ir = trimmed;
+            ir.take_over(trimmed);
             run.warn(format_args!("unused variables leave the interface, as with them the module is invalid: {error}"));
         }
     }

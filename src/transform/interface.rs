@@ -83,7 +83,7 @@ fn first_time(seen: &mut SideTable<bool>, id: Id) -> bool {
 
 /// From a function's index to the ids that pass [`holds_variable`] among its operands.
 fn globals_by_function(ir: &Ir) -> Graph {
-    let (mut graph, mut seen) = (Graph::with_capacity(ir.function_limit(), 16), SideTable::default());
+    let (mut graph, mut seen) = (Graph::default(), SideTable::default());
     for func in ir.functions() {
         (graph.len()..func.index()).for_each(|_| graph.end_node());
         let ids = ir.code(func).flat_map(|inst| ir.arg_ids(inst));

@@ -38,9 +38,8 @@ pub struct Pipeline<'a> {
 }
 
 impl Pipeline<'_> {
-    /// With fresh budgets.
+    /// The budgets are those of [`Engines::start`].
     pub fn new<'a>(ir: &Ir, engines: &'a mut Engines, goal: Goal) -> Pipeline<'a> {
-        engines.start(ir);
         engines.folder.start(ir, false);
         Pipeline { goal, engines, inlining_is_over_budget: false, declined_copies: 0 }
     }
@@ -111,17 +110,20 @@ impl Pipeline<'_> {
     #[inline(never)]
     fn inline(&mut self, ir: &mut Ir) {
         let mut graph = CallGraph::new(ir);
-        keep_functions(ir, &graph.live());
+        let mut live = graph.live();
+        keep_functions(ir, &live);
         if ir.functions().all(|func| graph.callees(func).next().is_none()) {
-            return;
+            return graph.give_back();
         }
         if returns::wrap_aborts(ir, &graph) {
             graph = CallGraph::new(ir);
+            live = graph.live();
         }
         let mut inliner = std::mem::take(&mut self.engines.inliner);
-        inliner.start(ir, &graph, false);
-        let filled: Vec<Func> = inliner.order.iter().copied().filter(|&func| !inliner.is_moved(func, &graph)).collect();
-        for func in filled {
+        inliner.start(ir, &graph, &live, false);
+        live.retain(|&func| !inliner.is_moved(func, &graph));
+        graph.give_back();
+        for func in live {
             if ir.entry_block(func) == 0 {
                 continue;
             }

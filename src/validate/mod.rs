@@ -17,7 +17,6 @@ pub use options::{DescriptorLayout, Limits, ValidatorOptions};
 
 use crate::binary::Module;
 use crate::grammar::{Class, OPS, Op, table};
-use crate::spare::Spare;
 use crate::{Error, Result, TargetEnv};
 use state::{EntryPoint, Validator};
 
@@ -39,7 +38,7 @@ mod prelude {
 
 /// Checks a module against the specification's rules for `env`, and reports the first that it breaks.
 pub fn validate(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -> Result<()> {
-    read_valid(words, env, options).map(drop)
+    check(&read(words, env, options)?, env, options)
 }
 
 /// As [`validate`], but reports every independent error. A valid module gives none.
@@ -48,7 +47,8 @@ pub fn validate_all(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -
         Ok(module) => module,
         Err(error) => return vec![error],
     };
-    let v = Validator::new(&module, env, options, true);
+    let mut v = Validator::new(&module, env, options, true);
+    v.collect();
     let last = run_phases(&v).err();
     v.reports.take_errors().into_iter().chain(last).collect()
 }
@@ -56,8 +56,13 @@ pub fn validate_all(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -
 /// Validates and hands on the index, so that the optimizer does not parse again.
 pub(crate) fn read_valid<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Result<Module<'a>> {
     let module = read(words, env, options)?;
-    run_phases(&Validator::new(&module, env, options, false))?;
-    Ok(module)
+    check(&module, env, options).map(|()| module)
+}
+
+fn check(module: &Module, env: TargetEnv, options: &ValidatorOptions) -> Result<()> {
+    let mut v = Validator::new(module, env, options, false);
+    v.collect();
+    run_phases(&v)
 }
 
 fn read<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Result<Module<'a>> {
@@ -69,7 +74,7 @@ fn read<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Res
 
 fn run_phases(v: &Validator) -> Result<()> {
     let uses = structure::check(v)?;
-    let mut cfg = control_flow::Cfg::new(v);
+    let mut cfg = control_flow::Flow::default();
     check_instructions(v, &uses, &mut cfg)?;
     let before = v.reports.count();
     control_flow::check_adjacency(v)?;
@@ -78,11 +83,11 @@ fn run_phases(v: &Validator) -> Result<()> {
     if blocks_are_whole {
         v.report(cfg.check_functions(v, &uses))?;
     }
-    cfg.keep(v.module.size());
+    cfg.give_back(v);
     interface::check_lists(v)?;
     v.report(decorations::check_module(v))?;
     v.report(interface::check_module(v))?;
-    v.reports.take_deferred().into_iter().try_for_each(|error| v.report(Err(error)))?;
+    v.report_deferred()?;
     declarations::check_small_type_uses(v)?;
     v.report(instructions::check_module(v))?;
     v.report(memory::check_module(v))
@@ -126,7 +131,7 @@ static FAMILIES: [Family; OPS.len()] = table!(OPS, Family::Several, |info| match
     _ => Family::Several,
 });
 
-fn check_instructions<'a>(v: &Validator<'a>, uses: &'a structure::Uses, cfg: &mut control_flow::Cfg) -> Result<()> {
+fn check_instructions<'a>(v: &Validator<'a>, uses: &'a structure::Uses, cfg: &mut control_flow::Flow) -> Result<()> {
     let mut declarations = declarations::Declarations::new(uses);
     for inst in v.insts {
         let outcome = match FAMILIES[inst.op as usize] {

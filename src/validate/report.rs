@@ -68,6 +68,12 @@ pub(super) use {fail, limit, require, vuid};
 pub struct Reports {
     /// Whether to go on after an error.
     all: bool,
+    /// A valid module has none.
+    faults: OnceCell<Box<Faults>>,
+}
+
+#[derive(Default)]
+struct Faults {
     errors: RefCell<Vec<Error>>,
     /// Breaches of `limit!`, in the order of their instructions.
     deferred: RefCell<Vec<Error>>,
@@ -80,22 +86,22 @@ pub struct Reports {
 
 impl Reports {
     pub fn new(all: bool) -> Reports {
-        Reports { all, ..Reports::default() }
+        Reports { all, faults: OnceCell::new() }
+    }
+
+    fn faults(&self) -> &Faults {
+        self.faults.get_or_init(Box::default)
     }
 
     pub fn take_errors(&self) -> Vec<Error> {
-        let (mut errors, mut seen) = (self.errors.take(), FxHashSet::default());
+        let (mut errors, mut seen) = (self.faults().errors.take(), FxHashSet::default());
         errors.retain(|error| seen.insert(error.message().to_owned() + &error.position().index.to_string()));
         errors
     }
 
     /// How many errors have been kept.
     pub fn count(&self) -> usize {
-        self.errors.borrow().len()
-    }
-
-    pub fn take_deferred(&self) -> Vec<Error> {
-        self.deferred.take()
+        self.faults.get().map_or(0, |faults| faults.errors.borrow().len())
     }
 }
 
@@ -107,19 +113,25 @@ impl Validator<'_> {
         outcome.or_else(|error| self.keep(error))
     }
 
+    /// Passes on the breaches of `limit!`.
+    pub fn report_deferred(&self) -> Result<()> {
+        let Some(faults) = self.reports.faults.get() else { return Ok(()) };
+        faults.deferred.take().into_iter().try_for_each(|error| self.keep(error))
+    }
+
     #[cold]
     fn keep(&self, error: Error) -> Result<()> {
         if !self.reports.all {
             return Err(error);
         }
-        self.reports.errors.borrow_mut().push(error);
+        self.reports.faults().errors.borrow_mut().push(error);
         Ok(())
     }
 
     /// As [`Self::report`], but drops an error in an instruction that uses a faulty one, as it is likely the same fault.
     #[cold]
     pub fn report_instruction(&self, inst: &Inst, error: Error) -> Result<()> {
-        let mut faulty = self.reports.faulty.borrow_mut();
+        let mut faulty = self.reports.faults().faulty.borrow_mut();
         let is_echo = self.module.arg_ids(inst).chain([inst.ty]).any(|id| faulty.contains(&id));
         if inst.result != 0 {
             faulty.insert(inst.result);
@@ -132,6 +144,7 @@ impl Validator<'_> {
     pub fn error(&self, kind: ErrorKind, inst: Option<&Inst>, vuid: &str, message: Arguments) -> Error {
         let names = self
             .reports
+            .faults()
             .names
             .get_or_init(|| if self.options.raw_ids { Names::numeric() } else { Names::new(self.module) });
         let mut text = String::new();
@@ -153,7 +166,7 @@ impl Validator<'_> {
     #[cold]
     #[inline(never)]
     pub fn defer(&self, inst: &Inst, entry: &super::EntryPoint, vuid: &str, message: Arguments) {
-        let mut deferred = self.reports.deferred.borrow_mut();
+        let mut deferred = self.reports.faults().deferred.borrow_mut();
         if let Some(function) = self.function_of(inst).filter(|_| self.reports.all || deferred.is_empty()) {
             let (name, model) = (entry.name(), Kind::ExecutionModel.name_of(entry.model));
             let message =
@@ -165,7 +178,7 @@ impl Validator<'_> {
 
     /// The file and the line that the module gives for `inst`. A block takes those of its first line instruction.
     fn source_line(&self, inst: &Inst) -> Option<(String, u64)> {
-        let lines = self.reports.lines.get_or_init(|| {
+        let lines = self.reports.faults().lines.get_or_init(|| {
             let mut current = None;
             let step = |inst: &Inst| {
                 match (inst.op, self.ext_inst(inst)) {

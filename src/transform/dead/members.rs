@@ -4,7 +4,7 @@
 //! if it is visible outside the module without offsets to describe it, or meets an instruction not known here.
 
 use crate::analysis::pointers::is_chain;
-use crate::grammar::{Capability, Class, Decoration, Op, ShaderDebugInfo, StorageClass};
+use crate::grammar::{Capability, Class, Decoration, OPS, Op, ShaderDebugInfo, StorageClass, table};
 use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
 
 const DEAD: u32 = u32::MAX;
@@ -31,6 +31,15 @@ struct Indexes {
     are_ids: bool,
 }
 
+/// False for the opcodes that [`DeadMembers::note_uses`] has nothing to say of.
+static MAY_USE_MEMBERS: [bool; OPS.len()] = table!(OPS, true, |info| match info.op {
+    Op::TypeStruct | Op::TypePointer => true,
+    Op::Constant | Op::ConstantNull | Op::TypeForwardPointer | Op::FunctionEnd => false,
+    Op::Label | Op::Branch | Op::BranchConditional | Op::SelectionMerge | Op::LoopMerge | Op::Return => false,
+    op => !op.is_type(),
+});
+
+#[inline]
 fn indexes(ir: &Ir, inst: Inst) -> Option<Indexes> {
     let skip = usize::from(ir[inst].op == Op::SpecConstantOp);
     let op = if skip == 1 { Op::from_code(ir.arg(inst, 0))? } else { ir[inst].op };
@@ -94,11 +103,14 @@ impl DeadMembers {
 
     /// Says whether any member is dead.
     fn find_dead(&mut self, ir: &Ir) -> bool {
-        ir.section(Section::Globals).chain(ir.section(Section::Graphs)).for_each(|inst| self.note_uses(ir, inst));
-        for func in ir.functions() {
-            if self.dead_count > 0 {
-                ir.for_each_inst(func, |inst| self.note_uses(ir, inst));
+        let mut note = |inst: Inst| {
+            if self.dead_count > 0 && MAY_USE_MEMBERS[ir[inst].op as usize] {
+                self.note_uses(ir, inst);
             }
+            self.dead_count > 0
+        };
+        if ir.section(Section::Globals).all(&mut note) && ir.section(Section::Graphs).all(&mut note) {
+            ir.functions().for_each(|func| ir.for_each_inst(func, |inst| _ = note(inst)));
         }
         self.dead_count > 0
     }
@@ -183,12 +195,11 @@ impl DeadMembers {
             CompositeConstruct | ConstantComposite | SpecConstantComposite => {
                 return self.users.extend((ir.op_of(ty) == TypeStruct).then_some(inst));
             }
-            Load | Constant | ConstantNull | Function | Label => return,
+            Load | Function | TypeStruct | TypePointer => return,
             _ if ir.is_debug(inst) => return self.users.push(inst),
             // These take numbers alone.
             _ if matches!(op.class(), Class::Arithmetic | Class::Bit) => return self.keep_whole(ir, ty),
             Variable | Undef if ir.is_global(id) => return,
-            _ if op.is_type() || op == TypeForwardPointer => return,
             Variable | FunctionParameter | FunctionCall | Phi | Select | CopyObject | Store | ReturnValue => true,
             _ => false,
         };

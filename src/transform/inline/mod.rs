@@ -28,6 +28,8 @@ struct Callee {
     calls: u32,
     /// Whether it is recursive, or asks not to be inlined, or has no body.
     is_barred: bool,
+    /// Whether [`Inliner::start`] has passed it.
+    is_counted: bool,
     /// Whether it can run as part of a continue construct.
     in_continue: bool,
     /// Set once it has a single exit.
@@ -44,8 +46,6 @@ struct Shape {
 #[derive(Default)]
 pub struct Inliner {
     callees: Vec<Callee>,
-    /// Each live function after all that it calls.
-    pub order: Vec<Func>,
     budget: usize,
     pub is_over_budget: bool,
     /// Whether a variable has taken the qualifiers of a parameter.
@@ -63,25 +63,24 @@ pub struct Inliner {
 }
 
 impl Inliner {
-    /// With `keeps_callees`, a callee stays in the module when its last call is gone.
-    pub fn start(&mut self, ir: &mut Ir, graph: &CallGraph, keeps_callees: bool) {
-        let (order, callees) = (graph.live(), &mut self.callees);
+    /// `live` is the graph's. With `keeps_callees`, a callee stays in the module when its last call is gone.
+    pub fn start(&mut self, ir: &mut Ir, graph: &CallGraph, live: &[Func], keeps_callees: bool) {
+        let callees = &mut self.callees;
         refill(callees, ir.function_limit(), Callee { calls: keeps_callees.into(), ..Callee::default() });
-        let mut is_done = vec![false; callees.len()];
         graph.roots.iter().for_each(|root| callees[root.index()].calls += 1);
-        for &func in &order {
+        for &func in live {
             for callee in graph.callees(func) {
                 callees[callee.index()].calls += 1;
-                callees[callee.index()].is_barred |= !is_done[callee.index()];
+                callees[callee.index()].is_barred |= !callees[callee.index()].is_counted;
             }
-            is_done[func.index()] = true;
+            callees[func.index()].is_counted = true;
             callees[func.index()].is_barred |= !may_inline(ir, func);
         }
-        for func in returns::called_in_continue(ir, graph, &order) {
+        for func in returns::called_in_continue(ir, graph, live) {
             callees[func.index()].in_continue = true;
         }
         self.has_decorated = false;
-        (self.order, self.budget, self.is_over_budget) = (order, BUDGET + 4 * ir.inst_limit(), false);
+        (self.budget, self.is_over_budget) = (BUDGET + 4 * ir.inst_limit(), false);
     }
 
     /// Whether the function's one caller can take its body.
@@ -346,7 +345,9 @@ fn holds_qualifier_alone(ir: &Ir, parameter: Inst) -> bool {
 #[inline]
 pub fn remove_dead_functions(ir: &mut Ir) {
     if !is_one_entry_point(ir) {
-        keep_functions(ir, &CallGraph::new(ir).live());
+        let graph = CallGraph::new(ir);
+        keep_functions(ir, &graph.live());
+        graph.give_back();
     }
 }
 
@@ -357,6 +358,9 @@ pub fn is_one_entry_point(ir: &Ir) -> bool {
 
 /// Removes all functions but the `live` ones.
 pub fn keep_functions(ir: &mut Ir, live: &[Func]) {
+    if live.len() == ir.functions().count() {
+        return;
+    }
     let mut is_live = vec![false; ir.function_limit()];
     live.iter().for_each(|func| is_live[func.index()] = true);
     let dead: Vec<Func> = ir.functions().filter(|func| !is_live[func.index()]).collect();

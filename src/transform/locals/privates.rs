@@ -5,6 +5,7 @@ use crate::analysis::effects::is_ordered;
 use crate::grammar::{Decoration, Op, ShaderDebugInfo, StorageClass};
 use crate::graph::NONE;
 use crate::ir::{Func, Id, Inst, Ir, Marks, Section, SideTable};
+use crate::transform::inline::is_one_entry_point;
 
 struct Global {
     inst: Inst,
@@ -215,6 +216,9 @@ enum Runs {
 impl Runs {
     fn of_functions(ir: &mut Ir) -> Vec<Runs> {
         let mut runs = vec![Runs::Alone; ir.function_limit()];
+        if is_one_entry_point(ir) && !ir.all_code().any(|inst| ir[inst].op == Op::FunctionCall) {
+            return runs;
+        }
         let graph = CallGraph::new(ir);
         graph.roots.iter().for_each(|root| runs[root.index()] = Runs::Often);
         ir.entry_points().for_each(|entry| runs[entry.func.index()] = Runs::Alone);

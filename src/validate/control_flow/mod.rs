@@ -33,7 +33,7 @@ impl Header {
 }
 
 #[derive(Default)]
-pub struct Cfg {
+struct Cfg {
     /// Without repeats.
     successors: Graph,
     /// Sorted.
@@ -48,6 +48,39 @@ pub struct Cfg {
 }
 
 shelve!(Cfg);
+
+/// Builds the graph when a rule first needs it, which in straight-line code none does.
+#[derive(Default)]
+pub struct Flow(Option<Cfg>);
+
+impl Flow {
+    fn cfg(&mut self, v: &Validator) -> &mut Cfg {
+        self.0.get_or_insert_with(|| Cfg::new(v))
+    }
+
+    /// The rules on one instruction.
+    #[inline]
+    pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+        if inst.op == Op::Phi { branches::check_phi(v, self.cfg(v), inst) } else { branches::check(v, inst) }
+    }
+
+    /// The rules on whole functions. Each merge instruction must be followed by a branch.
+    #[inline]
+    pub fn check_functions(&mut self, v: &Validator, uses: &Uses) -> Result<()> {
+        let has_branches = (0..v.blocks.len() as u32).any(|block| terminator(v, block).op.is_branch());
+        if has_branches || !uses.distant.is_empty() {
+            self.cfg(v).check_functions(v, uses, has_branches)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn give_back(self, v: &Validator) {
+        if let Some(cfg) = self.0 {
+            cfg.keep(v.module.size());
+        }
+    }
+}
 
 /// The block that `label` starts, or `NONE`.
 fn block_named(v: &Validator, label: Id) -> u32 {
@@ -79,7 +112,8 @@ fn targets(v: &Validator, terminator: &Inst) -> impl Iterator<Item = Id> {
 
 impl Cfg {
     /// Needs a module whose layout is right.
-    pub fn new(v: &Validator) -> Cfg {
+    #[inline(never)]
+    fn new(v: &Validator) -> Cfg {
         let count = v.blocks.len();
         let Cfg { mut successors, mut predecessors, mut headers, mut marks, dominators, .. } = Cfg::take();
         let mut stray = None;
@@ -123,14 +157,8 @@ impl Cfg {
         self.headers.len() as u32
     }
 
-    /// The rules on one instruction.
-    #[inline]
-    pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
-        if inst.op == Op::Phi { branches::check_phi(v, self, inst) } else { branches::check(v, inst) }
-    }
-
-    /// The rules on whole functions.
-    pub fn check_functions(&mut self, v: &Validator, uses: &Uses) -> Result<()> {
+    #[inline(never)]
+    fn check_functions(&mut self, v: &Validator, uses: &Uses, has_branches: bool) -> Result<()> {
         if let Some((at, id)) = self.stray
             && let Some(function) = v.function_of(&v.insts[at as usize])
         {
@@ -146,10 +174,6 @@ impl Cfg {
                 "the function %{} branches to or merges at %{id}, which is none of its blocks",
                 function.id
             );
-        }
-        let has_branches = self.successors.edge_count() > self.successors.edges(self.root()).len();
-        if !has_branches && uses.distant.is_empty() {
-            return Ok(());
         }
         self.dominators.rebuild(&self.successors, &self.predecessors, self.root());
         v.report(dominance::check_block_order(v, &self.dominators))?;

@@ -37,7 +37,7 @@ fn choices(model: u32) -> &'static [(bool, &'static [u32])] {
 
 pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
     let entry = &v.entry_points[v.entry_points.partition_point(|entry| entry.inst.index < inst.index)];
-    let (id, model) = (entry.function, Kind::ExecutionModel.name_of(entry.model));
+    let (id, model) = (entry.function, Kind::ExecutionModel.named(entry.model));
     let Some(function) = v.def(id).filter(|def| def.op == Op::Function) else {
         fail!(v, inst, InvalidId, "the entry point %{id} is not a function")
     };
@@ -79,7 +79,7 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
 }
 
 fn check_for_vulkan(v: &Validator, entry: &EntryPoint) -> Result<()> {
-    let (inst, model) = (entry.inst, Kind::ExecutionModel.name_of(entry.model));
+    let (inst, model) = (entry.inst, Kind::ExecutionModel.named(entry.model));
     let has = |mode| v.has_mode(entry.function, mode);
     let has_size = has(LocalSize) || has(LocalSizeId);
     if matches!(entry.model, GLCompute | MeshEXT | MeshNV | TaskEXT | TaskNV) {

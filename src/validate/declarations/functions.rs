@@ -52,7 +52,7 @@ pub fn check_call(v: &Validator, inst: &Inst) -> Result<()> {
     let checks_pointers = v.restricts_logical_pointers();
     let result = v.ty(inst.ty);
     if checks_pointers && result.is_pointer() && result.storage != PhysicalStorageBuffer {
-        let storage = Kind::StorageClass.name_of(result.storage);
+        let storage = Kind::StorageClass.named(result.storage);
         require!(
             v,
             inst,

@@ -35,7 +35,7 @@ fn models_of(mode: u32) -> &'static [u32] {
 
 pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
     let [function, mode, first, second] = v.operands(inst);
-    let name = Kind::ExecutionMode.name_of(mode);
+    let name = Kind::ExecutionMode.named(mode);
     let entries = v.entry_points_of(function);
     require!(
         v,

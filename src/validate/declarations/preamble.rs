@@ -1,6 +1,6 @@
 //! Extensions, imports, the memory model, and debug instructions.
 
-use crate::binary::{Definitions, decode_string};
+use crate::binary::{Definitions, string_is};
 use crate::validate::prelude::*;
 
 /// Extensions that are written against a later version than 1.0, with its minor number.
@@ -19,11 +19,10 @@ const FIRST_VERSIONS: &[(&str, u32)] = &[
 ];
 
 pub fn check_extension(v: &Validator, inst: &Inst) -> Result<()> {
-    if v.version < version(1, 4) {
-        let name = decode_string(v.args(inst));
-        if let Some((_, minor)) = FIRST_VERSIONS.iter().find(|(known, _)| *known == name) {
-            require!(v, inst, v.version >= version(1, *minor), WrongVersion, "{name} needs SPIR-V 1.{minor} or later");
-        }
+    if v.version < version(1, 4)
+        && let Some((name, minor)) = FIRST_VERSIONS.iter().find(|(known, _)| string_is(v.args(inst), known))
+    {
+        require!(v, inst, v.version >= version(1, *minor), WrongVersion, "{name} needs SPIR-V 1.{minor} or later");
     }
     Ok(())
 }
@@ -57,7 +56,7 @@ pub fn check_capability(v: &Validator, inst: &Inst) -> Result<()> {
 pub fn check_memory_model(v: &Validator, inst: &Inst) -> Result<()> {
     use AddressingModel::{Logical, Physical32, Physical64, PhysicalStorageBuffer64};
     let [addressing, memory] = v.operands(inst);
-    let (addressing_name, memory_name) = (Kind::AddressingModel.name_of(addressing), Kind::MemoryModel.name_of(memory));
+    let (addressing_name, memory_name) = (Kind::AddressingModel.named(addressing), Kind::MemoryModel.named(memory));
     let is_consistent = memory == MemoryModel::Vulkan || !v.has(Capability::VulkanMemoryModel);
     require!(
         v,

@@ -6,6 +6,9 @@ use super::tensors;
 use crate::grammar::{FPEncoding, Scope};
 use crate::validate::prelude::*;
 
+/// Up to this many types are compared with each other, and more go through a table.
+const FEW: usize = 48;
+
 #[derive(Default)]
 pub struct Types<'a> {
     declared: FxHashSet<(Op, &'a [u32])>,
@@ -17,11 +20,7 @@ impl<'a> Types<'a> {
     pub fn check(&mut self, v: &Validator<'a>, inst: &Inst) -> Result<()> {
         let (op, ty) = (inst.op, v.ty(inst.result));
         if !(ty.is_array() || ty.is_struct() || ty.is_pointer() || op == Op::TypeNodePayloadArrayAMDX) {
-            if self.declared.is_empty() {
-                self.declared.reserve(v.types().len().min(28));
-            }
-            let is_new =
-                self.declared.insert((op, v.args(inst))) || v.has_extension("SPV_VALIDATOR_ignore_type_decl_unique");
+            let is_new = self.is_new(v, inst) || v.has_extension("SPV_VALIDATOR_ignore_type_decl_unique");
             require!(
                 v,
                 inst,
@@ -52,6 +51,23 @@ impl<'a> Types<'a> {
             }
             _ => Ok(()),
         }
+    }
+
+    #[inline]
+    fn is_new(&mut self, v: &Validator<'a>, inst: &Inst) -> bool {
+        if v.types().len() > FEW {
+            return self.declare(inst.op, v.args(inst));
+        }
+        let earlier = v.types().iter().take_while(|ty| ty.id != inst.result);
+        !earlier.filter(|ty| ty.op == inst.op).any(|ty| v.def_args(ty.id).iter().eq(v.args(inst)))
+    }
+
+    #[inline(never)]
+    fn declare(&mut self, op: Op, args: &'a [u32]) -> bool {
+        if self.declared.is_empty() {
+            self.declared.reserve(FEW);
+        }
+        self.declared.insert((op, args))
     }
 
     fn check_struct(&mut self, v: &Validator, inst: &Inst, ty: &Type) -> Result<()> {

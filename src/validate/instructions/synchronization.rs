@@ -80,7 +80,7 @@ pub fn scope(s: &Site, id: Id) -> Result<Option<u32>> {
 }
 
 fn check_workgroup_or_subgroup(s: &Site, found: u32, vuid: &str) -> Result<()> {
-    let (holds, name) = (matches!(found, Scope::Workgroup | Scope::Subgroup), Kind::Scope.name_of(found));
+    let (holds, name) = (matches!(found, Scope::Workgroup | Scope::Subgroup), Kind::Scope.named(found));
     rule!(s, holds, [vuid], "the execution scope must be Workgroup or Subgroup, but is {name}");
     Ok(())
 }
@@ -88,7 +88,7 @@ fn check_workgroup_or_subgroup(s: &Site, found: u32, vuid: &str) -> Result<()> {
 pub fn execution_scope(s: &Site, id: Id) -> Result<()> {
     use ExecutionModel::*;
     let Some(found) = scope(s, id)?.filter(|&found| found != Scope::Subgroup) else { return Ok(()) };
-    let (v, name) = (s.v, Kind::Scope.name_of(found));
+    let (v, name) = (s.v, Kind::Scope.named(found));
     let is_rotate = s.op == Op::GroupNonUniformRotateKHR;
     let is_non_uniform = is_rotate || s.op.class() == Class::NonUniform;
     if v.is_vulkan {

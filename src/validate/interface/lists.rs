@@ -1,10 +1,15 @@
 //! Rules on which variables an `OpEntryPoint` lists.
 
+use std::cell::OnceCell;
+
 use StorageClass::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{built_ins_of, variables};
 use crate::validate::prelude::*;
+
+/// A list of up to this many variables is searched, and a longer one goes through a table.
+const FEW: usize = 32;
 
 /// What one entry point has listed so far.
 pub struct Listed<'v> {
@@ -16,7 +21,7 @@ pub struct Listed<'v> {
 
 impl<'v> Listed<'v> {
     pub fn new(v: &'v Validator<'v>) -> Self {
-        Listed { v, ids: FxHashSet::with_capacity_and_hasher(28, Default::default()), built_ins: FxHashSet::default() }
+        Listed { v, ids: FxHashSet::default(), built_ins: FxHashSet::default() }
     }
 
     pub fn check(&mut self, entry: &EntryPoint) -> Result<()> {
@@ -24,11 +29,12 @@ impl<'v> Listed<'v> {
         self.ids.clear();
         self.built_ins.clear();
         let (mut payloads, mut built_in_blocks) = (0, [0, 0]);
-        for &id in entry.interface {
+        for (at, &id) in entry.interface.iter().enumerate() {
             let Some(var) = &v.variable(id) else {
                 fail!(v, v.def(id), InvalidId, "an interface lists variables, and %{id} comes from {}", v.op_of(id));
             };
-            let (is_new, inst) = (self.ids.insert(id), var.inst);
+            let (is_few, inst) = (entry.interface.len() <= FEW, var.inst);
+            let is_new = if is_few { !entry.interface[..at].contains(&id) } else { self.ids.insert(id) };
             if lists_all_globals {
                 payloads += u32::from(var.storage == TaskPayloadWorkgroupEXT);
                 require!(
@@ -229,11 +235,23 @@ pub fn push_constants(v: &Validator) -> Result<()> {
     Ok(())
 }
 
+/// Each listed variable with the place of its `OpEntryPoint`, sorted.
+fn listed_pairs(v: &Validator) -> Vec<(Id, u32)> {
+    let pairs = v.entry_points.iter().flat_map(|entry| entry.interface.iter().map(|&id| (id, entry.inst.index)));
+    let mut pairs: Vec<_> = pairs.collect();
+    pairs.sort_unstable();
+    pairs
+}
+
 /// Each entry point lists every variable that it uses, of the storage classes that its version lists.
 pub fn completeness(v: &Validator) -> Result<()> {
-    let pairs = v.entry_points.iter().flat_map(|entry| entry.interface.iter().map(|&id| (id, entry.inst.index)));
-    let mut listed: Vec<_> = pairs.collect();
-    listed.sort_unstable();
+    let pairs = OnceCell::new();
+    let lists = |entry: &EntryPoint, id: Id| match entry.interface {
+        few if few.len() <= FEW => few.contains(&id),
+        _ => pairs.get_or_init(|| listed_pairs(v)).binary_search(&(id, entry.inst.index)).is_ok(),
+    };
+    // Front ends mostly list all, and then the uses need not be found.
+    let is_listed_by_all = |id: Id| matches!(&v.entry_points[..], [only] if lists(only, id));
     let check = |var: &Variable| {
         let is_passed = matches!(var.storage, Input | Output);
         if is_passed && v.is_vulkan && var.data.holds(Holds::POINTER) {
@@ -246,13 +264,13 @@ pub fn completeness(v: &Validator) -> Result<()> {
                 var.id
             );
         }
-        if is_passed || v.version >= version(1, 4) {
+        if (is_passed || v.version >= version(1, 4)) && !is_listed_by_all(var.id) {
             let reaching = v.first_users(var.id).flat_map(|user| v.entry_points_reaching(user));
             for entry in reaching.flat_map(|entry| v.with_twins(entry)) {
                 require!(
                     v,
                     var.inst,
-                    listed.binary_search(&(var.id, entry.inst.index)).is_ok(),
+                    lists(entry, var.id),
                     InvalidId,
                     "'{}' uses %{}, so its OpEntryPoint must list it",
                     entry.name(),

@@ -101,7 +101,7 @@ impl<'v> Access<'v> {
             (MemoryAccess::MakePointerVisible, Direction::Write),
         ] {
             let Some(scope) = operands.parameter(bit) else { continue };
-            let name = Kind::MemoryAccess.name_of(bit);
+            let name = Kind::MemoryAccess.named(bit);
             require!(v, inst, self.direction != useless_in, InvalidId, "{} cannot take the {name} operand", inst.op);
             require!(v, inst, is_non_private, InvalidId, "the {name} operand needs NonPrivatePointer beside it");
             check_memory_scope(v, inst, scope)?;

@@ -456,7 +456,7 @@ fn small_scalar(v: &Validator, var: &Variable, rule: &SmallScalar) -> Result<()>
     if storage == Uniform && v.has_decoration(v.strip_array(data).id, Decoration::BufferBlock) && v.has(rule.buffer) {
         return Ok(());
     }
-    let (width, class) = (rule.width, Kind::StorageClass.name_of(storage));
+    let (width, class) = (rule.width, Kind::StorageClass.named(storage));
     match rule.capability(storage) {
         Some(needed) => require!(
             v,

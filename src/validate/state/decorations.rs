@@ -144,7 +144,7 @@ impl<'a> Validator<'a> {
         }
         let on_members =
             || self.decorations.iter().filter(|d| d.member.is_some()).map(|d| (d.target, d.kind)).collect();
-        self.member_kinds.get_or_init(on_members).contains(&(id, kind))
+        self.rare().member_kinds.get_or_init(on_members).contains(&(id, kind))
     }
 
     /// Whether `id` itself or any of its members has this decoration.

@@ -1,10 +1,8 @@
 //! The capabilities and extensions that a module declares.
 
-use rustc_hash::FxHashSet;
-
 use super::Validator;
-use crate::binary::decode_string;
-use crate::grammar::{Capability, KINDS, Kind};
+use crate::binary::{Inst, decode_string, string_is};
+use crate::grammar::{CAPABILITY_WORDS, Capability, Kind, Op};
 
 /// The capabilities that allow 16-bit values in some storage class.
 pub const STORAGE_16_BIT: &[u32] = &[
@@ -14,34 +12,55 @@ pub const STORAGE_16_BIT: &[u32] = &[
     Capability::StorageInputOutput16,
 ];
 
-const CAPABILITY_WORDS: usize = KINDS[Kind::Capability as usize].enumerants.last().unwrap().value as usize / 64 + 1;
+/// Among more declarations than this, an extension is looked up in a table.
+const FEW: usize = 32;
 
-pub struct Features {
+pub struct Features<'a> {
     capabilities: [u64; CAPABILITY_WORDS],
-    extensions: FxHashSet<String>,
+    /// The run of capabilities and extensions that starts the module, from its first extension on.
+    extensions: &'a [Inst],
 }
 
-impl Default for Features {
-    fn default() -> Features {
-        Features { capabilities: [0; CAPABILITY_WORDS], extensions: FxHashSet::default() }
+impl Default for Features<'_> {
+    #[inline]
+    fn default() -> Self {
+        Features { capabilities: [0; CAPABILITY_WORDS], extensions: &[] }
     }
 }
 
-impl Features {
+impl Features<'_> {
     /// Recurses only as deep as the grammar's capabilities imply each other.
-    pub fn declare(&mut self, capability: u32) {
+    fn declare(&mut self, capability: u32) {
         if let Some(known) = Kind::Capability.enumerant(capability) {
             self.capabilities[capability as usize / 64] |= 1 << (capability % 64);
             known.needs.capabilities.iter().for_each(|&implied| self.declare(implied));
         }
     }
-
-    pub fn extend(&mut self, name: &[u32]) {
-        self.extensions.insert(decode_string(name));
-    }
 }
 
-impl Validator<'_> {
+impl<'a> Validator<'a> {
+    pub(super) fn collect_features(&mut self) {
+        let (mut end, mut first_extension) = (0, usize::MAX);
+        for inst in self.insts {
+            match inst.op {
+                Op::Capability => self.features.declare(self.arg(inst, 0)),
+                Op::ConditionalCapabilityINTEL => self.features.declare(self.arg(inst, 1)),
+                Op::Extension | Op::ConditionalExtensionINTEL => first_extension = first_extension.min(end),
+                _ => break,
+            }
+            end += 1;
+        }
+        self.features.extensions = &self.insts[first_extension.min(end)..end];
+    }
+
+    fn extension_names(&self) -> impl Iterator<Item = &'a [u32]> {
+        self.features.extensions.iter().filter_map(|inst| match inst.op {
+            Op::Extension => Some(self.args(inst)),
+            Op::ConditionalExtensionINTEL => Some(&self.args(inst)[1..]),
+            _ => None,
+        })
+    }
+
     /// Whether the capability is declared, directly or through one that implies it.
     #[inline]
     pub fn has(&self, capability: u32) -> bool {
@@ -58,6 +77,9 @@ impl Validator<'_> {
     }
 
     pub fn has_extension(&self, name: &str) -> bool {
-        self.features.extensions.contains(name)
+        if self.features.extensions.len() <= FEW {
+            return self.extension_names().any(|words| string_is(words, name));
+        }
+        self.rare().extensions.get_or_init(|| self.extension_names().map(decode_string).collect()).contains(name)
     }
 }

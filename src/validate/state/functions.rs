@@ -99,7 +99,20 @@ impl<'a> Validator<'a> {
     pub(super) fn link_functions(&mut self, calls: &[&Inst]) {
         let words = self.words;
         self.modes.sort_by_key(|mode| words[mode.arg_range().start]);
+        if let ([only], [entry], []) = (&self.functions[..], &self.entry_points[..], calls) {
+            self.calls.clear();
+            self.calls.end_node();
+            self.reached_by.clear();
+            if entry.function == only.id {
+                self.reached_by.push_edge(0);
+            }
+            return self.reached_by.end_node();
+        }
+        self.link_calls(calls);
+    }
 
+    #[inline(never)]
+    fn link_calls(&mut self, calls: &[&Inst]) {
         let edge = |call: &&Inst| Some((self.function_of(call)?.index, self.function(self.arg(call, 0))?.index));
         let mut edges: Vec<_> = calls.iter().filter_map(edge).collect();
         edges.sort_unstable();

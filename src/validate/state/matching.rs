@@ -8,11 +8,11 @@ use crate::grammar::Op;
 
 impl Validator<'_> {
     pub fn logically_match(&self, a: Id, b: Id) -> bool {
-        let mut seen = self.matched.take();
+        let mut seen = self.rare().matched.take();
         let matches = self.match_pairs(a, b, &mut seen, |_, _| true);
         // After a mismatch, some of the pairs seen are not settled.
         if matches {
-            self.matched.set(seen);
+            self.rare().matched.set(seen);
         }
         matches
     }

@@ -51,6 +51,21 @@ static IS_COLLECTED: [bool; OPS.len()] = table!(OPS, false, |info| {
         || matches!(info.op, Op::Label | Op::ConditionalEntryPointINTEL)
 });
 
+/// What few modules need, each part worked out on first use.
+#[derive(Default)]
+pub(super) struct RareFacts {
+    pub instructions: super::instructions::Facts,
+    /// From each instruction to those that use its result.
+    users: OnceCell<Graph>,
+    origins: origins::Origins,
+    /// Each struct with each kind of decoration on its members. Only a very wide struct needs it.
+    member_kinds: OnceCell<FxHashSet<(Id, u32)>>,
+    /// Pairs of types that are known to match logically.
+    matched: Cell<FxHashSet<(Id, Id)>>,
+    /// The names of the extensions, if they are many.
+    extensions: OnceCell<FxHashSet<String>>,
+}
+
 pub struct Validator<'a> {
     pub module: &'a Module<'a>,
     pub insts: &'a [Inst],
@@ -69,9 +84,8 @@ pub struct Validator<'a> {
     /// The use of a decoration group that passed [`Self::group_budget`]. No group is applied then.
     pub group_over_budget: Option<&'a Inst>,
     pub(super) reports: Reports,
-    pub(super) instruction_facts: super::instructions::Facts,
     words: &'a [u32],
-    features: features::Features,
+    features: features::Features<'a>,
     ids: IdMap<IdFacts>,
     types: Vec<Type>,
     decorations: Vec<Decorated<'a>>,
@@ -85,22 +99,18 @@ pub struct Validator<'a> {
     pub(super) calls: Graph,
     /// From each function to the entry points that reach it, without those that are an earlier one's twin.
     reached_by: Graph,
-    /// From each instruction to those that use its result.
-    users: OnceCell<Graph>,
     static_uses: OnceCell<static_uses::StaticUses>,
-    origins: origins::Origins,
-    /// Each struct with each kind of decoration on its members. Only a very wide struct needs it.
-    member_kinds: OnceCell<FxHashSet<(Id, u32)>>,
-    /// Pairs of types that are known to match logically.
-    matched: Cell<FxHashSet<(Id, Id)>>,
+    rare: OnceCell<Box<RareFacts>>,
     /// A table by id that one walk after another takes and gives back.
     pub(super) scratch: Cell<IdMap<u32>>,
 }
 
 impl<'a> Validator<'a> {
+    /// It knows nothing until [`Validator::collect`]. It is large, so that works on it in its place.
+    #[inline(always)]
     pub(super) fn new(module: &'a Module<'a>, env: TargetEnv, options: &'a ValidatorOptions, all: bool) -> Self {
         let tables = memory::Tables::take();
-        let mut v = Validator {
+        Validator {
             module,
             insts: &module.insts,
             env,
@@ -115,7 +125,6 @@ impl<'a> Validator<'a> {
             workgroup_size: None,
             group_over_budget: None,
             reports: Reports::new(all),
-            instruction_facts: Default::default(),
             words: &module.words,
             features: features::Features::default(),
             ids: module.reuse_id_map(tables.ids),
@@ -126,30 +135,21 @@ impl<'a> Validator<'a> {
             places: tables.places,
             calls: tables.calls,
             reached_by: tables.reached_by,
-            users: OnceCell::new(),
             static_uses: OnceCell::new(),
-            origins: Default::default(),
-            member_kinds: OnceCell::new(),
-            matched: Cell::default(),
+            rare: OnceCell::new(),
             scratch: Cell::new(tables.scratch),
-        };
-        v.places.reserve(v.insts.len());
-        v.types.push(Type::NONE);
-        v.collect();
-        v
+        }
+    }
+
+    pub(super) fn rare(&self) -> &RareFacts {
+        self.rare.get_or_init(Box::default)
     }
 
     /// Takes any sequence of instructions, however it is laid out.
-    fn collect(&mut self) {
-        for inst in self.insts {
-            match inst.op {
-                Op::Capability => self.features.declare(self.arg(inst, 0)),
-                Op::ConditionalCapabilityINTEL => self.features.declare(self.arg(inst, 1)),
-                Op::Extension => self.features.extend(self.args(inst)),
-                Op::ConditionalExtensionINTEL => self.features.extend(&self.args(inst)[1..]),
-                _ => break,
-            }
-        }
+    pub(super) fn collect(&mut self) {
+        self.places.reserve(self.insts.len());
+        self.types.push(Type::NONE);
+        self.collect_features();
         let mut place = functions::Place::OUTSIDE;
         let (mut calls, mut group_uses) = (Vec::new(), Vec::new());
         for inst in self.insts {
@@ -234,7 +234,7 @@ impl<'a> Validator<'a> {
     /// The instructions that use `id` as an operand or as their result type, in order, once for each use.
     /// The first call costs two walks over the module, so keep it off the path of ordinary shaders.
     pub fn users(&self, id: Id) -> impl Iterator<Item = &'a Inst> {
-        let users = self.users.get_or_init(|| {
+        let users = self.rare().users.get_or_init(|| {
             let mut edges = Vec::with_capacity(self.words.len() / 2);
             for inst in self.insts {
                 let used = self.def(inst.ty).into_iter().chain(self.module.arg_ids(inst).filter_map(|id| self.def(id)));

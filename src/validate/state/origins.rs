@@ -10,10 +10,12 @@ use crate::grammar::Op;
 const MOST_STEPS: usize = 32;
 
 /// For each instruction, the place of the first in its chain.
+type Firsts = OnceCell<Vec<u32>>;
+
 #[derive(Default)]
 pub struct Origins {
-    roots: OnceCell<Vec<u32>>,
-    originals: OnceCell<Vec<u32>>,
+    roots: Firsts,
+    originals: Firsts,
 }
 
 impl<'a> Validator<'a> {
@@ -37,24 +39,24 @@ impl<'a> Validator<'a> {
 
     /// The instruction that a pointer comes from, before any access chain or copy.
     pub fn root_of(&self, pointer: Id) -> Option<&'a Inst> {
-        self.follow(pointer, &self.origins.roots, |inst| self.base_pointer(inst))
+        self.follow(pointer, |origins| &origins.roots, |inst| self.base_pointer(inst))
     }
 
     /// The instruction that a value comes from, before any copy.
     pub fn original_of(&self, value: Id) -> Option<&'a Inst> {
         let source = |inst: &Inst| (inst.op == Op::CopyObject).then(|| self.arg(inst, 0));
-        self.follow(value, &self.origins.originals, source).filter(|inst| inst.op != Op::CopyObject)
+        self.follow(value, |origins| &origins.originals, source).filter(|inst| inst.op != Op::CopyObject)
     }
 
     /// Only links to earlier instructions are followed, so a chain cannot loop.
-    fn follow(&self, id: Id, table: &OnceCell<Vec<u32>>, link: impl Fn(&Inst) -> Option<Id>) -> Option<&'a Inst> {
+    fn follow(&self, id: Id, table: fn(&Origins) -> &Firsts, link: impl Fn(&Inst) -> Option<Id>) -> Option<&'a Inst> {
         let step = |inst: &Inst| self.def(link(inst)?).filter(|source| source.index < inst.index);
         let mut inst = self.def(id)?;
         for _ in 0..MOST_STEPS {
             let Some(source) = step(inst) else { return Some(inst) };
             inst = source;
         }
-        let firsts = table.get_or_init(|| {
+        let firsts = table(&self.rare().origins).get_or_init(|| {
             let mut firsts = Vec::with_capacity(self.insts.len());
             for inst in self.insts {
                 firsts.push(step(inst).map_or(inst.index, |source| firsts[source.index as usize]));

@@ -65,7 +65,7 @@ pub fn check_capability(v: &Validator, inst: &Inst) -> Result<()> {
     if in_core || v.has_any_extension(extensions) {
         return Ok(());
     }
-    let name = Kind::Capability.name_of(capability);
+    let name = Kind::Capability.named(capability);
     require!(v, inst, !extensions.is_empty(), InvalidCapability, "{} does not allow the capability {name}", v.env);
     fail!(
         v,

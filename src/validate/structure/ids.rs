@@ -75,9 +75,11 @@ impl Ids {
         }
         // These are joined without branching, as kinds follow no pattern.
         let (mut has_enumerants, mut is_plain) = (false, true);
+        let also_usable = if inst.op.is_type() { TYPE } else { u32::MAX };
         for (&id, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
             has_enumerants |= kind.is_enumeration();
-            is_plain &= !kind.is_id() | (self.usable_until.get(id * u32::from(kind.is_id())) > inst.index);
+            let until = self.usable_until.get(id * u32::from(kind.is_id()));
+            is_plain &= !kind.is_id() | (until > inst.index) | (until == also_usable);
         }
         if !is_plain {
             self.check_each_operand(v, inst)?;

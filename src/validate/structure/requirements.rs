@@ -5,8 +5,8 @@ use crate::grammar::{Category, Enumerant, GroupOperation, KINDS, NEVER, Needs, O
 use crate::validate::prelude::*;
 
 pub struct Requirements {
-    /// The opcodes that are basic or were looked at already.
-    seen: [bool; OPS.len()],
+    /// A bit for each opcode that is basic or was looked at already.
+    seen: [u64; OPS.len().div_ceil(64)],
     /// For each kind of operand, the values under 64 that are basic or were looked at already.
     seen_values: [u64; KINDS.len()],
 }
@@ -22,7 +22,11 @@ const fn is_basic(needs: &Needs, is_shader: bool) -> bool {
 }
 
 const fn basics(is_shader: bool) -> Requirements {
-    let seen = table!(OPS, false, |info| is_basic(&info.needs, is_shader));
+    let (mut seen, mut at) = ([0; OPS.len().div_ceil(64)], 0);
+    while at < OPS.len() {
+        seen[at / 64] |= (is_basic(&OPS[at].needs, is_shader) as u64) << (at % 64);
+        at += 1;
+    }
     let seen_values = table!(KINDS, 0, |kind| {
         let (mut basic, mut rest) = (0, kind.enumerants);
         while let [known @ Enumerant { value: ..64, .. }, others @ ..] = rest {
@@ -43,12 +47,13 @@ impl Requirements {
     /// Whether the opcode itself needs no more checks.
     #[inline]
     pub fn is_settled(&self, op: Op) -> bool {
-        self.seen[op as usize]
+        self.seen[op as usize / 64] >> (op as usize % 64) & 1 != 0
     }
 
     #[inline]
     pub fn check(&mut self, v: &Validator, inst: &Inst, has_enumerants: bool) -> Result<()> {
-        if !std::mem::replace(&mut self.seen[inst.op as usize], true) {
+        if !self.is_settled(inst.op) {
+            self.seen[inst.op as usize / 64] |= 1 << (inst.op as usize % 64);
             check_opcode_capability(v, inst)?;
             self.check_operands(v, inst)?;
             check_opcode_version(v, inst)

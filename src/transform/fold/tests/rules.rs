@@ -50,7 +50,7 @@ fn check(op: Op, operands: &[u32], exact: bool) {
     };
     let (mut compared, mut edits) = (0, 0);
     for seed in 0..MODULES {
-        let mut ir = blank.clone();
+        let mut ir = blank.copy();
         let scalar = ir.intern(op, 0, operands);
         let (kind, end) = (ir.scalar(scalar).unwrap(), ir.terminator(3));
         let plain = [0.0, 1.0, 1.0, -1.0, 2.0, 0.5, -4.0].map(|value| float_bits(kind, value));
@@ -70,7 +70,7 @@ fn check(op: Op, operands: &[u32], exact: bool) {
         let samples: [FxHashMap<Id, Id>; SAMPLES] = std::array::from_fn(|_| sample());
         let expected = samples.each_ref().map(|inputs| run(&mut ir, inputs, if exact { |_| true } else { is_plain }));
 
-        let (mut original, func) = (ir.clone(), ir.bodies()[0]);
+        let (mut original, func) = (ir.copy(), ir.bodies()[0]);
         let mut folder = Folder::default();
         folder.start(&ir, seed % 2 == 1);
         folder.fold_function(&mut ir, func);

@@ -20,7 +20,7 @@ fn check_operation(s: &Site) -> Result<()> {
     let v = s.v;
     operand_is(s, 0, number_in(v, ExtSet::GraphDebugInfo, s.arg(0)) == Some(DebugGraph), "a DebugGraph")?;
     rule!(s, s.args.len() > 2, "must list the instructions of the operation, but lists none");
-    let graphs = v.instruction_facts.graph_bounds.get_or_init(|| {
+    let graphs = v.rare().instructions.graph_bounds.get_or_init(|| {
         v.insts.iter().filter(|inst| matches!(inst.op, Op::GraphARM | Op::GraphEndARM)).map(|inst| inst.index).collect()
     });
     let graph_of = |id| {

@@ -42,7 +42,7 @@ fn measure(v: &Validator) -> SourceLines {
 
 /// Line 0 stands for no place. A column may be one past the end of its line.
 pub fn check_place(s: &Site, source: Id, line: u32, column: u32) -> Result<()> {
-    let sources = s.v.instruction_facts.source_lines.get_or_init(|| measure(s.v));
+    let sources = s.v.rare().instructions.source_lines.get_or_init(|| measure(s.v));
     let Some(lines) = sources.get(&source).filter(|_| line != 0) else { return Ok(()) };
     rule!(s, line as usize <= lines.len(), "names line {line}, but the text of %{source} has {} lines", lines.len());
     let length = lines[line as usize - 1];

@@ -60,7 +60,7 @@ pub fn check_image(s: &Site) -> Result<()> {
 }
 
 fn check_attachment(s: &Site, image: &ImageType) -> Result<()> {
-    let name = Kind::Dim.name_of(image.dim);
+    let name = Kind::Dim.named(image.dim);
     let vuid = if image.dim == Dim::SubpassData { "OpTypeImage-06214" } else { "" };
     rule!(s, image.sampled == FOR_STORAGE, [vuid], "for {name}, 'Sampled' must be 2, but is {}", image.sampled);
     rule!(s, image.format == ImageFormat::Unknown, "for {name}, the format must be Unknown");

@@ -20,7 +20,7 @@ pub fn check(s: &Site) -> Result<()> {
     rule!(s, holds, ["OpTypeSampledImage-06671"], "%{} must be an image for sampling", given.id);
     given.dim_is_not(s, "a sampler", &[Dim::SubpassData])?;
 
-    let misuses = v.instruction_facts.misused_sampled_images.get_or_init(|| find_misuses(v, s.inst));
+    let misuses = v.rare().instructions.misused_sampled_images.get_or_init(|| find_misuses(v, s.inst));
     if let Some(user) = misuses.get(&s.inst.result).map(|&at| &v.insts[at as usize]) {
         let (s, id) = (s.failing(ErrorKind::InvalidId), s.inst.result);
         rule!(
