@@ -33,6 +33,7 @@ impl<T: Copy + Default> IdMap<T> {
         }
     }
 
+    #[cold]
     #[inline(never)]
     fn get_sparse(&self, id: Id) -> T {
         if self.sparse.is_empty() { T::default() } else { self.sparse.get(&id).copied().unwrap_or_default() }

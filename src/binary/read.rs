@@ -86,38 +86,59 @@ impl<'a> Module<'a> {
     #[inline(never)]
     fn read_from(&mut self, place: &mut usize, kinds: &mut [Kind]) -> Result<()> {
         let (all, mut at): (&[u32], usize) = (&self.words, *place);
-        while let Some(&first) = all.get(at) {
+        while let Some(rest @ &[first, ..]) = all.get(at..) {
             *place = at;
             let len = first as usize >> 16;
-            let Some(words) = all.get(at..at + len).filter(|_| len > 0) else { return Err(self.bad_length(at, kinds)) };
-            let op = Op::from_code(first & 0xFFFF).filter(|&op| Shape::of(op).head() <= len);
-            let Some(op) = op else { return Err(self.bad_head(at, len)) };
+            let Some(words) = rest.get(..len) else { return Err(self.bad_length(at, kinds)) };
+            let Some(op) = Op::from_code(first & 0xFFFF).filter(|&op| Shape::of(op).head() <= len) else {
+                return Err(if len == 0 { self.bad_length(at, kinds) } else { self.bad_head(at, len) });
+            };
             let shape = Shape::of(op);
             let (ty, result) = shape.type_and_result(words);
-            if self.defs.get(result) != 0 {
+            let (def, index) = (self.defs.get_mut(result), self.insts.len() as u32);
+            if *def != 0 {
                 return Err(self.bad_head(at, len));
             }
-            kinds[at..at + Shape::WORDS].copy_from_slice(&shape.kinds);
-            let (first_arg, index) = (at + shape.head(), self.insts.len() as u32);
-            let args = &words[shape.head()..];
+            // It is indexed before its operands are checked, so that little is live across that.
+            *def = (index + 1) * u32::from(result != 0);
+            let (arg_count, first_arg) = ((len - shape.head()) as u16, (at + shape.head()) as u32);
+            self.insts.push(Inst { op, arg_count, ty, result, first_arg, index });
+            kinds[at..][..Shape::WORDS].copy_from_slice(&shape.kinds);
             if !shape.is_plain(len) {
-                if !shape.completes(self, op, words, &mut kinds[at..at + len]) {
-                    self.parse(at, &mut kinds[at..at + len])?;
-                }
-                if op == Op::ExtInstImport && result != 0 {
-                    self.imports.push((result, imported_set(args)?));
+                let kinds = &mut kinds[at..][..len];
+                if op == Op::ExtInstImport || !shape.completes(self, op, words, kinds) {
+                    let import = self.read_closely(kinds).inspect_err(|_| {
+                        self.insts.pop().into_iter().for_each(|inst| self.defs.set(inst.result, 0));
+                    });
+                    self.imports.extend(import?);
                 }
             }
-            self.defs.set(result, (index + 1) * u32::from(result != 0));
-            self.insts.push(Inst { op, arg_count: args.len() as u16, ty, result, first_arg: first_arg as u32, index });
             at += len;
         }
         *place = at;
         Ok(())
     }
 
-    /// Checks an instruction by the grammar. `kinds` has one entry for each of its words.
+    /// Checks the operands of the last instruction in the index. Gives what it imports.
     #[inline(never)]
+    fn read_closely(&self, kinds: &mut [Kind]) -> Result<Option<(Id, ExtSet)>> {
+        let Some(inst) = self.insts.last() else { return Ok(None) };
+        let (args, head) = (self.args(inst), Shape::of(inst.op).head());
+        let at = inst.arg_range().start - head;
+        if self.words[at + 1..at + head].contains(&0) {
+            return Err(self.bad_head(at, kinds.len()));
+        }
+        // Nearly every shader imports this one.
+        if inst.op == Op::ExtInstImport && args == [*b"GLSL", *b".std", *b".450", [0; 4]].map(u32::from_le_bytes) {
+            kinds[head + 1..].fill(Kind::Continued);
+            return Ok(Some((inst.result, ExtSet::Glsl)));
+        }
+        classify(self, inst.op, inst.ty, args, &mut kinds[head..])?;
+        (inst.op == Op::ExtInstImport).then(|| Ok((inst.result, imported_set(args)?))).transpose()
+    }
+
+    /// Checks an instruction that is not in the index. `kinds` has one entry for each of its words.
+    #[cold]
     fn parse(&self, at: usize, kinds: &mut [Kind]) -> Result<()> {
         let words = &self.words[at..at + kinds.len()];
         let Some(op) = Op::from_code(words[0] & 0xFFFF) else { return Err(self.bad_head(at, words.len())) };
@@ -177,10 +198,6 @@ fn is_id_0(word: Id, kind: Kind) -> bool {
 }
 
 fn imported_set(name: &[u32]) -> Result<ExtSet> {
-    // Nearly every shader imports this one.
-    if name == [*b"GLSL", *b".std", *b".450", [0; 4]].map(u32::from_le_bytes) {
-        return Ok(ExtSet::Glsl);
-    }
     let name = decode_string(name);
     ExtSet::from_import(&name).map_or_else(|| malformed(format!("unknown extended instruction set '{name}'")), Ok)
 }

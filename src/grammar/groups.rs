@@ -1,11 +1,16 @@
 //! Groups of opcodes that the specification names but the grammar does not mark.
 
-use super::OPS;
 use super::Op::{self, *};
+use super::{OPS, OpInfo, table};
 
 const TYPE: u8 = 1;
 const CONSTANT: u8 = 2;
 const SPEC_CONSTANT: u8 = 4;
+const VARIABLE: u8 = 8;
+const ANNOTATION: u8 = 16;
+const TERMINATOR: u8 = 32;
+const EXTENDED: u8 = 64;
+const COMMUTATIVE: u8 = 128;
 
 const fn starts_with(name: &str, prefix: &str) -> bool {
     let (name, prefix) = (name.as_bytes(), prefix.as_bytes());
@@ -16,23 +21,26 @@ const fn starts_with(name: &str, prefix: &str) -> bool {
     at == prefix.len()
 }
 
-/// Taken from the names, so that a new release's types and constants need no edit here.
-static GROUPS: [u8; OPS.len()] = {
-    let mut table = [0; OPS.len()];
-    let mut at = 0;
-    while at < OPS.len() {
-        let info = &OPS[at];
-        if info.has_result && starts_with(info.name, "OpType") {
-            table[at] = TYPE;
-        } else if info.has_result && starts_with(info.name, "OpConstant") {
-            table[at] = CONSTANT;
-        } else if info.has_result && starts_with(info.name, "OpSpecConstant") {
-            table[at] = CONSTANT | SPEC_CONSTANT;
-        }
-        at += 1;
+/// One test of a bit takes less code than comparisons with opcodes that lie far apart.
+static GROUPS: [u8; OPS.len()] = table!(OPS, 0, |info| groups_of(info));
+
+#[rustfmt::skip]
+const fn groups_of(info: &OpInfo) -> u8 {
+    match info.op {
+        // Taken from the names, so that a new release's types and constants need no edit here.
+        _ if info.has_result && starts_with(info.name, "OpType") => TYPE,
+        _ if info.has_result && starts_with(info.name, "OpConstant") => CONSTANT,
+        _ if info.has_result && starts_with(info.name, "OpSpecConstant") => CONSTANT | SPEC_CONSTANT,
+        Variable | UntypedVariableKHR => VARIABLE,
+        Decorate | DecorateId | DecorateString | MemberDecorate | MemberDecorateIdEXT | MemberDecorateString
+        | DecorationGroup | GroupDecorate | GroupMemberDecorate => ANNOTATION,
+        op if op.is_branch() || op.is_return() || op.is_abort() => TERMINATOR,
+        ExtInst | ExtInstWithForwardRefsKHR => EXTENDED,
+        IAdd | FAdd | IMul | FMul | Dot | BitwiseAnd | BitwiseOr | BitwiseXor | LogicalAnd | LogicalOr | LogicalEqual
+        | LogicalNotEqual | IEqual | INotEqual | FOrdEqual | FOrdNotEqual | FUnordEqual | FUnordNotEqual => COMMUTATIVE,
+        _ => 0,
     }
-    table
-};
+}
 
 impl Op {
     /// Whether the result is a type. `OpTypeForwardPointer` has no result.
@@ -55,16 +63,13 @@ impl Op {
     /// Typed or untyped.
     #[inline]
     pub const fn is_variable(self) -> bool {
-        matches!(self, Variable | UntypedVariableKHR)
+        GROUPS[self as usize] & VARIABLE != 0
     }
 
     /// The instructions of a module's annotation section.
     #[inline]
-    #[rustfmt::skip]
     pub const fn is_annotation(self) -> bool {
-        matches!(self,
-            Decorate | DecorateId | DecorateString | MemberDecorate | MemberDecorateIdEXT | MemberDecorateString
-            | DecorationGroup | GroupDecorate | GroupMemberDecorate)
+        GROUPS[self as usize] & ANNOTATION != 0
     }
 
     /// For an instruction that applies a decoration group, how many words name each target.
@@ -102,21 +107,18 @@ impl Op {
 
     #[inline]
     pub const fn is_terminator(self) -> bool {
-        self.is_branch() || self.is_return() || self.is_abort()
+        GROUPS[self as usize] & TERMINATOR != 0
     }
 
     #[inline]
     pub const fn is_ext_inst(self) -> bool {
-        matches!(self, ExtInst | ExtInstWithForwardRefsKHR)
+        GROUPS[self as usize] & EXTENDED != 0
     }
 
     /// Whether its two operands can be swapped.
     #[inline]
-    #[rustfmt::skip]
     pub fn is_commutative(self) -> bool {
-        matches!(self,
-            IAdd | FAdd | IMul | FMul | Dot | BitwiseAnd | BitwiseOr | BitwiseXor | LogicalAnd | LogicalOr | LogicalEqual
-            | LogicalNotEqual | IEqual | INotEqual | FOrdEqual | FOrdNotEqual | FUnordEqual | FUnordNotEqual)
+        GROUPS[self as usize] & COMMUTATIVE != 0
     }
 
     /// Whether `OpSpecConstantOp` may name this opcode under some capability.

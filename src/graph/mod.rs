@@ -68,7 +68,7 @@ impl Graph {
 
     #[inline]
     pub fn edges(&self, node: u32) -> &[u32] {
-        let start = if node == 0 { 0 } else { self.ends[node as usize - 1] };
+        let start = self.ends.get((node as usize).wrapping_sub(1)).copied().unwrap_or(0);
         &self.targets[start as usize..self.ends[node as usize] as usize]
     }
 }

@@ -29,6 +29,7 @@ mod write;
 #[cfg(test)]
 mod tests;
 
+use std::hint::cold_path;
 use std::sync::Arc;
 
 use crate::binary::Header;
@@ -240,7 +241,10 @@ impl Ir {
 
     #[inline]
     fn slot(&self, id: Id) -> &Slot {
-        self.ids.get(id as usize).unwrap_or(&Slot::EMPTY)
+        self.ids.get(id as usize).unwrap_or_else(|| {
+            cold_path();
+            &Slot::EMPTY
+        })
     }
 
     #[inline]
@@ -281,6 +285,7 @@ impl Ir {
     #[inline]
     pub fn resolve(&self, mut id: Id) -> Id {
         while let alias @ 1.. = self.slot(id).alias {
+            cold_path();
             id = alias;
         }
         id
@@ -315,6 +320,7 @@ impl Ir {
     pub fn arg(&self, inst: Inst, index: usize) -> u32 {
         let data = &self[inst];
         if index >= data.len.into() {
+            cold_path();
             return 0;
         }
         let at = data.start as usize + index;
@@ -323,6 +329,7 @@ impl Ir {
         if self.ids.get(word as usize).is_some_and(|slot| slot.alias != 0) { self.resolve_word(at) } else { word }
     }
 
+    #[cold]
     #[inline(never)]
     fn resolve_word(&self, at: usize) -> u32 {
         if self.kinds[at].is_id() { self.resolve(self.pool[at]) } else { self.pool[at] }

@@ -114,26 +114,37 @@ impl DeadGlobals {
     #[inline]
     fn need(&mut self, inst: Inst) {
         if std::mem::replace(&mut self.states[inst.index() as usize], State::Live) == State::Passed {
-            self.work.push(inst);
+            self.queue(inst);
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn queue(&mut self, inst: Inst) {
+        self.work.push(inst);
     }
 
     #[inline(never)]
     fn visit(&mut self, ir: &Ir, inst: Inst) {
         self.need(ir.def(ir[inst].ty));
-        // A description does not keep a variable.
-        let is_weak =
-            ir[inst].op.is_ext_inst() && (ir.is_debug(inst) || ir.block_of(inst) == 0 && ir.is_non_semantic(inst));
-        for (&word, kind) in ir.args(inst).iter().zip(ir.arg_kinds(inst)) {
+        if ir[inst].op.is_ext_inst() {
+            self.visit_extended(ir, inst);
+        } else {
             // Any other word counts as id 0, which saves a branch.
-            let def = ir.def(word * u32::from(kind.is_id()));
-            if !(is_weak && ir[def].op == Op::Variable) {
-                self.need(def);
-            }
+            let words = ir.args(inst).iter().zip(ir.arg_kinds(inst));
+            words.for_each(|(&word, kind)| self.need(ir.def(word * u32::from(kind.is_id()))));
         }
         if self.has_indirect_uses {
             self.visit_indirect(ir, inst);
         }
+    }
+
+    #[inline(never)]
+    fn visit_extended(&mut self, ir: &Ir, inst: Inst) {
+        // A description does not keep a variable.
+        let is_weak = ir.is_debug(inst) || ir.block_of(inst) == 0 && ir.is_non_semantic(inst);
+        let needed = ir.arg_ids(inst).filter(|&id| !is_weak || ir.op_of(id) != Op::Variable);
+        needed.for_each(|id| self.need(ir.def(id)));
     }
 
     #[inline(never)]

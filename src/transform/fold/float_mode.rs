@@ -36,6 +36,22 @@ fn from_fast_math(mask: u32) -> Freedoms {
     if mask & FPFastMathMode::Fast != 0 { FAST } else { mask & FAST }
 }
 
+/// An entry point that gives one type a default leaves the others with no freedom.
+#[cold]
+fn restrict_to_defaults(ir: &Ir, modes: &mut [Freedoms; 3]) {
+    let mut defaults: FxHashMap<Id, [Freedoms; 3]> = FxHashMap::default();
+    for inst in ir.section(Section::ExecutionModes).filter(|&inst| ir.arg(inst, 1) == ExecutionMode::FPFastMathDefault)
+    {
+        let entry = defaults.entry(ir.arg(inst, 0)).or_default();
+        if let Some(scalar) = ir.scalar(ir.arg(inst, 2)) {
+            entry[slot(scalar.width)] = ir.const_u32(ir.arg(inst, 3)).map_or(0, from_fast_math);
+        }
+    }
+    for default in defaults.values() {
+        modes.iter_mut().zip(default).for_each(|(mode, default)| *mode &= IEEE | default);
+    }
+}
+
 impl FloatModes {
     pub fn new(ir: &Ir) -> FloatModes {
         let mut modes = [if ir.has_capability(Capability::Shader) { IEEE | FAST } else { IEEE }; 3];
@@ -43,8 +59,7 @@ impl FloatModes {
         if ir.may_have_marks(Marks::INVARIANT) {
             modes = modes.map(|mode| mode & !INEXACT);
         }
-        // An entry point that gives one type a default leaves the others with no freedom.
-        let mut defaults: FxHashMap<Id, [Freedoms; 3]> = FxHashMap::default();
+        let mut has_defaults = false;
         for inst in ir.section(Section::ExecutionModes) {
             let operand = ir.arg(inst, 2);
             match ir.arg(inst, 1) {
@@ -56,17 +71,12 @@ impl FloatModes {
                 | ExecutionMode::RoundingModeRTNINTEL => modes[slot(operand)] &= !(INEXACT | NEAREST),
                 ExecutionMode::FloatingPointModeALTINTEL => modes[slot(operand)] = 0,
                 ExecutionMode::ContractionOff => modes = modes.map(|mode| mode & !INEXACT),
-                ExecutionMode::FPFastMathDefault => {
-                    let entry = defaults.entry(ir.arg(inst, 0)).or_default();
-                    if let Some(scalar) = ir.scalar(operand) {
-                        entry[slot(scalar.width)] = ir.const_u32(ir.arg(inst, 3)).map_or(0, from_fast_math);
-                    }
-                }
+                ExecutionMode::FPFastMathDefault => has_defaults = true,
                 _ => {}
             }
         }
-        for default in defaults.values() {
-            modes.iter_mut().zip(default).for_each(|(mode, default)| *mode &= IEEE | default);
+        if has_defaults {
+            restrict_to_defaults(ir, &mut modes);
         }
         FloatModes(modes)
     }

@@ -188,7 +188,10 @@ impl<'a> Validator<'a> {
     /// Word `n` of [`Self::args`], or 0 if there are fewer.
     #[inline]
     pub fn arg(&self, inst: &Inst, n: usize) -> u32 {
-        self.args(inst).get(n).copied().unwrap_or(0)
+        self.args(inst).get(n).copied().unwrap_or_else(|| {
+            std::hint::cold_path();
+            0
+        })
     }
 
     /// The first `N` of [`Self::args`], padded with 0: `let [pointer, value] = v.operands(inst);`.
