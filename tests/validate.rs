@@ -230,3 +230,42 @@ fn damaged_modules_give_the_same_first_error_in_both_modes() {
     }
     assert!(rejected > 1000, "{rejected}");
 }
+
+/// Short lists are searched, and long ones go through tables.
+#[test]
+fn a_rule_holds_however_long_its_list_is() {
+    for count in [1, 100] {
+        let each = |line: &str| (0..count).map(|n| line.replace('#', &n.to_string()) + "\n").collect::<String>();
+        let verdict = |extension: &str, listed: &str, declared: &str| {
+            let text = format!(
+                r#"OpCapability Shader
+                {extensions} {extension}
+                %printf = OpExtInstImport "NonSemantic.DebugPrintf"
+                OpMemoryModel Logical GLSL450
+                OpEntryPoint GLCompute %main "main" {interface} {listed}
+                %void = OpTypeVoid
+                %uint = OpTypeInt 32 0
+                %fn = OpTypeFunction %void
+                %pointer = OpTypePointer Private %uint
+                %used = OpVariable %pointer Private
+                {globals} {declared}
+                %main = OpFunction %void None %fn
+                %entry = OpLabel
+                %value = OpLoad %uint %used
+                OpReturn
+                OpFunctionEnd"#,
+                extensions = each(r#"OpExtension "SPV_test_#""#),
+                interface = each("%v#"),
+                globals = each("%p# = OpTypePointer Private %uint %v# = OpVariable %p# Private"),
+            );
+            let words = assemble(&text, TargetEnv::Universal1_4, &AssembleOptions::default()).unwrap();
+            validate(&words, TargetEnv::Universal1_4, &ValidatorOptions::default()).map_err(|error| error.to_string())
+        };
+        let extension = r#"OpExtension "SPV_KHR_non_semantic_info""#;
+        assert_eq!(verdict(extension, "%used", ""), Ok(()));
+        assert!(verdict("", "%used", "").unwrap_err().contains("needs OpExtension"));
+        assert!(verdict(extension, "", "").unwrap_err().contains("must list it"));
+        assert!(verdict(extension, "%used %v0", "").unwrap_err().contains("twice"));
+        assert!(verdict(extension, "%used", "%again = OpTypeInt 32 0").unwrap_err().contains("repeats an earlier"));
+    }
+}

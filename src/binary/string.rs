@@ -31,3 +31,20 @@ pub fn encode_string(text: &[u8], out: &mut Vec<u32>) {
     out.extend(whole.iter().map(|&bytes| u32::from_le_bytes(bytes)));
     out.push(rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_string_equals_itself_alone() {
+        let texts: Vec<&str> = (0..=9).map(|len| &"SPV_KHR_a"[..len]).chain(["SPV_EXT_a", "SPV_KHR_b"]).collect();
+        for stored in &texts {
+            let mut words = Vec::new();
+            encode_string(stored.as_bytes(), &mut words);
+            for text in &texts {
+                assert_eq!(string_is(&words, text), stored == text, "{stored} against {text}");
+            }
+        }
+    }
+}
