@@ -1,5 +1,8 @@
 //! Rewrites AMD's ballot, GCN and trinary extensions in core and Khronos instructions.
 
+use rustc_hash::FxHashSet;
+
+use crate::analysis::calls::CallGraph;
 use crate::error::Result;
 use crate::grammar::{
     AmdGcnShader, AmdShaderBallot, AmdTrinaryMinMax, BuiltIn, Capability, Decoration, ExecutionModel, ExtSet, Glsl, Op,
@@ -12,11 +15,17 @@ use crate::transform::interface;
 const SETS: [ExtSet; 3] = [ExtSet::AmdShaderBallot, ExtSet::AmdGcnShader, ExtSet::AmdTrinaryMinMax];
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let code: Vec<Inst> = ir.all_code().collect();
-    let mut rewriter = Rewriter { ir, inst: Inst::NONE, is_vulkan: run.env.is_vulkan(), builtins: Vec::new() };
-    for inst in code {
-        rewriter.inst = inst;
-        rewriter.rewrite();
+    let fragments = ir.entry_points().filter(|entry| entry.model == ExecutionModel::Fragment).map(|entry| entry.func);
+    let mut in_fragment = vec![false; ir.function_limit()];
+    CallGraph::new(ir).reached(fragments).into_iter().for_each(|func| in_fragment[func.index()] = true);
+    let is_vulkan = run.env.is_vulkan();
+    let mut rewriter = Rewriter { ir, inst: Inst::NONE, in_fragment: false, is_vulkan, builtins: Vec::new() };
+    for func in rewriter.ir.bodies() {
+        rewriter.in_fragment = in_fragment[func.index()];
+        for inst in rewriter.ir.code(func).collect::<Vec<Inst>>() {
+            rewriter.inst = inst;
+            rewriter.rewrite();
+        }
     }
     if !rewriter.builtins.is_empty() {
         interface::complete(ir);
@@ -61,9 +70,10 @@ fn core_group_op(op: Op) -> Option<Op> {
 struct Rewriter<'a> {
     ir: &'a mut Ir,
     inst: Inst,
+    in_fragment: bool,
     is_vulkan: bool,
-    /// Each built-in that has been needed, with its variable.
-    builtins: Vec<(u32, Id)>,
+    /// Each built-in that has been needed, in a fragment shader or outside one, with its variable.
+    builtins: Vec<((u32, bool), Id)>,
 }
 
 impl Rewriter<'_> {
@@ -136,10 +146,11 @@ impl Rewriter<'_> {
     fn load_builtin(&mut self, builtin: u32, lanes: u32) -> Id {
         let uint = self.ir.int_type(32, false);
         let ty = self.ir.vector_type(uint, lanes);
-        let known = self.builtins.iter().find(|&&(other, _)| other == builtin).map(|&(_, variable)| variable);
+        let key = (builtin, self.in_fragment);
+        let known = self.builtins.iter().find(|&&(other, _)| other == key).map(|&(_, variable)| variable);
         let variable = known.unwrap_or_else(|| {
             let variable = self.builtin_variable(builtin, ty);
-            self.builtins.push((builtin, variable));
+            self.builtins.push((key, variable));
             variable
         });
         let declared = self.ir.pointee(self.ir.type_of(variable));
@@ -149,7 +160,15 @@ impl Rewriter<'_> {
 
     fn builtin_variable(&mut self, builtin: u32, ty: Id) -> Id {
         let ir = &mut *self.ir;
-        let existing = ir.section(Section::Globals).map(|inst| ir[inst].result).find(|&id| {
+        // Vulkan wants `Flat` on every integer input of a fragment shader, and on no input of a vertex shader.
+        let entries = ir.entry_points().filter(|entry| (entry.model == ExecutionModel::Fragment) != self.in_fragment);
+        let mut foreign: FxHashSet<Id> = entries.flat_map(|entry| ir.interface(entry)).copied().collect();
+        foreign.extend(self.builtins.iter().map(|&(_, variable)| variable));
+        for entry in ir.entry_points().filter(|entry| (entry.model == ExecutionModel::Fragment) == self.in_fragment) {
+            ir.interface(entry).iter().for_each(|id| _ = foreign.remove(id));
+        }
+        let globals = ir.section(Section::Globals).map(|inst| ir[inst].result);
+        let existing = globals.filter(|id| !foreign.contains(id)).find(|&id| {
             ir.pointee(ir.type_of(id)) != 0 && ir.decoration_value(id, Decoration::BuiltIn) == Some(builtin)
         });
         existing.unwrap_or_else(|| {
@@ -157,8 +176,7 @@ impl Rewriter<'_> {
             let inst = ir.add(Section::Globals, Op::Variable, pointer, &[StorageClass::Input]);
             let variable = ir[inst].result;
             ir.decorate(variable, Decoration::BuiltIn, &[builtin]);
-            // Vulkan wants this on every integer input of a fragment shader.
-            if self.is_vulkan && ir.execution_model() == Some(ExecutionModel::Fragment) {
+            if self.is_vulkan && self.in_fragment {
                 ir.decorate(variable, Decoration::Flat, &[]);
             }
             variable

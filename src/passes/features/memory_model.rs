@@ -281,6 +281,11 @@ fn upgrade_ordering(ir: &mut Ir, qualifiers: &Qualifiers, inst: Inst) {
         return;
     }
     let scope_at = usize::from(op != Op::MemoryBarrier);
+    // An invocation's accesses are in order for itself, and may not say so.
+    let is_alone = ir.const_u32(ir.arg(inst, scope_at)) == Some(Scope::Invocation);
+    if op == Op::MemoryBarrier && (is_alone || ir.const_u32(ir.arg(inst, 1)) == Some(0)) {
+        return ir.remove(inst);
+    }
     let is_volatile = is_atomic && qualifiers.of_access(ir, ir.arg(inst, 0)).0;
     for at in scope_at + 1..ir.arg_count(inst) {
         if ir.arg_kinds(inst)[at] == Kind::IdMemorySemantics {
@@ -291,7 +296,9 @@ fn upgrade_ordering(ir: &mut Ir, qualifiers: &Qualifiers, inst: Inst) {
                 _ => MemorySemantics::AcquireRelease,
             };
             edit_constant(ir, inst, at, |old| {
-                let new = well_formed(old, strongest);
+                // Older front ends name only the storage classes that a memory barrier orders.
+                let implied = if op == Op::MemoryBarrier && old & ORDERINGS == 0 { strongest } else { 0 };
+                let new = if is_alone { 0 } else { well_formed(old | implied, strongest) };
                 if is_volatile { new | MemorySemantics::Volatile } else { new }
             });
         }

@@ -54,6 +54,10 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     after.extend(lost);
 
     after.iter().filter_map(|&capability| Kind::Capability.enumerant(capability)).for_each(|e| demands.note(&e.needs));
+    // It is core, but Vulkan has it only through an extension.
+    if after.contains(&Shader) && after.contains(&Groups) {
+        demands.extensions.insert("SPV_AMD_shader_ballot");
+    }
     let imports: BTreeSet<String> = ir.section(Section::Imports).map(|inst| decode_string(ir.args(inst))).collect();
     let known = KNOWN.iter().filter_map(|&capability| Kind::Capability.enumerant(capability));
     for &name in known.flat_map(|enumerant| enumerant.needs.extensions) {

@@ -97,7 +97,7 @@ struct Part {
 enum Index {
     PicksVertex,
     Narrows,
-    /// An earlier index was not constant.
+    /// An earlier index did not pick known locations.
     SaysNothing,
 }
 
@@ -123,7 +123,8 @@ impl Part {
         let is_in_range = |&index: &u32| ir.part_count(self.ty).is_some_and(|count| index < count);
         match (self.next_index, ir.const_u32(index).filter(is_in_range)) {
             (Index::PicksVertex, _) => Part { next_index: Index::Narrows, ..self },
-            (Index::Narrows, Some(index)) => self.child(ir, layouts, index),
+            // What follows an array of no fixed length has no fixed location.
+            (Index::Narrows, Some(index)) if layouts.size(self.ty) != u32::MAX => self.child(ir, layouts, index),
             _ => Part { next_index: Index::SaysNothing, ..self },
         }
     }

@@ -15,9 +15,9 @@ pub fn slot_of(ir: &Ir, variable: Id) -> Option<Slot> {
     ir.decoration_value(variable, Decoration::DescriptorSet).zip(ir.decoration_value(variable, Decoration::Binding))
 }
 
-/// The typed variables that have a set and a binding, in order.
+/// The variables that have a set and a binding, in order.
 pub fn descriptors(ir: &Ir) -> impl Iterator<Item = (Id, Slot)> {
-    let variables = ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::Variable);
+    let variables = ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_variable());
     variables.filter_map(|inst| Some((ir[inst].result, slot_of(ir, ir[inst].result)?)))
 }
 

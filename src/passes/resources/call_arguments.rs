@@ -10,6 +10,10 @@ use crate::passes::Run;
 use crate::transform::copy_value::Copier;
 
 pub fn fix(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    if ir.has_physical_addresses() {
+        run.warn("nothing is copied, as any address may be an argument and lead to the memory around it");
+        return Ok(());
+    }
     let (mut memory, mut copier) = (MemoryKinds::default(), Copier::default());
     for func in ir.bodies() {
         for call in ir.code(func).filter(|&inst| ir[inst].op == Op::FunctionCall).collect::<Vec<Inst>>() {

@@ -85,11 +85,21 @@ fn convert_image(ir: &mut Ir, uses: &Uses, variable: Id) -> Result<(), &'static 
         let (value, mut bare) = (ir[load].result, None);
         ir.set_type(load, sampled);
         for user in users {
-            if ir[user].op == Op::SampledImage && slot_of(ir, source(ir, ir.arg(user, 1))) == slot_of(ir, variable) {
+            let is_own =
+                ir[user].op == Op::SampledImage && slot_of(ir, source(ir, ir.arg(user, 1))) == slot_of(ir, variable);
+            // Its type may differ in depth, which matters to an instruction that passes the type on.
+            let shows_type = |next: Inst| matches!(ir[next].op, Op::CopyObject | Op::Image);
+            if is_own && (ir[user].ty == sampled || !uses.of(ir[user].result).any(shows_type)) {
                 ir.replace(ir[user].result, value);
             }
         }
         let remaining: Vec<Inst> = uses.of(value).filter(|&user| ir.is_placed(user) && !ir.is_debug(user)).collect();
+        let must_be_loaded = [Decoration::WeightTextureQCOM, Decoration::BlockMatchTextureQCOM];
+        if remaining.iter().any(|&user| ir[user].op == Op::SampledImage)
+            && must_be_loaded.into_iter().any(|decoration| ir.has_decoration(variable, decoration))
+        {
+            return Err("it is an image-processing texture that a sampler at another binding samples");
+        }
         for user in remaining {
             let bare = *bare.get_or_insert_with(|| {
                 let inst = ir.insert_after(load, Op::Image, image, &[value]);

@@ -7,7 +7,7 @@ use crate::analysis::pointers::is_chain;
 use crate::analysis::uses::Uses;
 use crate::binary::decode_string;
 use crate::error::Result;
-use crate::grammar::{Decoration, Op};
+use crate::grammar::{Decoration, Op, StorageClass};
 use crate::ir::{Id, Inst, Ir, Marks, Section};
 use crate::passes::Run;
 
@@ -61,7 +61,9 @@ pub fn split(ir: &mut Ir, run: &mut Run, split: Split) -> Result<()> {
             run.warn(format!("{} is left whole, as its length depends on specialization", ir.describe(id)));
         }
     }
-    let variables: Vec<Id> = descriptors(ir).map(|(id, _)| id).filter(|&id| splitter.splits(ir, id)).collect();
+    // An array of atomic counters lies in one buffer, at one binding.
+    let is_split = |&id: &Id| splitter.splits(ir, id) && ir.arg_of(id, 0) != StorageClass::AtomicCounter;
+    let variables: Vec<Id> = descriptors(ir).map(|(id, _)| id).filter(is_split).collect();
     if variables.is_empty() {
         return Ok(());
     }

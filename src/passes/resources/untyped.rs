@@ -14,7 +14,12 @@ use crate::passes::Run;
 type Pointees = SideTable<Id>;
 
 pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let has_workgroup_layout = ir.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR);
+    let is_loose = |inst: Inst| {
+        let is_shared = ir[inst].op == Op::Variable && ir.arg(inst, 0) == StorageClass::Workgroup;
+        is_shared && !ir.marks(ir.pointee(ir[inst].ty)).any(Marks::BLOCK)
+    };
+    let has_workgroup_layout =
+        ir.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR) && !ir.section(Section::Globals).any(is_loose);
     // Without its type, a pointer into an old-style storage buffer would be held to the rules of a uniform buffer.
     let has_buffer_block = ir.section(Section::Globals).any(|inst| ir.marks(ir[inst].result).any(Marks::BUFFER_BLOCK));
     if has_buffer_block {
@@ -41,6 +46,10 @@ pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
         run.warn(format!("the module is left alone, as {} needs a typed pointer", ir[inst].op));
         return Ok(());
     }
+    if holds_strided_pointer(ir, &pointees) {
+        run.warn("the module is left alone, as a variable cannot hold an untyped pointer that has an ArrayStride");
+        return Ok(());
+    }
     // Copies come first, as they look at the typed access chains that lead to their operands.
     for &inst in &insts {
         if ir[inst].op == Op::CopyMemory {
@@ -49,6 +58,12 @@ pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
     }
     insts.iter().for_each(|&inst| convert_instruction(ir, inst, &pointees));
     convert_types(ir, &types);
+    // A bitcast must change the type.
+    for &inst in &insts {
+        if ir[inst].op == Op::Bitcast && ir.resolve(ir[inst].ty) == ir.resolve(ir.type_of(ir.arg(inst, 0))) {
+            ir.rewrite(inst, Op::CopyObject, &[ir.arg(inst, 0)]);
+        }
+    }
     forget_debug_variables(ir);
     ir.add_capability(Capability::UntypedPointersKHR);
     ir.add_extension("SPV_KHR_untyped_pointers");
@@ -58,9 +73,23 @@ pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
 fn needs_pointee(ir: &Ir, inst: Inst) -> bool {
     let op = ir[inst].op;
     let has_untyped_form = matches!(op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR);
-    op == Op::RawAccessChainNV
+    // The difference of two untyped pointers is in bytes. A rounding mode is for a store through a pointer to halves.
+    matches!(op, Op::RawAccessChainNV | Op::PtrDiff)
+        || op == Op::Store && ir.has_decoration(ir.arg(inst, 1), Decoration::FPRoundingMode)
         || matches!(ir.glsl(inst), Some(Glsl::Modf | Glsl::Frexp))
         || op.name().starts_with("OpCooperative") && !has_untyped_form
+}
+
+/// Whether `Function` or `Private` memory, which has no explicit layout, would get one from a converted pointer.
+fn holds_strided_pointer(ir: &Ir, pointees: &Pointees) -> bool {
+    let mut holds = SideTable::<bool>::default();
+    ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_type()).any(|inst| {
+        let (ty, inside) = (ir[inst].result, ir.arg_ids(inst).any(|part| holds.get(part)));
+        let class = ir.storage_class(ty);
+        let is_strided = pointees.get(ty) != 0 && ir.has_decoration(ty, Decoration::ArrayStride);
+        holds.set(ty, is_strided || inside && class.is_none());
+        inside && matches!(class, Some(StorageClass::Function | StorageClass::Private))
+    })
 }
 
 /// Gives the instruction, as an operand, what its pointer's type used to say.
