@@ -121,6 +121,16 @@ impl Op {
         GROUPS[self as usize] & COMMUTATIVE != 0
     }
 
+    /// Whether it is an invocation repack instruction, after which the invocations of a subgroup may be others.
+    #[rustfmt::skip]
+    pub fn repacks(self) -> bool {
+        matches!(self,
+            TraceRayKHR | TraceRayMotionNV | ReportIntersectionKHR | ExecuteCallableKHR
+            | ReorderThreadWithHintNV | ReorderThreadWithHitObjectNV | ReorderThreadWithHintEXT
+            | ReorderThreadWithHitObjectEXT | HitObjectTraceRayEXT | HitObjectTraceRayMotionEXT
+            | HitObjectReorderExecuteShaderEXT | HitObjectTraceReorderExecuteEXT | HitObjectTraceMotionReorderExecuteEXT)
+    }
+
     /// Whether `OpSpecConstantOp` may name this opcode under some capability.
     #[rustfmt::skip]
     pub fn is_spec_constant_operation(self) -> bool {

@@ -56,6 +56,8 @@ const fn role_of(op: Op) -> Role {
         (Op::Function | Op::FunctionParameter | Op::FunctionEnd | Op::Label | Op::Line | Op::NoLine, _) => BOUNDARY,
         (Op::GraphEntryPointARM | Op::GraphARM, _) => BOUNDARY,
         (Op::Phi | Op::SelectionMerge | Op::LoopMerge, _) => IN_BLOCK,
+        // Validators disagree on whether it belongs with the constants, so it stays where it is.
+        (Op::ConstantPipeStorage, _) => ANYWHERE,
         _ if op.is_terminator() => BOUNDARY,
         _ if op.is_ext_inst() => EXTENDED,
         _ if op.is_type() || op.is_constant() || matches!(op, Op::TypeForwardPointer) => DECLARATION,

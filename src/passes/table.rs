@@ -188,7 +188,7 @@ pub static PASSES: &[PassInfo] = &[
         "Rewrites AMD's ballot, GCN and trinary instructions in core and Khronos ones. Subgroup operations raise \
          the version to 1.3."),
     with_argument("modify-maximal-reconvergence", "=add|remove", super::features::parse_maximal_reconvergence,
-        "Adds MaximallyReconvergesKHR to every entry point, or removes it."),
+        "Adds MaximallyReconvergesKHR to every entry point that can have it, or removes it."),
     pass("replace-invalid-opcode", super::features::invalid_opcodes::run,
         "Replaces derivatives that the stage cannot take by constants, and removes barriers that it cannot run."),
     pass("workaround-1209", super::features::unreachable_in_loops::run,

@@ -32,12 +32,6 @@ fn reconvergence_modes(ir: &Ir) -> Vec<Inst> {
     modes.filter(|&inst| ir.arg(inst, 1) == ExecutionMode::MaximallyReconvergesKHR).collect()
 }
 
-/// Whether the invocations of a subgroup may be others after the instruction.
-fn repacks(op: Op) -> bool {
-    let name = op.name().trim_start_matches("Op").trim_start_matches("HitObject");
-    ["Trace", "Execute", "Reorder", "ReportIntersection"].iter().any(|start| name.starts_with(start))
-}
-
 /// Why the mode may not apply to the function's own code.
 fn obstacle(ir: &mut Ir, func: Func) -> Option<&'static str> {
     use Op::*;
@@ -50,7 +44,7 @@ fn obstacle(ir: &mut Ir, func: Func) -> Option<&'static str> {
     };
     let own = ir.code(func).find_map(|inst| match ir[inst].op {
         BranchConditional if ir.arg(inst, 1) == ir.arg(inst, 2) => Some("a conditional branch has one target twice"),
-        op if repacks(op) => Some("ray tracing may regroup its invocations"),
+        op if op.repacks() => Some("ray tracing may regroup its invocations"),
         _ => None,
     });
     own.or_else(|| (0..cfg.len()).any(joins_freely).then_some("paths join where no construct says so"))

@@ -147,11 +147,26 @@ pub fn check_entry_points(v: &Validator) -> Result<()> {
             );
         }
     }
+    if v.entry_points.len() > 1 {
+        v.report(check_mesh_models(v))?;
+    }
     if v.calls.edge_count() > 0 {
         v.report(check_calls(v))?;
     }
     v.report(super::modes::check_fast_math_default(v))?;
     super::modes::check_repeats(v)
+}
+
+fn check_mesh_models(v: &Validator) -> Result<()> {
+    let has = |models: [u32; 2]| v.entry_points.iter().any(|entry| models.contains(&entry.model));
+    require!(
+        v,
+        None,
+        !(has([TaskEXT, MeshEXT]) && has([TaskNV, MeshNV])),
+        InvalidLayout["MeshEXT-07102"],
+        "a module's task and mesh entry points must be all EXT or all NV"
+    );
+    Ok(())
 }
 
 fn check_calls(v: &Validator) -> Result<()> {

@@ -5,7 +5,7 @@ use crate::grammar::ExecutionModel::{
     AnyHitKHR, CallableKHR, ClosestHitKHR, IntersectionKHR, MissKHR, RayGenerationKHR,
 };
 use crate::grammar::Op::*;
-use crate::grammar::{Capability, RayFlags};
+use crate::grammar::{Capability, ExecutionMode, RayFlags};
 use crate::validate::interface::TRACERS;
 
 const VEC3: Want = F32.vector_of(3);
@@ -22,6 +22,9 @@ const ATTRIBUTES_NV: Want = ANY.pointer(&[StorageClass::HitObjectAttributeNV]).v
 const ATTRIBUTES: Want = ANY.pointer(&[StorageClass::HitObjectAttributeEXT]).variable();
 
 pub fn check(s: &Site) -> Result<()> {
+    if s.op.repacks() {
+        check_repack(s)?;
+    }
     let signature = if let Some(signature) = query_signature(s.op) {
         signature
     } else if let Some((models, signature)) = pipeline_signature(s.op) {
@@ -50,6 +53,17 @@ pub fn check(s: &Site) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+fn check_repack(s: &Site) -> Result<()> {
+    let mut entries = s.v.entry_points_reaching(s.inst);
+    rule!(
+        s.failing(ErrorKind::InvalidId),
+        !entries.any(|entry| s.v.has_mode(entry.function, ExecutionMode::MaximallyReconvergesKHR)),
+        ["MaximallyReconvergesKHR-09565"],
+        "it may regroup invocations, so no entry point that reaches it can have the mode MaximallyReconvergesKHR"
+    );
+    Ok(())
 }
 
 fn check_flags(s: &Site, flags: Id) -> Result<()> {

@@ -14,6 +14,7 @@ pub fn check(s: &Site) -> Result<()> {
         ImageQueryLod => sig!(ANY_FLOAT.vector_of(2) => SAMPLED_IMAGE),
         _ => sig!(INT => IMAGE),
     })?;
+    check_source(s.v, s.arg(0))?;
     let image = ImageType::of(s.v, s.ty(0));
     match s.op {
         ImageQuerySizeLod => {
@@ -41,6 +42,25 @@ pub fn check(s: &Site) -> Result<()> {
         }
         _ => image.dim_is_not(s, QUERY, &[Dim::TileImageDataEXT]),
     }
+}
+
+fn check_source(v: &Validator, image: Id) -> Result<()> {
+    let mut source = v.original_of(image);
+    for wrapper in [Op::Image, Op::SampledImage] {
+        if let Some(inst) = source.filter(|inst| inst.op == wrapper) {
+            source = v.original_of(v.arg(inst, 0));
+        }
+    }
+    if let Some(load) = source.filter(|inst| inst.op == Op::Load) {
+        require!(
+            v,
+            v.root_of(v.arg(load, 0)),
+            v.arg_type(load, 0).storage != StorageClass::TileAttachmentQCOM,
+            InvalidData["TileAttachmentQCOM-10697"],
+            "a tile attachment cannot be queried, as %{image} is"
+        );
+    }
+    Ok(())
 }
 
 fn check_levels(s: &Site, image: &ImageType) -> Result<()> {
