@@ -12,7 +12,8 @@ struct Global {
     /// Whether it is used in a way that a local could not be.
     escapes: bool,
     is_read: bool,
-    description: Inst,
+    /// Its `DebugGlobalVariable`s.
+    descriptions: Vec<Inst>,
 }
 
 /// A use of a variable or of a pointer into it.
@@ -27,6 +28,8 @@ struct Survey {
     globals: Vec<Global>,
     /// By variable, then by function, then in the order of the code.
     uses: Vec<Use>,
+    /// The debug instructions in functions that name a variable or a pointer into it.
+    mentions: Vec<(Func, Inst)>,
 }
 
 impl Survey {
@@ -46,7 +49,7 @@ impl Survey {
             {
                 for index in ir.arg_ids(inst).filter_map(|id| owners.get(id).checked_sub(1)) {
                     match ir.debug_op(inst) {
-                        Some(ShaderDebugInfo::DebugGlobalVariable) => globals[index as usize].description = inst,
+                        Some(ShaderDebugInfo::DebugGlobalVariable) => globals[index as usize].descriptions.push(inst),
                         _ => globals[index as usize].escapes = true,
                     }
                 }
@@ -58,14 +61,14 @@ impl Survey {
                     || ir.has_decoration(id, Decoration::LinkageAttributes)
                     || ir.arg(inst, 0) == StorageClass::Workgroup
                         && ir.marks(ir.without_arrays(pointee)).any(Marks::BLOCK);
-                globals.push(Global { inst, escapes, is_read: false, description: Inst::NONE });
+                globals.push(Global { inst, escapes, is_read: false, descriptions: Vec::new() });
                 owners.set(id, globals.len() as u32);
             }
         }
         if globals.is_empty() {
             return None;
         }
-        let mut uses: Vec<Use> = Vec::new();
+        let (mut uses, mut mentions): (Vec<Use>, Vec<(Func, Inst)>) = Default::default();
         let mut phis: Vec<Inst> = Vec::new();
         for func in ir.bodies() {
             let cfg = ir.cfg(func);
@@ -82,7 +85,10 @@ impl Survey {
                         (Op::Store, 0) => global.is_read |= is_ordered(ir, inst),
                         (Op::Load | Op::ImageTexelPointer, 0) | (Op::CopyMemory, 0 | 1) => global.is_read = true,
                         (Op::ExtInst, _) if ir.glsl(inst).is_some() => global.is_read = true,
-                        (Op::ExtInst, _) if ir.is_debug(inst) => continue,
+                        (Op::ExtInst, _) if ir.is_debug(inst) => {
+                            mentions.push((func, inst));
+                            continue;
+                        }
                         _ => global.escapes = true,
                     }
                     uses.push(Use { global: index, func, inst });
@@ -93,7 +99,7 @@ impl Survey {
             globals[index as usize].escapes = true;
         }
         uses.sort_by_key(|entry| entry.global);
-        Some(Survey { globals, uses })
+        Some(Survey { globals, uses, mentions })
     }
 
     /// The uses of each variable that does not escape.
@@ -123,7 +129,8 @@ pub fn localize(ir: &mut Ir, per_entry_point: bool) -> Vec<Func> {
     let mut changed: Vec<Func> = Vec::new();
     let Some(survey) = Survey::new(ir, &[StorageClass::Private]) else { return changed };
     let runs = Runs::of_functions(ir);
-    let mut moved: SideTable<bool> = SideTable::default();
+    // By variable, the function that took it.
+    let mut moved: SideTable<Option<Func>> = SideTable::default();
     let mut declarations: Vec<(Func, Id, Inst)> = Vec::new();
     for (global, uses) in survey.confined() {
         let by_function = || uses.chunk_by(|a, b| a.func == b.func);
@@ -136,7 +143,7 @@ pub fn localize(ir: &mut Ir, per_entry_point: bool) -> Vec<Func> {
         if !is_possible {
             continue;
         }
-        moved.set(variable, true);
+        moved.set(variable, Some(uses[0].func));
         // The first function comes last, and takes the variable itself.
         for own in by_function().rev() {
             let (func, mut local) = (own[0].func, global.inst);
@@ -153,17 +160,18 @@ pub fn localize(ir: &mut Ir, per_entry_point: bool) -> Vec<Func> {
                     retype(ir, entry.inst);
                 }
             }
-            declarations.extend((global.description != Inst::NONE).then_some((
-                func,
-                ir[local].result,
-                global.description,
-            )));
+            declarations.extend(global.descriptions.iter().map(|&description| (func, ir[local].result, description)));
             changed.push(func);
         }
     }
     for entry in ir.entry_points().collect::<Vec<_>>() {
-        let interface: Vec<Id> = ir.interface(entry).iter().copied().filter(|&id| !moved.get(id)).collect();
+        let interface: Vec<Id> = ir.interface(entry).iter().copied().filter(|&id| moved.get(id).is_none()).collect();
         ir.set_interface(entry, &interface);
+    }
+    for &(func, mention) in &survey.mentions {
+        if ir.arg_ids(mention).any(|id| moved.get(id).is_some_and(|home| home != func)) {
+            ir.remove(mention);
+        }
     }
     declare(ir, &mut declarations);
     changed.sort_unstable();
