@@ -248,7 +248,14 @@ impl DeadMembers {
         if numbers.contains(&DEAD) {
             let live = ir.arg_ids(inst).zip(numbers).filter(|&(_, &number)| number != DEAD);
             let live: Vec<Id> = live.map(|(id, _)| id).collect();
-            ir.rewrite(inst, ir[inst].op, &live);
+            match ir[inst].op {
+                // Mesa refuses a construct of nothing.
+                Op::CompositeConstruct if live.is_empty() => {
+                    let null = ir.null(ty);
+                    ir.replace(ir[inst].result, null);
+                }
+                op => ir.rewrite(inst, op, &live),
+            }
         }
     }
 }
