@@ -1,6 +1,6 @@
 //! Cuts a loop's iterations in two, where that makes a branch inside it constant in the first or the last few.
 
-use super::trips::{Simulation, Trips};
+use super::trips::{Simulation, Trips, drop_values};
 use super::unroll::stay;
 use super::{ExitTest, Loop, blocks_since, copy_in_front};
 use crate::grammar::Op;
@@ -25,7 +25,7 @@ struct Plan {
 /// Peels each outermost loop once, if the peeled iterations have at most `threshold` instructions. It leaves constant
 /// branches to be folded.
 pub fn peel(ir: &mut Ir, func: Func, folder: &mut Folder, threshold: usize, budget: &mut usize) -> bool {
-    let (cfg, mut simulation) = (ir.cfg(func), Simulation::default());
+    let (cfg, mut simulation, first_new) = (ir.cfg(func), Simulation::default(), ir.bound());
     let plans = Loop::plan_each(&cfg, |each| {
         let test = each.only_test(ir).filter(|_| each.stands_alone() && *budget > 0)?;
         let branches = each.labels().iter().map(|&block| ir.terminator(block));
@@ -50,6 +50,9 @@ pub fn peel(ir: &mut Ir, func: Func, folder: &mut Folder, threshold: usize, budg
             Some(Plan { test, branch, cut: cut as u32, values: [constant(&values[..cut]), constant(&values[cut..])] })
         })
     });
+    // Their ids stay spent.
+    *budget = budget.saturating_sub((ir.bound() - first_new) as usize / 8);
+    drop_values(ir, first_new);
     let mut copies = SideTable::default();
     for (each, plan) in &plans {
         cut(ir, func, *each, plan, &mut copies);

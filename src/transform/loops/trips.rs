@@ -116,6 +116,12 @@ impl Simulation {
     }
 }
 
+/// Removes the constants that simulations have made since the bound was `first`, which is one or more for each trip.
+/// No code may have been made since then.
+pub fn drop_values(ir: &mut Ir, first: Id) {
+    (first..ir.bound()).for_each(|id| ir.remove(ir.def(id)));
+}
+
 /// A constant, or 0.
 fn value_of(ir: &Ir, values: &[(Id, Id)], id: Id) -> Id {
     if ir.is_const(id) { id } else { values.iter().find(|value| value.0 == id).map_or(0, |value| value.1) }

@@ -3,7 +3,7 @@
 //! Copies of the body go before the original, inside the loop, so that a `break` stays one. In a full unroll the
 //! original is the iteration whose test fails: the test runs once more than the body, with whatever effects precede it.
 
-use super::trips::{Simulation, Trips};
+use super::trips::{Simulation, Trips, drop_values};
 use super::{ExitTest, Loop, blocks_since, close_loops, phi_values};
 use crate::analysis::effects::{Effect, effect};
 use crate::grammar::{LoopControl, Op};
@@ -60,7 +60,12 @@ impl Unroller {
         if !(0..cfg.len()).any(|block| cfg.is_loop_header(block)) {
             return false;
         }
+        let first_new = ir.bound();
         let mut plans = Loop::plan_each(&cfg, |each| self.plan(ir, folder, each, loops));
+        // The recipes sweep dead globals, and a full unroll is larger than its counter's values.
+        if matches!(loops, Loops::HintedBy(_)) || loops == Loops::Hinted && self.is_over_budget {
+            drop_values(ir, first_new);
+        }
         close_loops(ir, &mut plans, |(each, plan)| each.has_breaks() || !plan.is_full);
         for (each, plan) in &plans {
             self.unroll(ir, func, *each, plan);
