@@ -2,7 +2,7 @@
 //! safe without an edit.
 
 use crate::grammar::{Class, Decoration, ExtSet, Glsl, ImageOperands, Kind, MemoryAccess, OPS, Op, table};
-use crate::ir::{Inst, Ir};
+use crate::ir::{Inst, Ir, Marks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -91,9 +91,13 @@ pub fn promises_no_wrap(ir: &Ir, inst: Inst) -> bool {
         .any(|promise| ir.has_decoration(ir[inst].result, promise))
 }
 
-/// Whether the instruction may run where it would not have.
+/// Whether the instruction may run where it would not have. What its decorations promise may only hold where it is.
 pub fn can_speculate(ir: &Ir, inst: Inst) -> bool {
-    effect(ir, inst) == Effect::Pure && !promises_no_wrap(ir, inst)
+    use Decoration::*;
+    let is_promise = |decoration: u32| matches!(decoration, NoSignedWrap | NoUnsignedWrap | Uniform | UniformId);
+    let result = ir[inst].result;
+    effect(ir, inst) == Effect::Pure
+        && !(ir.marks(result).any(Marks::OTHER) && ir.decorations(result).any(|d| is_promise(d.decoration)))
 }
 
 fn by_operands(ir: &Ir, inst: Inst) -> Effect {
