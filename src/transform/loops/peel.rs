@@ -3,7 +3,7 @@
 use super::trips::{Simulation, Trips, drop_values};
 use super::unroll::stay;
 use super::{ExitTest, Loop, blocks_since, copy_in_front};
-use crate::grammar::Op;
+use crate::grammar::{LoopControl, Op};
 use crate::ir::{Func, Id, Inst, Ir, SideTable};
 use crate::transform::control::empty_loop_header;
 use crate::transform::copy_blocks::copy_of;
@@ -70,6 +70,10 @@ fn best_cut(values: &[bool], longest: usize) -> Option<usize> {
 
 fn cut(ir: &mut Ir, func: Func, each: Loop, plan: &Plan, copies: &mut SideTable<Id>) {
     let (header, back_edge, first_new) = (each.label(each.header), ir.terminator(each.label(each.latch)), ir.bound());
+    // What was promised of the trip count holds for neither part.
+    let marker = ir.body_end(header);
+    let control = ir.arg(marker, 2) & (LoopControl::Unroll | LoopControl::DontUnroll | LoopControl::DependencyInfinite);
+    ir.rewrite(marker, Op::LoopMerge, &[ir.arg(marker, 0), ir.arg(marker, 1), control]);
     let start = empty_loop_header(ir, func, header);
     let blocks: Vec<Id> = each.labels().iter().copied().chain(blocks_since(ir, first_new)).collect();
     let between = copy_in_front(ir, func, each, &blocks, copies);
