@@ -55,6 +55,13 @@ pub fn origin(ir: &Ir, id: Id) -> Id {
     if is_loaded { root(ir, ir.arg_of(copied, 0)) } else { copied }
 }
 
+/// A descriptor set and a binding.
+pub type Slot = (u32, u32);
+
+pub fn slot_of(ir: &Ir, variable: Id) -> Option<Slot> {
+    ir.decoration_value(variable, Decoration::DescriptorSet).zip(ir.decoration_value(variable, Decoration::Binding))
+}
+
 /// What may happen to the memory behind a root.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Memory {
@@ -84,6 +91,8 @@ pub struct MemoryKinds {
     /// By storage class, the marks of all its global variables.
     of_classes: Vec<(u32, Marks)>,
     has_mistyped_arguments: Option<bool>,
+    /// Those of the storage buffers that are not [`is_unwritten`], sorted.
+    writable_slots: Option<Vec<Slot>>,
 }
 
 impl MemoryKinds {
@@ -91,7 +100,7 @@ impl MemoryKinds {
         self.known.clear();
         self.contained.clear();
         self.of_classes.clear();
-        (self.stages, self.has_mistyped_arguments) = (None, None);
+        (self.stages, self.has_mistyped_arguments, self.writable_slots) = (None, None, None);
     }
 
     /// The memory behind a [`root`].
@@ -156,21 +165,42 @@ impl MemoryKinds {
         if marks.any(Marks::VOLATILE) || parent(ir, root).is_some() {
             return Memory::Volatile;
         }
-        let mut stages = || *self.stages.get_or_insert_with(|| Stages::of(ir));
         match class {
             _ if marks.any(Marks::COHERENT) => Memory::Coherent,
             Workgroup if !is_variable => Memory::Coherent,
             _ if !is_variable => Memory::Unknown,
-            Input if marks.any(Marks::BUILT_IN) && can_change(ir, root, stages().trace_rays) => Memory::Unknown,
+            Input if marks.any(Marks::BUILT_IN) && can_change(ir, root, self.stages(ir).trace_rays) => Memory::Unknown,
             Input | PushConstant => Memory::ReadOnly,
             Uniform if !marks.any(Marks::BUFFER_BLOCK) => Memory::ReadOnly,
-            Uniform | StorageBuffer if is_unwritten(ir, root) => Memory::ReadOnly,
+            Uniform | StorageBuffer if is_unwritten(ir, root) && !self.has_writable_view(ir, root) => Memory::ReadOnly,
             TaskPayloadWorkgroupEXT if is_only(ir, ExecutionModel::MeshEXT) => Memory::ReadOnly,
             Uniform | StorageBuffer | Workgroup => Memory::Shared,
-            Output if stages().share_outputs => Memory::Shared,
+            Output if self.stages(ir).share_outputs => Memory::Shared,
             Output | Private => Memory::Private,
             _ => Memory::Unknown,
         }
+    }
+
+    fn stages(&mut self, ir: &Ir) -> Stages {
+        *self.stages.get_or_insert_with(|| Stages::of(ir))
+    }
+
+    /// Whether another variable may write the same descriptor. Front ends do not mark such views `Aliased`.
+    #[inline(never)]
+    fn has_writable_view(&mut self, ir: &Ir, variable: Id) -> bool {
+        let slots = self.writable_slots.get_or_insert_with(|| {
+            let is_writable = |&id: &Id| {
+                let is_buffer = ir.arg_of(id, 0) == StorageClass::StorageBuffer
+                    || ir.marks(ir.without_arrays(data_type(ir, id))).any(Marks::BUFFER_BLOCK);
+                is_buffer && !is_unwritten(ir, id)
+            };
+            let variables = ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_variable());
+            let writable = variables.map(|inst| ir[inst].result).filter(is_writable);
+            let mut slots: Vec<Slot> = writable.filter_map(|id| slot_of(ir, id)).collect();
+            slots.sort_unstable();
+            slots
+        });
+        slot_of(ir, variable).is_some_and(|slot| slots.binary_search(&slot).is_ok())
     }
 
     fn marks_behind(&mut self, ir: &Ir, pointer: Id) -> Marks {

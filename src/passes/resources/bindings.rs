@@ -3,17 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::calls::CallGraph;
+use crate::analysis::pointers::{Slot, slot_of};
 use crate::error::Result;
 use crate::grammar::{Decoration, Op};
 use crate::ir::{Id, Inst, Ir, Section};
 use crate::passes::{Action, Run, action};
-
-/// A descriptor set and a binding.
-pub type Slot = (u32, u32);
-
-pub fn slot_of(ir: &Ir, variable: Id) -> Option<Slot> {
-    ir.decoration_value(variable, Decoration::DescriptorSet).zip(ir.decoration_value(variable, Decoration::Binding))
-}
 
 /// The variables that have a set and a binding, in order.
 pub fn descriptors(ir: &Ir) -> impl Iterator<Item = (Id, Slot)> {

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::bindings::{Slot, descriptors, slot_of};
+use super::bindings::descriptors;
 use crate::analysis::pointers::root;
+use crate::analysis::pointers::{Slot, slot_of};
 use crate::analysis::uses::Uses;
 use crate::error::Result;
 use crate::grammar::{Decoration, Dim, Op};
