@@ -2,13 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::masks::{self, mask_len};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::{is_chain, root};
-use crate::binary::set_bits;
 use crate::error::Result;
 use crate::grammar::{
-    AddressingModel, Capability, Class, Decoration, ExecutionModel, Glsl, ImageOperands, Kind, MemoryAccess,
-    MemoryModel, MemorySemantics, Op, Scope, StorageClass,
+    AddressingModel, Capability, Class, Decoration, ExecutionModel, Glsl, Kind, MemoryModel, MemorySemantics, Op,
+    Scope, StorageClass,
 };
 use crate::graph::Graph;
 use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
@@ -38,7 +38,7 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
         if ir[inst].op == Op::CopyMemory {
             split_copy(ir, &qualifiers, inst);
         }
-        upgrade_access(ir, &qualifiers, inst);
+        masks::qualify_access(ir, inst, |ir, id| qualifiers.of_access(ir, id));
         upgrade_ordering(ir, &qualifiers, inst);
     }
     order_patch_outputs(ir);
@@ -165,7 +165,7 @@ fn split_copy(ir: &mut Ir, qualifiers: &Qualifiers, copy: Inst) {
         let (of_target, second) = masks.split_at(first_len.min(masks.len()));
         let of_source = if second.is_empty() { of_target } else { second };
         let value = ir.insert_before(copy, Op::Load, ty, &[&[source], of_source].concat());
-        upgrade_access(ir, qualifiers, ir.def(value));
+        masks::qualify_access(ir, ir.def(value), |ir, id| qualifiers.of_access(ir, id));
         ir.rewrite(copy, Op::Store, &[&[target, value], of_target].concat());
     }
 }
@@ -193,83 +193,6 @@ fn note_flows(ir: &Ir, inst: Inst, flows: &mut Vec<(Id, Id)>) {
         }
         _ if names_memory(&result) => flows.extend(ir.arg_ids(inst).filter(names_memory).map(|from| (from, result))),
         _ => {}
-    }
-}
-
-/// The bits of one kind of mask, for reading or for writing.
-struct Bits {
-    kind: Kind,
-    volatile: u32,
-    non_private: u32,
-    /// The one that takes a scope.
-    scoped: u32,
-}
-
-const READ: Bits = Bits {
-    kind: Kind::MemoryAccess,
-    volatile: MemoryAccess::Volatile,
-    non_private: MemoryAccess::NonPrivatePointer,
-    scoped: MemoryAccess::MakePointerVisible,
-};
-const WRITE: Bits = Bits { scoped: MemoryAccess::MakePointerAvailable, ..READ };
-const READ_TEXEL: Bits = Bits {
-    kind: Kind::ImageOperands,
-    volatile: ImageOperands::VolatileTexel,
-    non_private: ImageOperands::NonPrivateTexel,
-    scoped: ImageOperands::MakeTexelVisible,
-};
-const WRITE_TEXEL: Bits = Bits { scoped: ImageOperands::MakeTexelAvailable, ..READ_TEXEL };
-
-/// The words that a mask takes up, with the operands of its bits.
-fn mask_len(kind: Kind, mask: u32) -> usize {
-    1 + set_bits(mask).filter_map(|bit| kind.enumerant(bit)).map(|bit| bit.operands.len()).sum::<usize>()
-}
-
-fn upgrade_access(ir: &mut Ir, qualifiers: &Qualifiers, inst: Inst) {
-    use Op::*;
-    let (op, first) = (ir[inst].op, ir.arg(inst, 0));
-    let (mask_at, bits) = match op {
-        Load => (1, READ),
-        Store | CopyMemory => (2, WRITE),
-        CopyMemorySized => (3, WRITE),
-        CooperativeMatrixLoadKHR | CooperativeMatrixLoadNV => (3, READ),
-        CooperativeMatrixStoreKHR | CooperativeMatrixStoreNV => (4, WRITE),
-        ImageRead | ImageSparseRead => (2, READ_TEXEL),
-        ImageWrite => (3, WRITE_TEXEL),
-        _ => return,
-    };
-    let mut args = ir.args(inst).to_vec();
-    if args.len() < mask_at {
-        return;
-    }
-    if matches!(op, CopyMemory | CopyMemorySized) {
-        // From 1.4 the source has a mask of its own, after the target's.
-        let mut source_at = mask_at;
-        if ir.is_at_least(4) {
-            args.extend((args.len() == mask_at).then_some(0));
-            source_at += mask_len(Kind::MemoryAccess, args[mask_at]);
-            if args.len() == source_at {
-                args.extend_from_within(mask_at..);
-            }
-        }
-        qualify(ir, &mut args, source_at, &READ, qualifiers.of_access(ir, ir.arg(inst, 1)));
-    }
-    qualify(ir, &mut args, mask_at, &bits, qualifiers.of_access(ir, first));
-    if args != ir.args(inst) {
-        ir.rewrite(inst, op, &args);
-    }
-}
-
-fn qualify(ir: &mut Ir, args: &mut Vec<u32>, at: usize, bits: &Bits, (is_volatile, scope): (bool, Option<u32>)) {
-    if args.len() == at && (is_volatile || scope.is_some()) {
-        args.push(0);
-    }
-    if is_volatile {
-        args[at] |= bits.volatile;
-    }
-    if let Some(scope) = scope.filter(|_| args[at] & bits.scoped == 0) {
-        args.insert(at + mask_len(bits.kind, args[at] & (bits.scoped - 1)), ir.uint(scope));
-        args[at] |= bits.non_private | bits.scoped;
     }
 }
 

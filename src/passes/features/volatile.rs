@@ -1,9 +1,10 @@
 //! Gives `Volatile` to the built-ins that can change while an invocation runs, as Vulkan requires.
 //!
-//! Under the Vulkan memory model it goes on each load, and otherwise on the variable.
+//! Under the Vulkan memory model it goes on each read, and otherwise on the variable.
 
 use rustc_hash::FxHashSet;
 
+use super::masks;
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::root;
 use crate::error::Result;
@@ -13,24 +14,23 @@ use crate::passes::Run;
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let calls = CallGraph::new(ir);
-    // Each load that must become volatile, with its variable; and the variables of the loads that need not.
+    // Each read that must become volatile, with its variable; and the variables of the reads that need not.
     let (mut needed, mut steady): (Vec<(Inst, Id)>, FxHashSet<Id>) = Default::default();
     for entry in ir.entry_points() {
         let code = calls.reached([entry.func]).into_iter().flat_map(|func| ir.code(func));
-        for load in code.filter(|&inst| ir[inst].op == Op::Load && ir.arg(inst, 1) & MemoryAccess::Volatile == 0) {
-            let variable = root(ir, ir.arg(load, 0));
+        for (read, pointer) in code.filter_map(|inst| Some((inst, pointer_to_mark(ir, inst)?))) {
+            let variable = root(ir, pointer);
             match ir.decoration_value(variable, Decoration::BuiltIn) {
-                Some(builtin) if can_change(ir, builtin, entry.model) => needed.push((load, variable)),
+                Some(builtin) if can_change(ir, builtin, entry.model) => needed.push((read, variable)),
                 Some(_) => steady.extend([variable]),
                 None => {}
             }
         }
     }
-    let marks_loads = ir.has_capability(Capability::VulkanMemoryModel);
-    for (load, variable) in needed {
-        if marks_loads {
-            let args = [&[ir.arg(load, 0), ir.arg(load, 1) | MemoryAccess::Volatile], ir.args_from(load, 2)].concat();
-            ir.rewrite(load, Op::Load, &args);
+    let marks_reads = ir.has_capability(Capability::VulkanMemoryModel);
+    for (read, variable) in needed {
+        if marks_reads {
+            masks::qualify_access(ir, read, |ir, pointer| (root(ir, pointer) == variable, None));
         } else if !ir.has_decoration(variable, Decoration::Volatile) {
             if steady.contains(&variable) {
                 let name = ir.describe(variable);
@@ -40,6 +40,15 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The pointer that a copy reads, or a load that is not volatile yet.
+fn pointer_to_mark(ir: &Ir, inst: Inst) -> Option<Id> {
+    match ir[inst].op {
+        Op::Load if ir.arg(inst, 1) & MemoryAccess::Volatile == 0 => Some(ir.arg(inst, 0)),
+        Op::CopyMemory | Op::CopyMemorySized => Some(ir.arg(inst, 1)),
+        _ => None,
+    }
 }
 
 fn can_change(ir: &Ir, builtin: u32, model: u32) -> bool {
