@@ -78,7 +78,7 @@ impl Specializer {
         spec_constants::freeze(&mut ir);
         let mut engines = Engines::borrow();
         engines.start(&ir);
-        let mut pipeline = Pipeline::new(&ir, &mut engines, Goal::Speed);
+        let mut pipeline = Pipeline::new(&ir, &mut engines, Goal::Latency);
         pipeline.prepare_constants(&mut ir);
         check_lengths(&ir)?;
         pipeline.fold_branches(&mut ir);

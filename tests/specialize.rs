@@ -61,7 +61,11 @@ OpFunctionEnd
 "#;
 
 fn prepare() -> Specializer {
-    Specializer::new(&assemble(SHADER, ENV, &Default::default()).unwrap(), ENV, &Default::default()).unwrap()
+    prepare_text(SHADER)
+}
+
+fn prepare_text(text: &str) -> Specializer {
+    Specializer::new(&assemble(text, ENV, &Default::default()).unwrap(), ENV, &Default::default()).unwrap()
 }
 
 fn specialize(specializer: &Specializer, values: &[(u32, &[u8])]) -> Result<String, String> {
@@ -98,6 +102,33 @@ fn defaults_hold_and_threads_share_one_specializer() {
             scope.spawn(|| assert_eq!(specialize(&specializer, &[]).unwrap(), alone));
         }
     });
+}
+
+#[test]
+fn only_a_small_hinted_loop_is_unrolled() {
+    let fill_tile = "OpBranch %header
+        %header = OpLabel
+        %index = OpPhi %uint %zero %end %next %body
+        %goes_on = OpULessThan %bool %index %width
+        OpLoopMerge %done %body Unroll
+        OpBranchConditional %goes_on %body %done
+        %body = OpLabel
+        %cell = OpAccessChain %to_cell %tile %index
+        OpStore %cell %index
+        %next = OpIAdd %uint %index %one
+        OpBranch %header
+        %done = OpLabel
+        %head = OpAccessChain %to_cell %tile %zero
+        %read = OpAtomicIIncrement %uint %head %one %zero
+        OpReturn";
+    let shader = SHADER.replace("OpReturn", fill_tile);
+    let specializer = prepare_text(&shader.replace("%Data = ", "%to_cell = OpTypePointer Workgroup %uint\n%Data = "));
+    let shape = |trips: u32| {
+        let text = specialize(&specializer, &[(0, &[0; 4]), (1, &trips.to_ne_bytes())]).unwrap();
+        (text.matches("OpStore").count(), text.contains(" Unroll"))
+    };
+    assert_eq!(shape(4), (5, false));
+    assert_eq!(shape(1000), (2, true));
 }
 
 #[test]

@@ -25,6 +25,8 @@ const MAX_ROUNDS: u32 = 16;
 pub enum Goal {
     Speed,
     Size,
+    /// Speed, for a caller that waits on the result: long loops are left for the driver to unroll.
+    Latency,
     /// No handle or logical pointer may be left in a local.
     Legality,
 }
@@ -210,6 +212,7 @@ impl Pipeline<'_> {
         let loops = match self.goal {
             Goal::Speed => Loops::Worthwhile,
             Goal::Size => Loops::Short,
+            Goal::Latency => Loops::Small,
             Goal::Legality => Loops::Hinted,
         };
         if self.engines.unroller.run(ir, func, &mut self.engines.folder, loops) {

@@ -15,7 +15,7 @@ use crate::transform::fold::Folder;
 /// The most instructions that one loop may grow to, and that one run may make in all.
 const PER_LOOP: usize = 250_000;
 const BUDGET: usize = 1_000_000;
-/// What a loop that does not become straight-line code may grow to, under [`Loops::Worthwhile`].
+/// What a loop may grow to under [`Loops::Small`], and under [`Loops::Worthwhile`] unless it becomes straight-line code.
 const SMALL: usize = 128;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +26,9 @@ pub enum Loops {
     HintedBy(u32),
     /// Those whose body runs at most once, which get smaller.
     Short,
-    /// Short ones, and hinted ones that become straight-line code or stay small. The rest keep their hint for the driver.
+    /// Short ones, and hinted ones that stay small. The rest keep their hint for the driver.
+    Small,
+    /// Small ones, and hinted ones that become straight-line code.
     Worthwhile,
 }
 
@@ -93,7 +95,7 @@ impl Unroller {
         }
 
         let size = if is_hinted { each.size(ir) } else { 0 };
-        let is_modest = is_hinted && loops == Loops::Worthwhile && !is_plain(ir, each);
+        let is_modest = is_hinted && (loops == Loops::Small || loops == Loops::Worthwhile && !is_plain(ir, each));
         let limit =
             (if is_modest { SMALL.max(size) } else { PER_LOOP }).min(self.budget).checked_div(size).unwrap_or(1) as u32;
         let (mut known, mut is_too_long) = (None, false);
