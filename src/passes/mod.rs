@@ -6,6 +6,7 @@ mod dead_variables;
 mod features;
 mod interface;
 mod loops;
+mod masks;
 mod memory;
 mod metadata;
 mod precision;

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashMap;
 
-use super::masks::{self, mask_len};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::{is_chain, root};
 use crate::error::Result;
@@ -13,6 +12,7 @@ use crate::grammar::{
 use crate::graph::Graph;
 use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
 use crate::passes::Run;
+use crate::passes::masks::{self, Mask};
 
 const ORDERINGS: u32 = MemorySemantics::Acquire
     | MemorySemantics::Release
@@ -160,13 +160,10 @@ fn split_copy(ir: &mut Ir, qualifiers: &Qualifiers, copy: Inst) {
     let is_mixed = pointers.iter().any(|&id| is_always_private(ir, id))
         && pointers.iter().any(|&id| qualifiers.of_access(ir, id).1.is_some());
     if is_mixed && ty != 0 && ty == ir.pointee(ir.type_of(target)) {
-        let masks = ir.args_from(copy, 2).to_vec();
-        let first_len = masks.first().map_or(0, |&mask| mask_len(Kind::MemoryAccess, mask));
-        let (of_target, second) = masks.split_at(first_len.min(masks.len()));
-        let of_source = if second.is_empty() { of_target } else { second };
-        let value = ir.insert_before(copy, Op::Load, ty, &[&[source], of_source].concat());
+        let [write, read] = Mask::of_copy(ir.args_from(copy, 2));
+        let value = ir.insert_before(copy, Op::Load, ty, &read.after(&[source]));
         masks::qualify_access(ir, ir.def(value), |ir, id| qualifiers.of_access(ir, id));
-        ir.rewrite(copy, Op::Store, &[&[target, value], of_target].concat());
+        ir.rewrite(copy, Op::Store, &write.after(&[target, value]));
     }
 }
 

@@ -3,7 +3,6 @@
 pub mod amd;
 pub mod interlock;
 pub mod invalid_opcodes;
-mod masks;
 pub mod memory_model;
 pub mod trim;
 pub mod unreachable_in_loops;

@@ -4,13 +4,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::masks;
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::root;
 use crate::error::Result;
 use crate::grammar::{BuiltIn, Capability, Decoration, ExecutionModel, MemoryAccess, Op};
 use crate::ir::{Id, Inst, Ir};
-use crate::passes::Run;
+use crate::passes::{Run, masks};
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let calls = CallGraph::new(ir);

@@ -9,6 +9,7 @@ use crate::grammar::{
 };
 use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
 use crate::passes::Run;
+use crate::passes::masks::Mask;
 
 /// The pointee of each pointer type that is being converted.
 type Pointees = SideTable<Id>;
@@ -188,7 +189,9 @@ fn expand_copy(ir: &mut Ir, copy: Inst, pointees: &Pointees) {
     if ty == 0 {
         return;
     }
-    let (mut write, mut read) = copy_operands(ir.args_from(copy, 2));
+    let [mut write, mut read] = Mask::of_copy(ir.args_from(copy, 2));
+    write.clear(MemoryAccess::MakePointerVisible);
+    read.clear(MemoryAccess::MakePointerAvailable);
     // The components of a matrix, or of a column of a row-major one, need not be next to each other.
     let (part, count) = (ir.part_type(ty, 0), ir.part_count(ty).unwrap_or(0).min(16));
     let (component, paths): (Id, Vec<Vec<u32>>) = match ir.op_of(ty) {
@@ -202,7 +205,8 @@ fn expand_copy(ir: &mut Ir, copy: Inst, pointees: &Pointees) {
         _ => (ty, vec![Vec::new()]),
     };
     if component != ty {
-        (write.alignment, read.alignment) = (Some(bytes_of(ir, component)), Some(bytes_of(ir, component)));
+        write.set(MemoryAccess::Aligned, bytes_of(ir, component));
+        read.set(MemoryAccess::Aligned, bytes_of(ir, component));
     }
     for path in paths {
         let indexes: Vec<Id> = path.iter().map(|&index| ir.uint(index)).collect();
@@ -221,10 +225,9 @@ fn expand_copy(ir: &mut Ir, copy: Inst, pointees: &Pointees) {
             part
         };
         let from = part_of(ir, source);
-        let value =
-            ir.insert_before(copy, Op::Load, component, &read.after(&[from], MemoryAccess::MakePointerAvailable));
+        let value = ir.insert_before(copy, Op::Load, component, &read.after(&[from]));
         let to = part_of(ir, target);
-        ir.insert_before(copy, Op::Store, 0, &write.after(&[to, value], MemoryAccess::MakePointerVisible));
+        ir.insert_before(copy, Op::Store, 0, &write.after(&[to, value]));
     }
     ir.remove(copy);
 }
@@ -241,38 +244,4 @@ fn is_row_major(ir: &Ir, pointer: Id) -> bool {
         ty = ir.indexed_type(ty, index);
     }
     is_row_major
-}
-
-/// One set of memory operands.
-#[derive(Clone, Default)]
-struct Access {
-    mask: u32,
-    alignment: Option<u32>,
-    /// Each other bit of the mask that has an operand, with that operand.
-    ids: Vec<(u32, Id)>,
-}
-
-impl Access {
-    fn read(words: &mut impl Iterator<Item = u32>) -> Option<Access> {
-        use MemoryAccess::*;
-        let mask = words.next()?;
-        let alignment = if mask & Aligned != 0 { words.next() } else { Option::None };
-        let bits = [MakePointerAvailable, MakePointerVisible, AliasScopeINTELMask, NoAliasINTELMask];
-        Some(Access { mask, alignment, ids: bits.into_iter().filter(|bit| mask & bit != 0).zip(words).collect() })
-    }
-
-    /// `args`, and then these operands without the bit `unwanted`.
-    fn after(&self, args: &[u32], unwanted: u32) -> Vec<u32> {
-        let mask = self.mask & !unwanted | self.alignment.map_or(0, |_| MemoryAccess::Aligned);
-        let ids = self.ids.iter().filter(|&&(bit, _)| bit != unwanted).map(|&(_, id)| id);
-        args.iter().copied().chain((mask != 0).then_some(mask)).chain(self.alignment).chain(ids).collect()
-    }
-}
-
-/// Those of the target and of the source. One set serves both.
-fn copy_operands(words: &[u32]) -> (Access, Access) {
-    let mut words = words.iter().copied();
-    let target = Access::read(&mut words).unwrap_or_default();
-    let source = Access::read(&mut words).unwrap_or_else(|| target.clone());
-    (target, source)
 }
