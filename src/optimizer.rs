@@ -1,7 +1,5 @@
 //! The optimizer's public face: a list of passes, and the options that it runs under.
 
-use std::borrow::Cow;
-
 use crate::binary::Module;
 use crate::ir::{Ir, Nops};
 use crate::passes::{Run, Schedule};
@@ -148,18 +146,15 @@ impl Optimizer {
         let mut ir = Ir::load(module, options.validate)?;
         let nops = if self.schedule.steps.is_empty() { Nops::Keep } else { Nops::Skip };
         let mut engines = Engines::borrow();
-        // The module's words, if the latest step had to write them.
-        let mut written: Option<Vec<u32>> = None;
         for (at, step) in self.schedule.steps.iter().enumerate() {
             let (env, name, preserve_interface) = (self.env, step.name(), step.preserve_interface);
             observer(Event::PassStarting { name, module: Snapshot(&|| ir.write(nops)) });
-            let before = step.never_grows().then(|| if at == 0 { Cow::Borrowed(words) } else { ir.write(nops).into() });
+            let input = (at == 0).then_some(words);
             let (bound, peeling_threshold, engines) = (ir.bound(), self.schedule.peeling_threshold, &mut *engines);
             step.run(
                 &mut ir,
-                &mut Run { env, options, preserve_interface, peeling_threshold, name, engines, observer },
+                &mut Run { env, options, preserve_interface, peeling_threshold, name, input, engines, observer },
             )?;
-            written = before.map_or(Ok(None), |before| undo_growth(&mut ir, &before))?;
             check_bound(bound, ir.bound(), options.max_id_bound)?;
             observer(Event::PassFinished { name, module: Snapshot(&|| ir.write(nops)) });
             if options.validate_after_each || cfg!(debug_assertions) && options.validate {
@@ -167,7 +162,7 @@ impl Optimizer {
             }
         }
         engines.give_back(&ir);
-        let output = written.unwrap_or_else(|| ir.write(nops));
+        let output = ir.write(nops);
         check_bound(ir.bound(), output[3], options.max_id_bound)?;
         ir.give_back();
         Ok(output)
@@ -183,17 +178,6 @@ impl Optimizer {
         };
         outcome.map_err(|error| Error::new(error.kind(), format!("after {pass}: {error}")).at(error.position()))
     }
-}
-
-/// Goes back to the words `before` a pass if it has made them more, as a fold that trades an instruction for a longer
-/// constant can. Otherwise gives the new words. Debug information may grow, since it must sway no decision.
-fn undo_growth(ir: &mut Ir, before: &[u32]) -> Result<Option<Vec<u32>>> {
-    let after = ir.write(Nops::Skip);
-    if after.len() <= before.len() || ir.has_debug_info() || ir.has_locations() {
-        return Ok(Some(after));
-    }
-    ir.take_over(Ir::load(Module::read(before)?, true)?);
-    Ok(None)
 }
 
 pub(crate) fn check_bound(before: u32, after: u32, limit: u32) -> Result<()> {

@@ -22,7 +22,7 @@ pub struct MapEntry {
     pub constant_id: u32,
     /// Where its value starts.
     pub offset: u32,
-    /// The size of its type in bytes; 4 for a boolean.
+    /// The size of its type in bytes; 4 for a boolean. For `OpSpecConstantDataKHR`, that of the specialized array.
     pub size: usize,
 }
 
@@ -48,10 +48,8 @@ impl Specializer {
         let mut engines = Engines::borrow();
         engines.start(&ir);
         Pipeline::new(&ir, &mut engines, Goal::Speed).optimize(&mut ir);
-        sweep_module(&mut ir, &mut engines, KEEP)?;
-        engines.give_back(&ir);
         // Loading it again leaves out the removed instructions, which each call would copy.
-        let mut ir = Ir::load(Module::read(&finish(ir, options.max_id_bound)?)?, options.validate)?;
+        let mut ir = Ir::load(Module::read(&finish(ir, engines, options.max_id_bound)?)?, options.validate)?;
         ir.drop_redundant_markers();
         for func in ir.bodies() {
             ir.cfg(func);
@@ -81,26 +79,34 @@ impl Specializer {
         let mut pipeline = Pipeline::new(&ir, &mut engines, Goal::Latency);
         pipeline.prepare_constants(&mut ir);
         check_lengths(&ir)?;
+        self.check_data(&ir, entries)?;
         pipeline.fold_branches(&mut ir);
         pipeline.simplify_all(&mut ir);
-        sweep_module(&mut ir, &mut engines, KEEP)?;
-        engines.give_back(&ir);
-        finish(ir, self.max_id_bound)
+        finish(ir, engines, self.max_id_bound)
     }
 
     /// The bytes of a value that is written as in assembly, or as `true` or `false`, for the constant with this id.
+    /// The elements of an `OpSpecConstantDataKHR` have commas between them.
     pub fn encode(&self, constant_id: u32, text: &str) -> Result<Vec<u8>> {
         let Some(constant) = self.constants_of(constant_id).next() else {
             return Err(invalid(format!("the module has no specialization constant {constant_id}")));
         };
-        let words = spec_constants::parse_value(&self.ir, constant, text)
+        let bytes = spec_constants::parse_value(&self.ir, constant, text)
             .map_err(|why| invalid(format!("specialization constant {constant_id}: {why}")))?;
-        let bits = words.iter().rev().fold(0u64, |bits, &word| bits << 32 | u64::from(word));
-        let mut bytes: Vec<u8> = bits.to_le_bytes().into_iter().take(size_of_value(&self.ir, constant)).collect();
-        if cfg!(target_endian = "big") {
-            bytes.reverse();
+        Ok(swap_if_big_endian(bytes, spec_constants::element_size(&self.ir, constant)))
+    }
+
+    /// Data must fill its array, whose length may have been specialized too.
+    fn check_data(&self, ir: &Ir, entries: &[MapEntry]) -> Result<()> {
+        for &(id, constant) in self.constants.iter().filter(|(_, inst)| self.ir[*inst].op == Op::SpecConstantDataKHR) {
+            let Some(expected) = spec_constants::data_size(ir, constant) else { continue };
+            let given = entries.iter().find(|entry| entry.constant_id == id).map(|entry| entry.size);
+            let default = 4 * self.ir.arg_count(constant);
+            if given.map_or(expected.next_multiple_of(4) != default, |size| size != expected) {
+                return Err(wrong_size(id, expected, given.unwrap_or(default)));
+            }
         }
-        Ok(bytes)
+        Ok(())
     }
 
     fn constants_of(&self, id: u32) -> impl Iterator<Item = Inst> {
@@ -109,22 +115,31 @@ impl Specializer {
     }
 }
 
-fn finish(mut ir: Box<Ir>, max_id_bound: u32) -> Result<Vec<u32>> {
-    crate::passes::finish(&mut ir)?;
+fn finish(mut ir: Box<Ir>, mut engines: Box<Engines>, max_id_bound: u32) -> Result<Vec<u32>> {
+    sweep_module(&mut ir, &mut engines, KEEP)?;
+    crate::passes::finish(&mut ir, &mut engines)?;
+    engines.give_back(&ir);
     let (words, bound) = (ir.write(Nops::Skip), ir.header.bound);
     ir.give_back();
     crate::optimizer::check_bound(bound, words[3], max_id_bound).map(|()| words)
 }
 
-fn size_of_value(ir: &Ir, constant: Inst) -> usize {
-    if ir[constant].op == Op::SpecConstant { ir.arg_of(ir[constant].ty, 0).div_ceil(8) as usize } else { 4 }
+fn wrong_size(constant_id: u32, expected: usize, size: usize) -> Error {
+    invalid(format!("specialization constant {constant_id} takes {expected} bytes, not {size}"))
+}
+
+/// Between the machine's byte order and the low byte first, for elements of this size.
+fn swap_if_big_endian(mut bytes: Vec<u8>, element_size: usize) -> Vec<u8> {
+    if cfg!(target_endian = "big") {
+        bytes.chunks_mut(element_size).for_each(<[u8]>::reverse);
+    }
+    bytes
 }
 
 fn set(ir: &mut Ir, constant: Inst, entry: &MapEntry, data: &[u8]) -> Result<()> {
-    let (MapEntry { constant_id, offset, size }, expected) = (*entry, size_of_value(ir, constant));
-    let wrong_size = || invalid(format!("specialization constant {constant_id} takes {expected} bytes, not {size}"));
-    if size != expected {
-        return Err(wrong_size());
+    let (MapEntry { constant_id, offset, size }, element_size) = (*entry, spec_constants::element_size(ir, constant));
+    if size != element_size && ir[constant].op != Op::SpecConstantDataKHR {
+        return Err(wrong_size(constant_id, element_size, size));
     }
     let Some(bytes) = data.get(offset as usize..).and_then(|rest| rest.get(..size)) else {
         let len = data.len();
@@ -132,13 +147,11 @@ fn set(ir: &mut Ir, constant: Inst, entry: &MapEntry, data: &[u8]) -> Result<()>
             "specialization constant {constant_id} at offset {offset} passes the {len} bytes of data"
         )));
     };
-    let mut bytes = bytes.to_vec();
-    if cfg!(target_endian = "big") {
-        bytes.reverse();
-    }
-    let word = |chunk: &[u8]| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
-    let words: Vec<u32> = bytes.chunks(4).map(word).collect();
-    spec_constants::set_default(ir, constant, &words).then_some(()).ok_or_else(wrong_size)
+    let words = spec_constants::pack(&swap_if_big_endian(bytes.to_vec(), element_size));
+    let is_set = spec_constants::set_default(ir, constant, &words);
+    is_set
+        .then_some(())
+        .ok_or_else(|| invalid(format!("specialization constant {constant_id} cannot hold {size} bytes")))
 }
 
 fn check_lengths(ir: &Ir) -> Result<()> {

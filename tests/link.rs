@@ -204,3 +204,39 @@ fn decoration_groups_have_a_budget() {
     let text = format!("{decorations} %group = OpDecorationGroup OpGroupDecorate %group {targets} {TYPES}");
     assert!(refusal(&[&text]).contains("too many decorations"));
 }
+
+/// A compute shader with the entry point `name`, and `size` among its modes, decorations and constants.
+fn compute(name: &str, [modes, decorations, constants]: [&str; 3], env: TargetEnv) -> Vec<u32> {
+    let text = format!(
+        "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main \"{name}\" {modes}
+        OpName %main \"{name}\" {decorations} {TYPES} %v3 = OpTypeVector %int 3 %one = OpConstant %int 1 {constants}
+        %fn = OpTypeFunction %void %main = OpFunction %void None %fn %entry = OpLabel OpReturn OpFunctionEnd"
+    );
+    module(&text, env)
+}
+
+#[test]
+fn each_compute_shader_keeps_its_workgroup_size() {
+    const BUILT_IN: &str = "OpDecorate %size BuiltIn WorkgroupSize";
+    const MODE: &str = "OpExecutionMode %main LocalSize 2 1 1";
+    let fixed = |name, width: u32, env| {
+        let constants = format!("%x = OpConstant %int {width} %size = OpConstantComposite %v3 %x %one %one");
+        compute(name, [MODE, BUILT_IN, &constants], env)
+    };
+    let text =
+        link_words(&[fixed("a", 8, ENV), fixed("b", 16, ENV), compute("c", [MODE, "", ""], ENV)], |_| {}).unwrap();
+    for mode in ["%a LocalSize 8 1 1", "%b LocalSize 16 1 1", "%c LocalSize 2 1 1"] {
+        assert!(text.contains(mode), "{text}");
+    }
+    assert!(text.matches("LocalSize").count() == 3 && !text.contains("BuiltIn"), "{text}");
+    assert!(link_words(&[fixed("a", 8, ENV)], |_| {}).unwrap().contains("BuiltIn WorkgroupSize"));
+
+    let with_specialized = |env| {
+        let constants = "%x = OpSpecConstant %int 4 %size = OpSpecConstantComposite %v3 %x %one %one";
+        let (modules, mut warnings) = ([compute("a", [MODE, BUILT_IN, constants], env), fixed("b", 16, env)], 0);
+        let linked = link(&[&modules[0], &modules[1]], ENV, &LinkOptions::default(), &mut |_| warnings += 1)?;
+        Ok((disassemble(&linked, &DisassembleOptions::default())?.matches("LocalSizeId").count(), warnings))
+    };
+    assert_eq!(with_specialized(ENV), Result::<_>::Ok((1, 1)));
+    assert!(with_specialized(TargetEnv::Universal1_0).unwrap_err().message().contains("needs SPIR-V 1.2"));
+}

@@ -120,6 +120,8 @@ fn only_a_small_hinted_loop_is_unrolled() {
         %done = OpLabel
         %head = OpAccessChain %to_cell %tile %zero
         %read = OpAtomicIIncrement %uint %head %one %zero
+        %result = OpConvertUToF %double %read
+        OpStore %first %result
         OpReturn";
     let shader = SHADER.replace("OpReturn", fill_tile);
     let specializer = prepare_text(&shader.replace("%Data = ", "%to_cell = OpTypePointer Workgroup %uint\n%Data = "));
@@ -127,8 +129,8 @@ fn only_a_small_hinted_loop_is_unrolled() {
         let text = specialize(&specializer, &[(0, &[0; 4]), (1, &trips.to_ne_bytes())]).unwrap();
         (text.matches("OpStore").count(), text.contains(" Unroll"))
     };
-    assert_eq!(shape(4), (5, false));
-    assert_eq!(shape(1000), (2, true));
+    assert_eq!(shape(4), (6, false));
+    assert_eq!(shape(1000), (3, true));
 }
 
 #[test]
@@ -150,4 +152,49 @@ fn text_is_encoded_by_the_type_of_its_constant() {
     assert_eq!(specializer.encode(2, "-3").unwrap(), [0xFD]);
     assert_eq!(specializer.encode(3, "2.5").unwrap(), 2.5f64.to_ne_bytes());
     assert!(specializer.encode(2, "300").is_err() && specializer.encode(7, "1").is_err());
+}
+
+#[test]
+fn data_takes_as_many_bytes_as_its_specialized_array() {
+    let shader = SHADER
+        .replace("OpMemoryModel", "OpCapability ConstantDataKHR\nOpExtension \"SPV_KHR_constant_data\"\nOpMemoryModel")
+        .replace("OpDecorate %on", "OpDecorate %count SpecId 4\nOpDecorate %text SpecId 5\nOpDecorate %on")
+        .replace(
+            "%Data = ",
+            "%count = OpSpecConstant %uint 3\n%Text = OpTypeArray %char %count\n%text = OpSpecConstantDataKHR %Text 7\n%Data = ",
+        )
+        .replace("%wide = OpConvertSToF %double %small", "%c = OpCompositeExtract %char %text 0\n%wide = OpConvertSToF %double %c");
+    let specializer = prepare_text(&shader);
+    let data = |values: &[(u32, &[u8])]| {
+        let text = specialize(&specializer, values)?;
+        assert!(!text.contains("Spec"), "{text}");
+        let line = text.lines().find(|line| line.contains("OpConstantDataKHR")).unwrap();
+        Ok(line.split(' ').skip(4).collect::<Vec<_>>().join(" "))
+    };
+    let five = 5u32.to_ne_bytes();
+    assert_eq!(data(&[]), Ok("7".into()));
+    assert_eq!(data(&[(5, &[1, 1, 0])]), Ok("257".into()));
+    assert_eq!(data(&[(4, &five), (5, &[2, 0, 0, 0, 9])]), Ok("2 9".into()));
+    assert_eq!(data(&[(5, &[1, 2])]), Err("specialization constant 5 takes 3 bytes, not 2".to_string()));
+    assert_eq!(data(&[(4, &five)]), Err("specialization constant 5 takes 5 bytes, not 4".to_string()));
+    assert_eq!(specializer.encode(5, "1,-1,3").unwrap(), [1, 0xFF, 3]);
+}
+
+#[test]
+fn phis_stand_before_those_that_they_read() {
+    let count_and_sum = "OpBranch %header
+        %header = OpLabel
+        %index = OpPhi %uint %zero %end %next %header
+        %sum = OpPhi %double %scale %end %more %header
+        %term = OpConvertUToF %double %index
+        %more = OpFAdd %double %sum %term
+        %next = OpIAdd %uint %index %one
+        %goes_on = OpULessThan %bool %next %width
+        OpLoopMerge %done %header None
+        OpBranchConditional %goes_on %header %done
+        %done = OpLabel
+        OpStore %first %more
+        OpReturn";
+    let text = specialize(&prepare_text(&SHADER.replace("OpReturn", count_and_sum)), &[]).unwrap();
+    assert!(text.find("OpPhi %double").unwrap() < text.find("OpPhi %uint").unwrap(), "{text}");
 }

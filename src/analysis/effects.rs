@@ -1,8 +1,10 @@
 //! What an instruction does besides giving its result. What the table does not list is opaque, so a new extension is
 //! safe without an edit.
 
-use crate::grammar::{Class, Decoration, ExtSet, Glsl, ImageOperands, Kind, MemoryAccess, OPS, Op, table};
-use crate::ir::{Inst, Ir, Marks};
+use crate::grammar::{
+    Class, Decoration, ExtSet, Glsl, ImageOperands, Kind, MemoryAccess, MemorySemantics, OPS, Op, table,
+};
+use crate::ir::{Id, Inst, Ir, Marks};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -131,6 +133,35 @@ pub fn is_ordered(ir: &Ir, inst: Inst) -> bool {
     ir.args(inst).iter().zip(ir.arg_kinds(inst)).any(|(&mask, &kind)| match kind {
         Kind::MemoryAccess => mask & MEMORY != 0,
         Kind::ImageOperands => mask & TEXEL != 0,
+        _ => false,
+    })
+}
+
+/// The pointer through which the instruction writes, if it writes nothing else.
+#[inline]
+pub fn written_pointer(ir: &Ir, inst: Inst) -> Option<Id> {
+    use Op::*;
+    match ir[inst].op {
+        Store
+        | CopyMemory
+        | CopyMemorySized
+        | CooperativeMatrixStoreKHR
+        | CooperativeMatrixStoreNV
+        | CooperativeMatrixStoreTensorNV
+        | CooperativeVectorStoreNV => Some(ir.arg(inst, 0)),
+        ExtInst => matches!(ir.glsl(inst), Some(Glsl::Modf | Glsl::Frexp)).then(|| ir.arg(inst, 3)),
+        op => (op.class() == Class::Atomic).then(|| ir.arg(inst, 0)),
+    }
+}
+
+/// Whether an access matters even if nothing reads its memory: it is volatile, or it orders other accesses.
+#[inline]
+pub fn has_own_effect(ir: &Ir, access: Inst) -> bool {
+    use MemorySemantics::*;
+    const EFFECTS: u32 = Acquire | Release | AcquireRelease | SequentiallyConsistent | Volatile;
+    ir.arg_kinds(access).iter().enumerate().any(|(at, kind)| match kind {
+        Kind::MemoryAccess => ir.arg(access, at) & MemoryAccess::Volatile != 0,
+        Kind::IdMemorySemantics => ir.const_u32(ir.arg(access, at)).is_none_or(|bits| bits & EFFECTS != 0),
         _ => false,
     })
 }

@@ -4,5 +4,6 @@ pub mod calls;
 pub mod effects;
 pub mod pointers;
 pub mod propagate;
+pub mod size;
 pub mod uniform;
 pub mod uses;

@@ -245,7 +245,7 @@ impl MemoryKinds {
 }
 
 /// What a pointer points to, which an untyped variable names itself.
-fn data_type(ir: &Ir, pointer: Id) -> Id {
+pub fn data_type(ir: &Ir, pointer: Id) -> Id {
     if ir.op_of(pointer) == Op::UntypedVariableKHR { ir.arg_of(pointer, 1) } else { ir.pointee(ir.type_of(pointer)) }
 }
 
@@ -366,6 +366,16 @@ impl Path {
         let descriptors = if self.root == other.root { descriptor_levels(ir, self.root) } else { 0 };
         let is_same = self.root == other.root && pairs.clone().take(descriptors).all(|(a, b)| a == b);
         pairs.skip(if is_same { descriptors } else { Path::CAPACITY })
+    }
+
+    /// Whether it has a computed index on which the active invocations must agree: into descriptors or push constants.
+    pub fn needs_uniform_index(&self, ir: &Ir) -> bool {
+        let levels = match ir.storage_class(ir.type_of(self.root)) {
+            _ if !ir.op_of(self.root).is_variable() => return true,
+            Some(StorageClass::UniformConstant | StorageClass::PushConstant) => Path::CAPACITY,
+            _ => descriptor_levels(ir, self.root),
+        };
+        self.indexes().iter().take(levels).any(|&index| !ir.op_of(index).is_constant())
     }
 
     /// Whether they part at different constant indexes.

@@ -2,6 +2,8 @@
 //!
 //! Those of one id form a chain through their `loc` field, which they have no other use for.
 
+use rustc_hash::FxHashSet;
+
 use super::{Id, Inst, Ir, Loc, Section};
 use crate::binary::{decode_string, encode_string};
 use crate::grammar::{Decoration, LinkageType, Op};
@@ -352,6 +354,7 @@ impl Ir {
     pub fn flatten_groups(&mut self) {
         let mut cursor = self.section_cursor(Section::FromGroups);
         while let Some(inst) = cursor.next(self) {
+            self.pending.flattened_groups = true;
             self.move_to_section(inst, Section::Annotations);
         }
         let mut cursor = self.section_cursor(Section::Annotations);
@@ -359,6 +362,18 @@ impl Ir {
             if matches!(self[inst].op, Op::DecorationGroup | Op::GroupDecorate | Op::GroupMemberDecorate) {
                 self.remove(inst);
             }
+        }
+    }
+
+    /// A group may repeat what its target has already, and a plain decoration may not.
+    #[cold]
+    pub(super) fn remove_repeated_decorations(&mut self) {
+        let mut seen: FxHashSet<(Op, &[u32])> = FxHashSet::default();
+        let repeats = self.section(Section::Annotations).filter(|&inst| !seen.insert((self[inst].op, self.args(inst))));
+        let repeats: Vec<Inst> = repeats.collect();
+        let unwanted: FxHashSet<Inst> = repeats.iter().copied().collect();
+        for inst in repeats {
+            self.remove_attached(self.arg(inst, 0), |_, other| unwanted.contains(&other));
         }
     }
 }

@@ -86,15 +86,16 @@ impl Ir {
         self.push_inst(Data { op, len, ty, result, loc, start, prev: Inst::NONE, next: Inst::NONE, owner: 0 })
     }
 
-    /// An unplaced copy that defines `result` (0 if the opcode has none), with the names and decorations.
+    /// An unplaced copy that defines `result` (0 if the opcode has none), with the decorations. The name stays with
+    /// the original, as SPIRV-Cross may declare both values in one scope.
     #[inline]
     pub fn duplicate(&mut self, inst: Inst, result: Id) -> Inst {
         let (data, span, start) = (self[inst], self.span(inst), self.pool.len() as u32);
         self.pool.extend_from_within(span.clone());
         self.kinds.extend_from_within(span);
         let copy = self.push_inst(Data { result, start, ..data });
-        if result != 0 && self.slot(data.result).attached != Inst::NONE {
-            self.copy_attached(data.result, result, |_, _| true);
+        if result != 0 && !self.marks(data.result).is_empty() {
+            self.copy_attached(data.result, result, |ir, inst| ir.as_decoration(inst).is_some());
         }
         copy
     }

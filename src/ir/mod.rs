@@ -158,6 +158,7 @@ struct Pending {
     global_aliases: bool,
     removals: bool,
     global_order: bool,
+    flattened_groups: bool,
 }
 
 #[derive(Debug, Default)]

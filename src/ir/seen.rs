@@ -6,7 +6,7 @@ use crate::grammar::{OPS, Op};
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Seen {
     ops: [u64; OPS.len().div_ceil(64)],
-    /// A bit for each storage class of an `OpVariable`. The last stands for all later ones.
+    /// A bit for each storage class of a variable. The last stands for all later ones.
     storage_classes: u32,
     /// A constant's first word has had its top bit set, or a type's numbers go on past that word.
     sign_bit: bool,
@@ -18,7 +18,7 @@ impl Seen {
     #[inline]
     pub fn note(&mut self, op: Op, first: u32) {
         self.ops[op as usize / 64] |= 1 << (op as usize % 64);
-        self.storage_classes |= u32::from(op == Op::Variable) << first.min(31);
+        self.storage_classes |= u32::from(op.is_variable()) << first.min(31);
         self.sign_bit |= (op == Op::Constant) & (first >> 31 != 0) | (op == Op::TypeInt) & (first == 64);
     }
 }
@@ -42,7 +42,7 @@ impl Ir {
         self.seen.sign_bit
     }
 
-    /// False if the module has never had an `OpVariable` of this storage class.
+    /// False if the module has never had a variable of this storage class.
     #[inline]
     pub fn may_have_variable(&self, storage_class: u32) -> bool {
         self.seen.storage_classes >> storage_class.min(31) & 1 != 0

@@ -10,6 +10,11 @@ impl Ir {
     pub fn settle(&mut self) -> Result<()> {
         if self.pending.global_aliases {
             self.resolve_globals();
+        }
+        if self.pending.removals && self.may_have([Op::DecorationGroup]) {
+            self.mend_groups();
+        }
+        if self.pending.global_aliases {
             self.resolve_types();
             self.resolve_words(0..self.pool.len());
         } else if self.pending.aliases {
@@ -20,6 +25,9 @@ impl Ir {
             if self.imports.iter().any(|&(_, set)| set.is_non_semantic() || set.is_debug_info()) {
                 self.mend_non_semantic();
             }
+        }
+        if self.pending.flattened_groups {
+            self.remove_repeated_decorations();
         }
         if self.pending.global_order {
             self.order_globals();
@@ -89,15 +97,23 @@ impl Ir {
                 self.drop_missing_operands(inst, 1);
             }
         }
-        let may_dangle = self.may_have([Op::DecorationGroup, Op::DecorateId, Op::MemberDecorateIdEXT]);
+        let may_dangle = self.may_have([Op::DecorateId, Op::MemberDecorateIdEXT]);
         let mut cursor = self.section_cursor(Section::Annotations);
         while let Some(inst) = cursor.next(self).filter(|_| may_dangle) {
-            match self[inst].op {
-                op if let Some(width) = op.group_target_words() => self.drop_missing_operands(inst, width),
-                Op::DecorateId | Op::MemberDecorateIdEXT if self.arg_ids(inst).any(|id| !self.exists(id)) => {
-                    self.remove(inst);
-                }
-                _ => {}
+            let takes_ids = matches!(self[inst].op, Op::DecorateId | Op::MemberDecorateIdEXT);
+            if takes_ids && self.arg_ids(inst).any(|id| !self.exists(id)) {
+                self.remove(inst);
+            }
+        }
+    }
+
+    /// A replaced id leaves its groups, as it loses its own decorations. So this comes before aliases are written out.
+    #[cold]
+    fn mend_groups(&mut self) {
+        let mut cursor = self.section_cursor(Section::Annotations);
+        while let Some(inst) = cursor.next(self) {
+            if let Some(width) = self[inst].op.group_target_words() {
+                self.drop_missing_operands(inst, width);
             }
         }
     }

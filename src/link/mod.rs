@@ -6,6 +6,7 @@ mod program;
 mod symbols;
 mod types;
 mod variants;
+mod workgroup_sizes;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -49,6 +50,7 @@ pub fn link(modules: &[&[u32]], env: TargetEnv, options: &LinkOptions, warn: &mu
         warn("capabilities choose between function variants only beside a table of targets or architectures");
     }
     check_entry_points(&program)?;
+    workgroup_sizes::keep_apart(&mut program, warn)?;
     merge_imports(&mut program);
     let classes = types::merge(&mut program);
     remove_repeats(&mut program, &[Part::Annotations]);

@@ -22,6 +22,13 @@ fn inline(ir: &mut Ir, run: &mut Run, takes: Option<&SideTable<bool>>) -> Result
     let (graph, inliner) = (CallGraph::new(ir), &mut run.engines.inliner);
     let live = graph.live();
     inliner.start(ir, &graph, &live, true);
+    // Inlining them takes a switch of one case, which is what clients leave --merge-return out to avoid.
+    let mut early: Vec<Func> = live.iter().flat_map(|&func| graph.callees(func)).collect();
+    early.sort_unstable();
+    early.dedup();
+    early.retain(|&func| takes.is_none_or(|types| types.get(ir.arg(ir.function_def(func), 1))));
+    early.retain(|&func| !inliner.is_barred(func) && returns::has_nested_return(ir, func));
+    early.iter().for_each(|&func| inliner.bar(func));
     for func in live {
         let stays_in_use = takes.is_some() || graph.roots.binary_search(&func).is_ok() || inliner.is_barred(func);
         if ir.entry_block(func) != 0 && stays_in_use {
@@ -32,6 +39,10 @@ fn inline(ir: &mut Ir, run: &mut Run, takes: Option<&SideTable<bool>>) -> Result
     }
     if inliner.is_over_budget {
         run.warn("inlining would pass its budget, so some calls are left");
+    }
+    for func in early {
+        let name = ir.describe(ir.function_id(func));
+        run.warn(format_args!("calls to {name} stay, as it returns from inside a construct; put --merge-return first"));
     }
     Ok(())
 }

@@ -4,12 +4,11 @@ use super::control::each_body;
 use super::{Action, Run, action};
 use crate::error::Result;
 use crate::grammar::Op;
-use crate::ir::{Func, Ir};
+use crate::ir::Ir;
 use crate::transform::dead::code::Reach;
 use crate::transform::dead::globals::Keep;
 use crate::transform::engines::Engines;
 use crate::transform::inline::remove_dead_functions;
-use crate::transform::locals::privates::remove_unread_stores;
 use crate::transform::pipeline::sweep_module;
 
 pub fn aggressive(argument: Option<&str>) -> Result<Action, String> {
@@ -21,13 +20,12 @@ pub fn aggressive(argument: Option<&str>) -> Result<Action, String> {
     action(move |ir, run| {
         let keep = Keep { outputs, ..run.keep() };
         let Engines { dead_code, branches, kinds, .. } = run.engines;
-        let mut sweep = |ir: &mut Ir, func: Func| {
+        remove_dead_functions(ir);
+        ir.each_body(|ir, func| {
             branches.prune(ir, func);
             dead_code.run(ir, func, kinds, Reach { lanes: false, statements: true });
-        };
-        remove_dead_functions(ir);
-        ir.each_body(&mut sweep);
-        remove_unread_stores(ir).into_iter().for_each(|func| sweep(ir, func));
+        });
+        dead_code.remove_unread_writes(ir, kinds);
         sweep_module(ir, run.engines, keep)
     })
 }

@@ -30,5 +30,9 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
 
 fn is_wanted_outside(ir: &Ir, variable: Id, run: &Run) -> bool {
     let is_bound = [Decoration::DescriptorSet, Decoration::Binding].iter().any(|&d| ir.has_decoration(variable, d));
-    ir.is_exported(variable) || is_found_by_location(ir, variable) || is_bound && run.options.preserve_bindings
+    let is_kept_import = run.preserve_interface && ir.has_decoration(variable, Decoration::LinkageAttributes);
+    is_kept_import
+        || ir.is_exported(variable)
+        || is_found_by_location(ir, variable)
+        || is_bound && run.options.preserve_bindings
 }

@@ -35,6 +35,8 @@ pub(crate) struct Run<'a> {
     pub preserve_interface: bool,
     pub peeling_threshold: u32,
     pub name: &'static str,
+    /// The module's words, if no pass has run yet.
+    pub input: Option<&'a [u32]>,
     pub engines: &'a mut Engines,
     pub observer: &'a mut dyn FnMut(Event<'_>),
 }
@@ -85,8 +87,8 @@ enum Body {
 pub struct PassInfo {
     flag: &'static str,
     body: Body,
-    /// Whether its result is only kept if it is no larger.
-    never_grows: bool,
+    /// Whether it leaves the code as it is, and only changes what describes it.
+    keeps_code: bool,
     help: &'static str,
 }
 
@@ -116,9 +118,11 @@ pub fn passes() -> impl Iterator<Item = PassInfo> {
     table::PASSES.iter().copied()
 }
 
-/// What follows every pass that changes the module.
-pub(crate) fn finish(ir: &mut Ir) -> Result<()> {
+/// What follows every pass that changes the code.
+pub(crate) fn finish(ir: &mut Ir, engines: &mut Engines) -> Result<()> {
     crate::transform::control::repair::localize_sampled_images(ir);
     crate::transform::negative_indexes::mend(ir);
+    crate::transform::invocation_indexes::mend(ir);
+    engines.phi_order.run(ir);
     ir.settle()
 }

@@ -1,9 +1,13 @@
 //! `-O`, `-Os` and `--legalize-hlsl`.
 
+use std::borrow::Cow;
+
 use super::Run;
+use crate::analysis::size::{code_size, needed_words};
+use crate::binary::Module;
 use crate::error::Result;
 use crate::ir::{Ir, Nops};
-use crate::transform::pipeline::{Goal, Pipeline, code_size, sweep_functions, sweep_module};
+use crate::transform::pipeline::{Goal, Pipeline, sweep_functions, sweep_module};
 use crate::transform::{interface, interpolants, multidim_arrays, storage_class};
 use crate::{TargetEnv, validate};
 
@@ -23,7 +27,21 @@ pub fn performance(ir: &mut Ir, run: &mut Run) -> Result<()> {
     sweep(ir, run)
 }
 
+/// A fold can trade an instruction for longer constants, and a call can be shorter than its body. If that outweighs all
+/// that is gained, the module only loses what it does not use.
 pub fn size(ir: &mut Ir, run: &mut Run) -> Result<()> {
+    let (before, limit) = (run.input.map_or_else(|| ir.write(Nops::Skip).into(), Cow::Borrowed), needed_words(ir));
+    shrink(ir, run)?;
+    ir.settle()?;
+    if needed_words(ir) > limit {
+        ir.take_over(Ir::load(Module::read(&before)?, true)?);
+        sweep(ir, run)?;
+        super::finish(ir, run.engines)?;
+    }
+    Ok(())
+}
+
+fn shrink(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let mut pipeline = Pipeline::new(ir, run.engines, Goal::Size);
     pipeline.optimize(ir);
     let over_budget = pipeline.over_budget();

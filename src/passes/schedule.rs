@@ -20,19 +20,16 @@ impl Step {
         PASSES[usize::from(self.row)].flag
     }
 
-    pub fn never_grows(&self) -> bool {
-        PASSES[usize::from(self.row)].never_grows
-    }
-
     /// Runs the pass, and what follows every pass.
     pub fn run(&self, ir: &mut Ir, run: &mut Run) -> Result<()> {
         let edits = ir.edits();
         run.engines.start(ir);
-        match (PASSES[usize::from(self.row)].body, &self.bound) {
+        let info = &PASSES[usize::from(self.row)];
+        match (info.body, &self.bound) {
             (Body::Plain(pass), _) => pass(ir, run)?,
             (_, bound) => bound.as_ref().map_or(Ok(()), |pass| pass(ir, run))?,
         }
-        if ir.edits() == edits { ir.settle() } else { super::finish(ir) }
+        if ir.edits() == edits || info.keeps_code { ir.settle() } else { super::finish(ir, run.engines) }
     }
 }
 

@@ -5,11 +5,15 @@ use super::{Body, Parse, PassInfo, Plain};
 use super::{precision, resources, robust_access};
 
 const fn pass(flag: &'static str, run: Plain, help: &'static str) -> PassInfo {
-    PassInfo { flag, body: Body::Plain(run), never_grows: false, help }
+    PassInfo { flag, body: Body::Plain(run), keeps_code: false, help }
+}
+
+const fn on_metadata(flag: &'static str, run: Plain, help: &'static str) -> PassInfo {
+    PassInfo { keeps_code: true, ..pass(flag, run, help) }
 }
 
 const fn with_argument(flag: &'static str, usage: &'static str, parse: Parse, help: &'static str) -> PassInfo {
-    PassInfo { flag, body: Body::WithArgument(usage, parse), never_grows: false, help }
+    PassInfo { flag, body: Body::WithArgument(usage, parse), keeps_code: false, help }
 }
 
 #[rustfmt::skip]
@@ -17,14 +21,15 @@ pub static PASSES: &[PassInfo] = &[
     // Recipes.
     pass("O", super::recipes::performance,
         "Optimizes for speed: inlines every call, turns variables into values, folds, unrolls hinted loops and removes dead code."),
-    PassInfo { never_grows: true, ..pass("Os", super::recipes::size,
-        "Optimizes for size: as -O, but inlines and unrolls only where that leaves less code.") },
+    pass("Os", super::recipes::size,
+        "Optimizes for size: as -O, but inlines and unrolls only where that leaves less code."),
     pass("legalize-hlsl", super::recipes::legalize,
         "Turns an HLSL front end's raw output into valid Vulkan SPIR-V."),
 
     // Functions and control flow.
     pass("inline-entry-points-exhaustive", super::control::inline_all,
-        "Inlines every call that an entry point or an export can reach, but for DontInline and recursive functions."),
+        "Inlines every call that an entry point or an export can reach, but for functions that are DontInline, are recursive, \
+         or return from inside a construct. For those that return so, put --merge-return first."),
     pass("inline-entry-points-opaque", super::control::inline_opaque,
         "Inlines each call that takes or returns an image or a sampler, or something that holds one."),
     pass("merge-return", super::control::merge_returns,
@@ -89,11 +94,12 @@ pub static PASSES: &[PassInfo] = &[
     with_argument("reduce-load-size", "[=<share>]", super::values::load_size::parse,
         "Loads only the extracted parts of a uniform or input aggregate, if they are less than this share of it. The default is 0.9."),
     with_argument("set-spec-const-default-value", "=<id>:<value> ...", super::values::specialization::set_values,
-        "Sets the defaults of specialization constants by SpecId. Values are written as in assembly, or as true and false."),
+        "Sets the defaults of specialization constants by SpecId. Values are written as in assembly, or as true and false. \
+         Data has commas between its elements."),
     with_argument("set-spec-const-default-bits", "=<id>:<word>[,<word>] ...", super::values::specialization::set_bits,
         "Sets the defaults of specialization constants by SpecId, from their 32-bit words, the low one first."),
     pass("freeze-spec-const", super::values::specialization::freeze,
-        "Makes each scalar specialization constant a plain constant with its default value."),
+        "Makes each specialization constant that has a default value a plain constant with that value."),
     pass("fold-spec-const-op-composite", super::values::specialization::fold,
         "Makes a plain constant of each specialization operation or composite whose value is fixed."),
     pass("unify-const", super::values::constants::unify, "Keeps one of each set of equal constants that have no decorations."),
@@ -111,7 +117,7 @@ pub static PASSES: &[PassInfo] = &[
         "Takes a uniform branch that never changes out of its loop, with a copy of the loop for each way."),
     pass("loop-peeling", super::loops::peel,
         "Gives a loop's first or last iterations a loop of their own, where that removes a branch."),
-    PassInfo { flag: "loop-peeling-threshold", body: Body::PeelingThreshold, never_grows: false, help:
+    PassInfo { flag: "loop-peeling-threshold", body: Body::PeelingThreshold, keeps_code: false, help:
         "The most instructions that --loop-peeling lets the peeled iterations have in all. The default is 1000." },
     with_argument("loop-fission", "=<registers>", super::loops::fission,
         "Splits innermost loops that hold more than <registers> values at once, where no order that matters changes."),
@@ -197,21 +203,21 @@ pub static PASSES: &[PassInfo] = &[
         "Moves and merges a fragment shader's interlock instructions, so that each runs at most once, in order."),
 
     // Ids, decorations and debug information.
-    pass("strip-debug", super::metadata::strip::debug,
+    on_metadata("strip-debug", super::metadata::strip::debug,
         "Removes names, source text, lines and debug information. Strings that other instructions use stay."),
-    pass("strip-nonsemantic", super::metadata::strip::non_semantic,
+    on_metadata("strip-nonsemantic", super::metadata::strip::non_semantic,
         "Removes non-semantic instructions and HLSL reflection decorations, with their imports and extensions."),
-    pass("strip-reflect", super::metadata::strip::non_semantic, "An older name for --strip-nonsemantic."),
-    pass("compact-ids", super::metadata::compact_ids, "Numbers the ids from 1, with no gaps."),
-    pass("canonicalize-ids", super::metadata::canonical_ids::run,
+    on_metadata("strip-reflect", super::metadata::strip::non_semantic, "An older name for --strip-nonsemantic."),
+    on_metadata("compact-ids", super::metadata::compact_ids, "Numbers the ids from 1, with no gaps."),
+    on_metadata("canonicalize-ids", super::metadata::canonical_ids::run,
         "Numbers the ids by content, so that similar modules compress well together. It reads names, so run it \
          before --strip-debug."),
-    pass("flatten-decorations", super::metadata::flatten_decorations,
+    on_metadata("flatten-decorations", super::metadata::flatten_decorations,
         "Replaces decoration groups by plain decorations on their targets."),
     pass("remove-duplicates", |ir, _| { crate::transform::duplicates::run(ir); Ok(()) },
         "Merges repeated capabilities, extensions, imports, types and decorations."),
     pass("remove-dont-inline", super::metadata::remove_dont_inline, "Clears DontInline on every function."),
-    pass("fix-opextinst-opcodes", super::metadata::fix_opextinst_opcodes,
+    on_metadata("fix-opextinst-opcodes", super::metadata::fix_opextinst_opcodes,
         "Uses OpExtInstWithForwardRefsKHR for just those non-semantic instructions that refer to a later id."),
     pass("null", |_, _| Ok(()), "Does nothing."),
 ];

@@ -56,7 +56,6 @@ fn merge_types(ir: &mut Ir) {
         group_types(ir, &types, &mut firsts);
     }
 
-    leave_groups(ir, |id| firsts.get(&id).is_some_and(|&first| first != id));
     let edits = ir.edits();
     let mut known = FxHashSet::default();
     for inst in globals {
@@ -89,21 +88,6 @@ fn share_lengths(ir: &mut Ir, types: &[Inst]) {
         if let Some(value) = ir.const_bits(ir.arg(array, 1)).filter(|_| ir[array].op == Op::TypeArray) {
             let first = *firsts.entry(value).or_insert(ir.arg(array, 1));
             ir.set_arg(array, 1, first);
-        }
-    }
-}
-
-/// Takes ids out of their decoration groups. Their replacements have the same decorations already.
-fn leave_groups(ir: &mut Ir, is_merged: impl Fn(Id) -> bool) {
-    let mut cursor = ir.section_cursor(Section::Annotations);
-    while let Some(inst) = cursor.next(ir) {
-        let Some(width) = ir[inst].op.group_target_words() else { continue };
-        let targets = ir.args_from(inst, 1).chunks(width).filter(|target| !is_merged(target[0]));
-        let args: Vec<u32> = std::iter::once(ir.arg(inst, 0)).chain(targets.flatten().copied()).collect();
-        if args.len() == 1 {
-            ir.remove(inst);
-        } else if args.len() < ir.arg_count(inst) {
-            ir.rewrite(inst, ir[inst].op, &args);
         }
     }
 }

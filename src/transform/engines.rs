@@ -2,6 +2,7 @@
 
 use super::ccp::Ccp;
 use super::control::branches::Branches;
+use super::control::phi_order::PhiOrder;
 use super::dead::code::DeadCode;
 use super::dead::globals::DeadGlobals;
 use super::dead::members::DeadMembers;
@@ -32,6 +33,7 @@ pub struct Engines {
     pub dead_globals: DeadGlobals,
     pub dead_members: DeadMembers,
     pub unroller: Unroller,
+    pub phi_order: PhiOrder,
     /// The largest [`Ir::size`] that they have served in this call.
     size: usize,
 }
@@ -58,6 +60,12 @@ impl Engines {
         self.ssa.start();
         self.copies.start();
         self.unroller.start();
+    }
+
+    /// For when a variable has changed its class or its qualifiers.
+    pub fn forget_memory(&mut self) {
+        self.kinds.clear();
+        self.folder.memory.clear();
     }
 
     pub fn note_size(&mut self, ir: &Ir) {

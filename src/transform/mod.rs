@@ -12,6 +12,7 @@ pub mod fold;
 pub mod inline;
 pub mod interface;
 pub mod interpolants;
+pub mod invocation_indexes;
 pub mod locals;
 pub mod loops;
 pub mod multidim_arrays;

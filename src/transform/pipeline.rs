@@ -14,6 +14,7 @@ use super::loops::unroll::Loops;
 use super::number::Jobs;
 use super::{choices, spec_constants, texel_pointers};
 use crate::analysis::calls::CallGraph;
+use crate::analysis::size::code_size;
 use crate::error::Result;
 use crate::grammar::Op;
 use crate::ir::{Cfg, Func, Id, Inst, Ir};
@@ -74,7 +75,7 @@ impl Pipeline<'_> {
             self.inline(ir);
         }
         if !privates::localize(ir, true).is_empty() {
-            self.engines.kinds.clear();
+            self.engines.forget_memory();
         }
         self.simplify_all(ir);
         if has_texel_pointers {
@@ -98,13 +99,8 @@ impl Pipeline<'_> {
 
     pub fn simplify_all(&mut self, ir: &mut Ir) {
         ir.each_body(|ir, func| self.simplify(ir, func));
-        // One variable's stores may have held the only loads of another.
-        for _ in 0..4 {
-            let changed = privates::remove_unread_stores(ir);
-            changed.iter().for_each(|&func| self.simplify(ir, func));
-            if changed.is_empty() {
-                break;
-            }
+        for func in self.engines.dead_code.remove_unread_writes(ir, &mut self.engines.kinds) {
+            self.simplify(ir, func);
         }
         self.engines.note_size(ir);
     }
@@ -131,7 +127,7 @@ impl Pipeline<'_> {
             }
             inliner.fill(ir, func, |_, _| true);
             if std::mem::take(&mut inliner.has_decorated) {
-                self.engines.kinds.clear();
+                self.engines.forget_memory();
             }
             let calls = inliner.calls(func) as usize;
             if calls > 1 {
@@ -267,11 +263,6 @@ fn growth(ir: &Ir, func: Func, calls: usize) -> usize {
     // A body loses its frame, and each pointer takes a variable, a store and a load with it.
     let body = size.saturating_sub(4 + parameters);
     (calls * body).saturating_sub(size + calls * (1 + 3 * pointers))
-}
-
-/// The instructions in functions, without debug information.
-pub fn code_size(ir: &Ir) -> usize {
-    ir.functions().flat_map(|func| ir.function_insts(func)).filter(|&inst| !ir.is_debug(inst)).count()
 }
 
 /// Removes the functions that the code no longer needs, and settles the module.

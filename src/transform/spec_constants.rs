@@ -9,8 +9,8 @@ use crate::text::{NumberType, parse_number};
 
 /// Each constant that can be specialized, after its `SpecId`.
 pub fn specializable(ir: &Ir) -> Vec<(u32, Inst)> {
-    let scalars = ir.section(Section::Globals).filter(|&inst| frozen(ir[inst].op).is_some());
-    scalars.filter_map(|inst| Some((ir.decoration_value(ir[inst].result, Decoration::SpecId)?, inst))).collect()
+    let constants = ir.section(Section::Globals).filter(|&inst| frozen(ir[inst].op).is_some());
+    constants.filter_map(|inst| Some((ir.decoration_value(ir[inst].result, Decoration::SpecId)?, inst))).collect()
 }
 
 fn frozen(op: Op) -> Option<Op> {
@@ -18,13 +18,34 @@ fn frozen(op: Op) -> Option<Op> {
         Op::SpecConstant => Some(Op::Constant),
         Op::SpecConstantTrue => Some(Op::ConstantTrue),
         Op::SpecConstantFalse => Some(Op::ConstantFalse),
+        Op::SpecConstantDataKHR => Some(Op::ConstantDataKHR),
         _ => None,
     }
 }
 
-/// The words of `text` as a value of the constant's type.
-pub fn parse_value(ir: &Ir, constant: Inst, text: &str) -> Result<Vec<u32>, String> {
-    let ty = ir.def(ir[constant].ty);
+/// The bytes of a number, or of one element of data. A boolean takes 4.
+pub fn element_size(ir: &Ir, constant: Inst) -> usize {
+    let ty = ir.without_arrays(ir[constant].ty);
+    if ir.op_of(ty) == Op::TypeBool { 4 } else { ir.arg_of(ty, 0).div_ceil(8).max(1) as usize }
+}
+
+/// The words that hold these bytes, the low ones first.
+pub fn pack(bytes: &[u8]) -> Vec<u32> {
+    bytes.chunks(4).map(|chunk| chunk.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))).collect()
+}
+
+/// The bytes of `text` as a value of the constant's type, the low ones first. Data has commas between its elements.
+pub fn parse_value(ir: &Ir, constant: Inst, text: &str) -> Result<Vec<u8>, String> {
+    let is_data = ir[constant].op == Op::SpecConstantDataKHR;
+    let mut bytes: Vec<u8> = Vec::new();
+    for element in text.split(|character| is_data && character == ',') {
+        let words = parse_scalar(ir, ir.def(ir.without_arrays(ir[constant].ty)), element)?;
+        bytes.extend(words.into_iter().flat_map(u32::to_le_bytes).take(element_size(ir, constant)));
+    }
+    Ok(bytes)
+}
+
+fn parse_scalar(ir: &Ir, ty: Inst, text: &str) -> Result<Vec<u32>, String> {
     let Some(ty) = NumberType::declared_by(ir[ty].op, ir.args(ty)) else {
         let value = text.parse::<bool>().map_err(|_| format!("'{text}' is neither true nor false"))?;
         return Ok(vec![value.into()]);
@@ -35,10 +56,14 @@ pub fn parse_value(ir: &Ir, constant: Inst, text: &str) -> Result<Vec<u32>, Stri
 }
 
 /// Sets a default from its words, the low one first. A boolean is true if any is not zero.
-/// False if a number has another count of words.
+/// False if a number has another count of words. Data may have any that fits an instruction, so check [`data_size`].
 #[must_use]
 pub fn set_default(ir: &mut Ir, constant: Inst, words: &[u32]) -> bool {
-    if ir[constant].op != Op::SpecConstant {
+    if ir[constant].op == Op::SpecConstantDataKHR {
+        let is_possible = (1..=0xFFFF - 3).contains(&words.len());
+        is_possible.then(|| ir.rewrite(constant, Op::SpecConstantDataKHR, words));
+        return is_possible;
+    } else if ir[constant].op != Op::SpecConstant {
         let is_true = words.iter().any(|&word| word != 0);
         ir.rewrite(constant, if is_true { Op::SpecConstantTrue } else { Op::SpecConstantFalse }, &[]);
         return true;
@@ -60,7 +85,12 @@ pub fn set_default(ir: &mut Ir, constant: Inst, words: &[u32]) -> bool {
     true
 }
 
-/// Makes each scalar specialization constant a plain one with its default value.
+/// The bytes that data must have, if the length of its array is known.
+pub fn data_size(ir: &Ir, constant: Inst) -> Option<usize> {
+    (ir.part_count(ir[constant].ty)? as usize).checked_mul(element_size(ir, constant))
+}
+
+/// Makes each constant that can be specialized a plain one with its default value.
 pub fn freeze(ir: &mut Ir) {
     let mut cursor = ir.section_cursor(Section::Globals);
     while let Some(inst) = cursor.next(ir) {

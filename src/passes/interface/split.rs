@@ -190,9 +190,10 @@ impl Split {
             if takes_component && !ir.has_decoration(self.variable, Decoration::Component) {
                 ir.decorate(leaf, Decoration::Component, &[0]);
             }
-            ir.copy_attached(self.variable, leaf, |ir, inst| {
-                ir.as_decoration(inst).is_none_or(|d| d.decoration != Decoration::Location)
-            });
+            ir.copy_decorations(self.variable, leaf, |kind| kind != Decoration::Location);
+            if let Some(name) = ir.name(self.variable) {
+                ir.add_name(leaf, &if number == 0 { name } else { format!("{name}_{}", number - 1) });
+            }
             self.leaves.push(leaf);
         }
     }

@@ -3,12 +3,10 @@
 pub mod canonical_ids;
 pub mod strip;
 
-use rustc_hash::FxHashSet;
-
 use super::Run;
 use crate::error::Result;
 use crate::grammar::{FunctionControl, Op};
-use crate::ir::{Inst, Ir, Section};
+use crate::ir::Ir;
 
 pub fn compact_ids(ir: &mut Ir, _: &mut Run) -> Result<()> {
     ir.rebuild(|module| module.with_dense_ids())
@@ -51,16 +49,7 @@ pub fn fix_opextinst_opcodes(ir: &mut Ir, _: &mut Run) -> Result<()> {
     Ok(())
 }
 
-/// A group may repeat what its target has already, and a plain decoration may not.
 pub fn flatten_decorations(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let copies: Vec<Inst> = ir.section(Section::FromGroups).collect();
-    let content = |ir: &Ir, inst: Inst| (ir[inst].op, ir.args(inst).to_vec());
-    let stated = ir.section(Section::Annotations).filter(|_| !copies.is_empty());
-    let mut seen: FxHashSet<(Op, Vec<u32>)> = stated.map(|inst| content(ir, inst)).collect();
     ir.flatten_groups();
-    let repeats: FxHashSet<Inst> = copies.iter().copied().filter(|&inst| !seen.insert(content(ir, inst))).collect();
-    for inst in copies.into_iter().filter(|inst| repeats.contains(inst)) {
-        ir.remove_attached(ir.arg(inst, 0), |_, other| repeats.contains(&other));
-    }
     Ok(())
 }

@@ -112,7 +112,14 @@ fn convert_instruction(ir: &mut Ir, inst: Inst, pointees: &Pointees) {
         Op::ArrayLength => Op::UntypedArrayLengthKHR,
         _ => return,
     };
-    ir.rewrite(inst, untyped, &[&[pointee], ir.args(inst)].concat());
+    // The base type may not be a pointer. No index leads into one, so any type of its size will do.
+    let base = if ir.storage_class(pointee).is_some() {
+        let word = ir.int_type(32, false);
+        ir.vector_type(word, 2)
+    } else {
+        pointee
+    };
+    ir.rewrite(inst, untyped, &[&[base], ir.args(inst)].concat());
 }
 
 /// Neither a `DebugGlobalVariable` nor a `DebugDeclare` can name an untyped variable.

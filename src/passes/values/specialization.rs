@@ -21,7 +21,9 @@ pub fn fold(ir: &mut Ir, _: &mut Run) -> Result<()> {
 
 pub fn set_values(argument: Option<&str>) -> Result<Action, String> {
     let values = pairs(argument, |text| Some(text.to_owned()))?;
-    set_defaults(values, |ir, constant, text| spec_constants::parse_value(ir, constant, text))
+    set_defaults(values, |ir, constant, text| {
+        Ok(spec_constants::pack(&spec_constants::parse_value(ir, constant, text)?))
+    })
 }
 
 pub fn set_bits(argument: Option<&str>) -> Result<Action, String> {
@@ -37,7 +39,9 @@ fn set_defaults<T: Send + Sync + 'static>(
     action(move |ir, run| {
         for (spec_id, constant) in spec_constants::specializable(ir) {
             let why = match values.get(&spec_id).map(|value| to_words(ir, constant, value)) {
-                Some(Ok(words)) if !spec_constants::set_default(ir, constant, &words) => {
+                Some(Ok(words))
+                    if !fits(ir, constant, &words) || !spec_constants::set_default(ir, constant, &words) =>
+                {
                     format!("its type has a size in words of {}, not {}", ir.arg_count(constant), words.len())
                 }
                 Some(Err(why)) => why,
@@ -47,6 +51,11 @@ fn set_defaults<T: Send + Sync + 'static>(
         }
         Ok(())
     })
+}
+
+/// Data keeps its size, unless the length of its array is specialized too.
+fn fits(ir: &Ir, constant: Inst, words: &[u32]) -> bool {
+    spec_constants::data_size(ir, constant).is_none_or(|bytes| bytes.div_ceil(4) == words.len())
 }
 
 /// Decimal, or hexadecimal after `0x`.

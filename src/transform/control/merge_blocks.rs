@@ -2,7 +2,7 @@
 
 use super::body;
 use super::branches::{Branches, owner};
-use crate::analysis::effects::{Effect, effect};
+use crate::analysis::effects::can_speculate;
 use crate::grammar::Op;
 use crate::graph::NONE;
 use crate::ir::{Cfg, Func, Id, Ir};
@@ -75,11 +75,12 @@ fn can_join(ir: &Ir, cfg: &Cfg, first: u32, first_is_named: bool, next: u32) -> 
     if header == NONE {
         return true;
     }
-    // Code that leaves a loop would run once for all iterations together, and no longer once for each.
+    // Code that leaves a loop would run once for all iterations together, and no longer once for each. That changes
+    // which invocations are active, and with it the order of their accesses and whether their descriptor is uniform.
     let is_order_free = || {
         place.merge_of == NONE
             || !cfg.is_loop_header(header)
-            || body(ir, label).all(|inst| !matches!(effect(ir, inst), Effect::Convergent | Effect::Opaque))
+            || body(ir, label).all(|inst| ir[inst].op == Op::Phi || can_speculate(ir, inst))
     };
     (cfg.place(first).construct == header || cfg.place(first).breakable == header)
         && !starts_case(ir, cfg, first)

@@ -3,6 +3,7 @@
 pub mod branches;
 pub mod if_convert;
 pub mod merge_blocks;
+pub mod phi_order;
 pub mod repair;
 
 use crate::grammar::Op;

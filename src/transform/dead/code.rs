@@ -1,19 +1,21 @@
 //! Removes the code of a function that no effect depends on. Everything is dead until shown live: a value by a live
 //! use, a store to a local by a live use of that local, and a construct by a live instruction inside it.
 //!
+//! A loop is taken to end, as Vulkan requires, unless its constant conditions show that it cannot.
+//!
 //! One walk from the end sees nearly every use before its definition. What becomes needed behind the walk is queued.
 
 use std::hint::select_unpredictable as select;
 
 use super::lanes::{self, ALL, Mask};
-use crate::analysis::effects::{Effect, effect, is_ordered, of_op};
+use crate::analysis::effects::{Effect, effect, has_own_effect, of_op, written_pointer};
 use crate::analysis::pointers::{self, Memory, MemoryKinds};
 use crate::grammar::{Op, StorageClass};
 use crate::graph::NONE;
-use crate::ir::{Cfg, Func, Id, Inst, Ir, Marks};
+use crate::ir::{Cfg, Func, Id, Inst, Ir, SideTable};
 use crate::spare::refill;
 use crate::transform::control::branch_to;
-use crate::transform::control::branches::owner;
+use crate::transform::control::branches::{owner, sole_target};
 
 /// What may be found dead, besides values that nothing uses.
 #[derive(Clone, Copy)]
@@ -50,11 +52,26 @@ pub struct DeadCode {
     choices: Vec<u32>,
     /// Whether a construct went, an operand became undefined or an insert was skipped, which may let more fold.
     pub has_opened_folds: bool,
+    /// The global variables that count as locals, as no function is known to read them.
+    pub(super) unread: SideTable<bool>,
+    /// Those of them that the function writes.
+    pub(super) written: Vec<Id>,
 }
 
 impl DeadCode {
     pub fn run(&mut self, ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, reach: Reach) {
         let cfg = ir.cfg(func);
+        self.forget_marks(ir);
+        self.find_live(ir, &cfg, kinds, reach);
+        self.sweep(ir, &cfg, reach);
+    }
+
+    /// Whether any function has needed the instruction since [`DeadCode::forget_marks`].
+    pub(super) fn is_live(&self, inst: Inst) -> bool {
+        self.mark(inst).mask != 0
+    }
+
+    pub(super) fn forget_marks(&mut self, ir: &Ir) {
         if self.run == u32::MAX {
             (self.run, self.marks) = Default::default();
         }
@@ -62,16 +79,24 @@ impl DeadCode {
         if self.marks.len() < ir.inst_limit() {
             self.marks.resize(ir.inst_limit(), Mark::default());
         }
+    }
+
+    pub(super) fn find_live(&mut self, ir: &Ir, cfg: &Cfg, kinds: &mut MemoryKinds, reach: Reach) {
+        self.doubtful.clear();
+        self.written.clear();
         refill(&mut self.constructs, cfg.blocks.len(), false);
         refill(&mut self.choices, cfg.blocks.len(), NONE);
         self.has_opened_folds = false;
         for block in (0..cfg.len()).rev() {
-            self.walk(ir, &cfg, block, kinds, reach);
+            self.walk(ir, cfg, block, kinds, reach);
         }
         while let Some(inst) = self.work.pop() {
-            self.visit(ir, &cfg, inst, reach);
+            self.visit(ir, cfg, inst, reach);
         }
-        self.sweep(ir, &cfg, reach);
+        for &variable in &self.written {
+            let mark = &mut self.marks[ir.def(variable).index() as usize];
+            (mark.block, mark.stores) = (0, Inst::NONE);
+        }
     }
 
     fn walk(&mut self, ir: &Ir, cfg: &Cfg, block: u32, kinds: &mut MemoryKinds, reach: Reach) {
@@ -108,14 +133,14 @@ impl DeadCode {
         let block = mark.block - 1;
         let place = cfg.place(block);
         match effect(ir, inst) {
-            Effect::Opaque
-                if ir[inst].op != Op::CopyMemory || kinds.of_pointer(ir, ir.arg(inst, 1)) == Memory::Volatile =>
-            {
-                true
-            }
             Effect::Store | Effect::Opaque => {
-                let Some(variable) = local_target(ir, inst).filter(|_| reach.statements) else { return true };
-                let target = self.mark(variable);
+                let Some(variable) = self.own_target(ir, kinds, inst).filter(|_| reach.statements) else { return true };
+                let mut target = self.mark(variable);
+                if target.block == 0 && target.mask == 0 && ir.is_global(ir[variable].result) {
+                    // The walk never comes to it, so it counts as passed, in the entry block.
+                    target.block = 1;
+                    self.written.push(ir[variable].result);
+                }
                 if target.mask == 0 {
                     mark.stores = target.stores;
                     self.marks[variable.index() as usize] = Mark { stores: inst, ..target };
@@ -127,9 +152,9 @@ impl DeadCode {
             Effect::Structure => match ir[inst].op {
                 Op::Return | Op::ReturnValue => true,
                 Op::Variable | Op::UntypedVariableKHR => !reach.statements,
-                // A loop that never ends has nowhere to be skipped to.
                 op if op.is_branch() && place.merge != NONE => {
-                    !reach.statements || cfg.is_loop_header(block) && !cfg.is_reachable(place.merge)
+                    !reach.statements
+                        || cfg.is_loop_header(block) && !self.constructs[block as usize] && is_endless(ir, cfg, block)
                 }
                 Op::BranchConditional | Op::Switch if place.construct == NONE || !reach.statements => true,
                 Op::BranchConditional | Op::Switch => {
@@ -141,6 +166,20 @@ impl DeadCode {
             },
             _ => false,
         }
+    }
+
+    /// The local or unread variable that the instruction writes, if that is all it does.
+    #[inline]
+    fn own_target(&self, ir: &Ir, kinds: &mut MemoryKinds, inst: Inst) -> Option<Inst> {
+        let pointer = written_pointer(ir, inst)?;
+        let root = pointers::root(ir, pointer);
+        let is_local = ir.op_of(root) == Op::Variable && ir.arg_of(root, 0) == StorageClass::Function;
+        let is_own = is_local && !ir.is_global(root) || self.unread.get(root);
+        let is_copy = matches!(ir[inst].op, Op::CopyMemory | Op::CopyMemorySized);
+        let mut is_volatile = |pointer: Id| kinds.of_pointer(ir, pointer) == Memory::Volatile;
+        let is_kept =
+            !is_own || has_own_effect(ir, inst) || is_volatile(pointer) || is_copy && is_volatile(ir.arg(inst, 1));
+        (!is_kept).then(|| ir.def(root))
     }
 
     #[inline]
@@ -257,14 +296,22 @@ impl DeadCode {
     }
 }
 
-/// The local that a store or a copy writes, if that is all it does.
-fn local_target(ir: &Ir, store: Inst) -> Option<Inst> {
-    let root = pointers::root(ir, ir.arg(store, 0));
-    let variable = ir.def(root);
-    let is_local =
-        ir[variable].op == Op::Variable && ir.arg(variable, 0) == StorageClass::Function && !ir.is_global(root);
-    let is_volatile = |pointer: Id| ir.marks(pointers::root(ir, pointer)).any(Marks::VOLATILE);
-    (is_local && !is_ordered(ir, store) && !ir.arg_ids(store).any(is_volatile)).then_some(variable)
+/// Whether constant conditions keep the loop from its merge block. Without such a loop, the code after it would run.
+#[cold]
+fn is_endless(ir: &Ir, cfg: &Cfg, header: u32) -> bool {
+    let blocks = cfg.construct_blocks(header);
+    // By block of the loop, and last for its merge block.
+    let mut is_reached = vec![false; blocks.len() + 1];
+    is_reached[0] = true;
+    for (at, block) in blocks.enumerate() {
+        let (is_run, only) = (is_reached[at], sole_target(ir, cfg.label(block)));
+        for &to in cfg.successors.edges(block).iter().filter(|&&to| is_run && to > block) {
+            if let Some(is_reached) = is_reached.get_mut((to - header) as usize) {
+                *is_reached |= only.is_none_or(|only| only == cfg.label(to));
+            }
+        }
+    }
+    is_reached.last() == Some(&false)
 }
 
 /// Whether a loop around the instruction may be waiting for another invocation to write what it reads.

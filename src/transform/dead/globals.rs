@@ -13,7 +13,7 @@ pub struct Keep {
     /// Variables with a descriptor set or a binding, and push constants.
     pub bindings: bool,
     pub spec_constants: bool,
-    /// Every variable in an entry point's interface.
+    /// Every variable in an entry point's interface, and those that are imported, as a kernel's built-ins are.
     pub interface: bool,
     /// Outputs, which the next stage may declare as inputs.
     pub outputs: bool,
@@ -185,7 +185,8 @@ fn is_root(ir: &Ir, inst: Inst, keep: Keep) -> bool {
                     | AtomicCounter
                     | StorageBuffer
             );
-            !is_found_by_id || keep.bindings && is_bound() || ir.is_exported(id)
+            let is_linked = || ir.has_decoration(id, Decoration::LinkageAttributes);
+            !is_found_by_id || keep.bindings && is_bound() || keep.interface && is_linked() || ir.is_exported(id)
         }
         Op::ExtInst | Op::ExtInstWithForwardRefsKHR => ir.debug_op(inst).is_none_or(is_described_by_itself),
         Op::Undef | Op::TypeForwardPointer | Op::Nop => false,

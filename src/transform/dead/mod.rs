@@ -4,3 +4,4 @@ pub mod code;
 pub mod globals;
 mod lanes;
 pub mod members;
+mod unread;

@@ -61,7 +61,7 @@ pub struct Folder {
     uses: RefCell<Uses>,
     /// Steps that long walks along chains of inserts may still take, in all.
     fuel: usize,
-    memory: MemoryKinds,
+    pub memory: MemoryKinds,
     words: Vec<u32>,
 }
 

@@ -304,7 +304,7 @@ fn pass_on_qualifiers(ir: &mut Ir, call: Inst, callee: Func) -> bool {
     let qualified = parameters.filter(|&(parameter, _)| ir.marks(parameter).any(Marks::VOLATILE | Marks::COHERENT));
     for (parameter, at) in qualified.collect::<Vec<(Id, usize)>>() {
         let origin = pointers::origin(ir, ir.arg(call, at));
-        if ir.op_of(origin) == Op::FunctionParameter || ir.op_of(origin) == Op::Variable && is_shared(ir, origin) {
+        if ir.op_of(origin) == Op::FunctionParameter || ir.op_of(origin).is_variable() && is_shared(ir, origin) {
             ir.copy_decorations(parameter, origin, |kind| matches!(kind, Decoration::Volatile | Decoration::Coherent));
         }
     }

@@ -82,6 +82,14 @@ pub fn is_needed(ir: &Ir, cfg: &Cfg) -> bool {
     returning_blocks(ir, cfg).enumerate().any(|(earlier, block)| earlier > 0 || cfg.place(block).construct != NONE)
 }
 
+/// Whether [`merge`] would put the body in a switch.
+pub fn has_nested_return(ir: &mut Ir, func: Func) -> bool {
+    ir.has_branches(func) && {
+        let cfg = ir.cfg(func);
+        returning_blocks(ir, &cfg).any(|block| cfg.is_reachable(block) && cfg.place(block).construct != NONE)
+    }
+}
+
 /// Leaves at most one return, outside every construct. A structured function must have no unreachable code.
 ///
 /// The body goes in a switch of one case, which a return breaks out of. From inside a loop or another switch it can

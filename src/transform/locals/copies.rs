@@ -29,6 +29,8 @@ struct Origin {
     indexes: Vec<Index>,
     /// Whether the load from there, or its pointer or an index, says `NonUniform`.
     is_non_uniform: bool,
+    /// The label of the loop around that load, if a computed index may be uniform in each iteration alone; or 0.
+    within: Id,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,10 +85,14 @@ impl Copies {
                     self.initialize(ir, local, value);
                 }
             } else if local.store != Inst::NONE && local.is_stored_first {
-                let origin = self.origin(ir, kinds, value, SEARCH_DEPTH, &mut { SEARCH_STEPS });
+                let origin = self.origin(ir, &cfg, kinds, value, SEARCH_DEPTH, &mut { SEARCH_STEPS });
                 // What a load says of its alignment holds for the local alone.
                 let is_movable = || uses.iter().all(|entry| stated_alignment(ir, entry.1).is_none());
-                let origin = origin.filter(|origin| is_movable() && can_be_indexed(ir, &cfg, kinds, origin, uses));
+                let origin = origin.filter(|origin| {
+                    is_movable()
+                        && stays_uniform(ir, &cfg, origin, uses)
+                        && can_be_indexed(ir, &cfg, kinds, origin, uses)
+                });
                 origin.into_iter().for_each(|origin| self.redirect(ir, local, &origin, uses));
             }
         }
@@ -146,7 +152,15 @@ impl Copies {
     }
 
     /// The memory that holds `value`, part for part, for as long as the value is in use.
-    fn origin(&self, ir: &Ir, kinds: &mut MemoryKinds, value: Id, depth: u32, steps: &mut u32) -> Option<Origin> {
+    fn origin(
+        &self,
+        ir: &Ir,
+        cfg: &Cfg,
+        kinds: &mut MemoryKinds,
+        value: Id,
+        depth: u32,
+        steps: &mut u32,
+    ) -> Option<Origin> {
         let (def, depth) = (ir.def(value), depth.checked_sub(1)?);
         *steps = steps.checked_sub(1)?;
         if ir.marks(value).any(Marks::NON_UNIFORM) && ir[def].op != Op::Load {
@@ -159,15 +173,17 @@ impl Copies {
                 let pointers = std::iter::successors(Some(ir.arg(def, 0)), |&at| pointers::parent(ir, at));
                 let mut ids =
                     pointers.take(path.indexes().len() + 1).chain(path.indexes().iter().copied()).chain([value]);
+                let around = cfg.label(cfg.loop_of(cfg.number(ir.block_of(def))));
                 (kinds.of_access(ir, def) == Memory::ReadOnly || self.is_fixed_local(ir, path.root)).then(|| Origin {
                     root: path.root,
                     indexes: path.indexes().iter().map(index).collect(),
                     is_non_uniform: ids.any(|id| ir.marks(id).any(Marks::NON_UNIFORM)),
+                    within: if path.needs_uniform_index(ir) { around } else { 0 },
                 })
             }
-            Op::CopyObject | Op::CopyLogical => self.origin(ir, kinds, ir.arg(def, 0), depth, steps),
+            Op::CopyObject | Op::CopyLogical => self.origin(ir, cfg, kinds, ir.arg(def, 0), depth, steps),
             Op::CompositeExtract => {
-                let mut origin = self.origin(ir, kinds, ir.arg(def, 0), depth, steps)?;
+                let mut origin = self.origin(ir, cfg, kinds, ir.arg(def, 0), depth, steps)?;
                 origin.indexes.extend(ir.args_from(def, 1).iter().map(|&part| Index::Known(part)));
                 Some(origin)
             }
@@ -175,7 +191,7 @@ impl Copies {
                 let mut whole: Option<Origin> = None;
                 let parts = parts_of(ir, def)?;
                 for (&part, at) in parts.iter().zip(0..) {
-                    let mut origin = self.origin(ir, kinds, part, depth, steps)?;
+                    let mut origin = self.origin(ir, cfg, kinds, part, depth, steps)?;
                     if origin.indexes.pop() != Some(Index::Known(at))
                         || *whole.get_or_insert_with(|| origin.clone()) != origin
                     {
@@ -274,6 +290,14 @@ fn parts_of(ir: &Ir, mut def: Inst) -> Option<Vec<Id>> {
         def = ir.def(ir.arg(def, 1));
     }
     Some(parts)
+}
+
+/// Whether the uses run with no more invocations than the load that they will repeat. After a loop they run with those of
+/// all its iterations.
+fn stays_uniform(ir: &Ir, cfg: &Cfg, origin: &Origin, uses: &[(u32, Inst)]) -> bool {
+    let blocks = cfg.construct_blocks(cfg.number(origin.within));
+    let is_inside = |&(_, inst): &(u32, Inst)| ir.is_debug(inst) || blocks.contains(&cfg.number(ir.block_of(inst)));
+    origin.within == 0 || uses.iter().all(is_inside)
 }
 
 /// Whether the origin takes the indexes that the copy does, which may be why the shader made a copy. An array of buffers

@@ -1,7 +1,6 @@
-//! Makes `Private` variables local to the functions that use them, and drops stores that nothing can read.
+//! Makes `Private` variables local to the functions that use them.
 
 use crate::analysis::calls::CallGraph;
-use crate::analysis::effects::is_ordered;
 use crate::grammar::{Decoration, Op, ShaderDebugInfo, StorageClass};
 use crate::graph::NONE;
 use crate::ir::{Func, Id, Inst, Ir, Marks, Section, SideTable};
@@ -11,7 +10,6 @@ struct Global {
     inst: Inst,
     /// Whether it is used in a way that a local could not be.
     escapes: bool,
-    is_read: bool,
     /// Its `DebugGlobalVariable`s.
     descriptions: Vec<Inst>,
 }
@@ -33,13 +31,8 @@ struct Survey {
 }
 
 impl Survey {
-    #[inline]
-    fn new(ir: &mut Ir, classes: &[u32]) -> Option<Survey> {
-        if classes.iter().any(|&class| ir.may_have_variable(class)) { Survey::take(ir, classes) } else { None }
-    }
-
     #[inline(never)]
-    fn take(ir: &mut Ir, classes: &[u32]) -> Option<Survey> {
+    fn take(ir: &mut Ir) -> Option<Survey> {
         let mut owners: SideTable<u32> = SideTable::default();
         let mut globals: Vec<Global> = Vec::new();
         for inst in ir.section(Section::Globals) {
@@ -54,14 +47,12 @@ impl Survey {
                     }
                 }
             }
-            if ir[inst].op == Op::Variable && classes.contains(&ir.arg(inst, 0)) {
+            if ir[inst].op == Op::Variable && ir.arg(inst, 0) == StorageClass::Private {
                 let pointee = ir.pointee(ir[inst].ty);
                 let escapes = pointee == 0
                     || ir.marks(id).any(Marks::VOLATILE | Marks::BUILT_IN)
-                    || ir.has_decoration(id, Decoration::LinkageAttributes)
-                    || ir.arg(inst, 0) == StorageClass::Workgroup
-                        && ir.marks(ir.without_arrays(pointee)).any(Marks::BLOCK);
-                globals.push(Global { inst, escapes, is_read: false, descriptions: Vec::new() });
+                    || ir.has_decoration(id, Decoration::LinkageAttributes);
+                globals.push(Global { inst, escapes, descriptions: Vec::new() });
                 owners.set(id, globals.len() as u32);
             }
         }
@@ -82,9 +73,8 @@ impl Survey {
                         (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, 0) => {
                             owners.set(ir[inst].result, index + 1)
                         }
-                        (Op::Store, 0) => global.is_read |= is_ordered(ir, inst),
-                        (Op::Load | Op::ImageTexelPointer, 0) | (Op::CopyMemory, 0 | 1) => global.is_read = true,
-                        (Op::ExtInst, _) if ir.glsl(inst).is_some() => global.is_read = true,
+                        (Op::Load | Op::Store | Op::ImageTexelPointer, 0) | (Op::CopyMemory, 0 | 1) => {}
+                        (Op::ExtInst, _) if ir.glsl(inst).is_some() => {}
                         (Op::ExtInst, _) if ir.is_debug(inst) => {
                             mentions.push((func, inst));
                             continue;
@@ -109,25 +99,13 @@ impl Survey {
     }
 }
 
-/// Removes the stores to `Private` and `Workgroup` variables that nothing reads. Gives the functions that had them.
-pub fn remove_unread_stores(ir: &mut Ir) -> Vec<Func> {
-    let mut changed: Vec<Func> = Vec::new();
-    if let Some(survey) = Survey::new(ir, &[StorageClass::Private, StorageClass::Workgroup]) {
-        for entry in survey.confined().filter(|(global, _)| !global.is_read).flat_map(|(_, uses)| uses) {
-            ir.remove(entry.inst);
-            changed.push(entry.func);
-        }
-    }
-    changed.sort_unstable();
-    changed.dedup();
-    changed
-}
-
 /// Moves each `Private` variable into the one function that uses it, unless its value must last from call to call.
 /// With `per_entry_point`, a variable that only entry points use becomes a local of each. Gives the changed functions.
 pub fn localize(ir: &mut Ir, per_entry_point: bool) -> Vec<Func> {
     let mut changed: Vec<Func> = Vec::new();
-    let Some(survey) = Survey::new(ir, &[StorageClass::Private]) else { return changed };
+    let Some(survey) = ir.may_have_variable(StorageClass::Private).then(|| Survey::take(ir)).flatten() else {
+        return changed;
+    };
     let runs = Runs::of_functions(ir);
     // By variable, the function that took it.
     let mut moved: SideTable<Option<Func>> = SideTable::default();

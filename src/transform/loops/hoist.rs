@@ -2,7 +2,7 @@
 
 use super::Loop;
 use crate::analysis::effects::{Effect, can_speculate, effect, promises_no_wrap};
-use crate::analysis::pointers::{Memory, MemoryKinds};
+use crate::analysis::pointers::{Memory, MemoryKinds, is_chain};
 use crate::grammar::Op;
 use crate::ir::{Func, Id, Inst, Ir};
 
@@ -39,7 +39,7 @@ pub fn hoist(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds) {
 /// Whether the instruction may run where it would not have.
 fn is_harmless(ir: &Ir, inst: Inst) -> bool {
     match ir[inst].op {
-        Op::AccessChain => {
+        op if is_chain(op) => {
             let within = |ty: Id, index: Id| {
                 ir.const_u32(index).filter(|&at| Some(at) < ir.part_count(ty)).map(|at| ir.part_type(ty, at))
             };

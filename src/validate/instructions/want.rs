@@ -229,7 +229,10 @@ impl Want {
             Source::Any => true,
             Source::Constant => v.op_of(value).is_constant() || v.op_of(value) == Op::GraphConstantARM,
             Source::Variable => v.op_of(value) == Op::Variable,
-            Source::MemoryObject => matches!(v.op_of(value), Op::Variable | Op::FunctionParameter | Op::AccessChain),
+            Source::MemoryObject => matches!(
+                v.op_of(value),
+                Op::Variable | Op::FunctionParameter | Op::AccessChain | Op::InBoundsAccessChain
+            ),
         }
     }
 
