@@ -226,6 +226,7 @@ impl Ir {
     }
 
     fn copy_attachment(&mut self, inst: Inst, to: Id, section: Section) {
+        self.pending.repeated_decorations |= self.is_in(inst, Section::FromGroups);
         let copy = self.duplicate(inst, 0);
         self.set_arg(copy, 0, to);
         let is_name = matches!(self[inst].op, Op::Name | Op::MemberName);
@@ -354,7 +355,7 @@ impl Ir {
     pub fn flatten_groups(&mut self) {
         let mut cursor = self.section_cursor(Section::FromGroups);
         while let Some(inst) = cursor.next(self) {
-            self.pending.flattened_groups = true;
+            self.pending.repeated_decorations = true;
             self.move_to_section(inst, Section::Annotations);
         }
         let mut cursor = self.section_cursor(Section::Annotations);

@@ -158,7 +158,8 @@ struct Pending {
     global_aliases: bool,
     removals: bool,
     global_order: bool,
-    flattened_groups: bool,
+    /// Decorations of groups have become plain ones, which their targets may have already.
+    repeated_decorations: bool,
 }
 
 #[derive(Debug, Default)]

@@ -26,7 +26,7 @@ impl Ir {
                 self.mend_non_semantic();
             }
         }
-        if self.pending.flattened_groups {
+        if self.pending.repeated_decorations {
             self.remove_repeated_decorations();
         }
         if self.pending.global_order {
