@@ -2,6 +2,7 @@
 
 pub mod calls;
 pub mod effects;
+pub mod floats;
 pub mod pointers;
 pub mod propagate;
 pub mod size;

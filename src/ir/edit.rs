@@ -301,15 +301,6 @@ impl Ir {
         }
     }
 
-    /// Swaps the operand at `first` with the next, where that means the same. It does not count as an edit.
-    #[inline]
-    pub fn commute(&mut self, inst: Inst, first: usize) {
-        let span = self.span(inst);
-        if let Some([a, b, ..]) = self.pool[span].get_mut(first..) {
-            std::mem::swap(a, b);
-        }
-    }
-
     pub fn set_type(&mut self, inst: Inst, ty: Id) {
         if self[inst].ty != ty && self[inst].ty != 0 {
             self.edit_content(inst, |ir| ir.data_mut(inst).ty = ty);

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Run;
+use crate::analysis::floats::needs_invariance;
 use crate::analysis::size::{code_size, needed_words};
 use crate::binary::Module;
 use crate::error::Result;
@@ -33,7 +34,8 @@ pub fn size(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let (before, limit) = (run.input.map_or_else(|| ir.write(Nops::Skip).into(), Cow::Borrowed), needed_words(ir));
     shrink(ir, run)?;
     ir.settle()?;
-    if needed_words(ir) > limit {
+    // Whether a module grows depends on more than its invariant outputs.
+    if needed_words(ir) > limit && !needs_invariance(ir) {
         ir.take_over(Ir::load(Module::read(&before)?, true)?);
         sweep(ir, run)?;
         super::finish(ir, run.engines)?;

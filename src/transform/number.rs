@@ -5,6 +5,7 @@ use super::control::repair::localize_handles;
 use super::fold::{Folded, Folder};
 use super::locals::forward::{Forwarding, extract_from};
 use crate::analysis::effects::{Effect, effect};
+use crate::analysis::floats::{may_extract_from_load, needs_invariance};
 use crate::analysis::pointers::{Memory, MemoryKinds, Path};
 use crate::grammar::{Class, Op};
 use crate::graph::NONE;
@@ -215,7 +216,10 @@ impl Numbering {
         let (ty, args) = (ir.pointee(ir.type_of(path.root)), [path.root]);
         let hash = InstSet::hash(Op::Load, ty, &args);
         let whole = self.values.find(self.values.key(&args), hash, |other| ir.has_content(other, Op::Load, ty, &args));
-        if let Some(&mut whole) = whole.filter(|whole| walk.is_in_reach(ir, **whole)) {
+        if let Some(&mut whole) = whole
+            && walk.is_in_reach(ir, whole)
+            && may_extract_from_load(ir, ir[whole].result, ir[inst].result)
+        {
             extract_from(ir, inst, &path, ir[whole].result);
         }
     }
@@ -227,15 +231,16 @@ impl Numbering {
         if !walk.jobs.number {
             return;
         }
+        // Which of two mirrored instructions comes first depends on the rest of the shader.
+        let commutes = || op.is_commutative() && !needs_invariance(ir);
         let swapped = match *args {
-            [a, b] if a > b && op.is_commutative() => Some([b, a]),
+            [a, b] if a > b && commutes() => Some([b, a]),
             _ => None,
         };
         let args = swapped.as_ref().map_or(args, |swapped| swapped);
         // Equal content in different stretches never has equal hashes, as the factor is odd.
         let hash = InstSet::hash(op, ty, args) ^ if is_local { self.stretch.wrapping_mul(0x9E37_79B9) } else { 0 };
-        let is_mirrored =
-            |other: Inst| matches!(*args, [a, b] if op.is_commutative() && ir.has_content(other, op, ty, &[b, a]));
+        let is_mirrored = |other: Inst| matches!(*args, [a, b] if commutes() && ir.has_content(other, op, ty, &[b, a]));
         let is_same = |other: Inst| {
             (ir.has_content(other, op, ty, args) || is_mirrored(other)) && ir.same_decorations(ir[other].result, result)
         };

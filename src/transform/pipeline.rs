@@ -14,6 +14,7 @@ use super::loops::unroll::Loops;
 use super::number::Jobs;
 use super::{choices, spec_constants, texel_pointers};
 use crate::analysis::calls::CallGraph;
+use crate::analysis::floats::needs_invariance;
 use crate::analysis::size::code_size;
 use crate::error::Result;
 use crate::grammar::Op;
@@ -130,7 +131,8 @@ impl Pipeline<'_> {
                 self.engines.forget_memory();
             }
             let calls = inliner.calls(func) as usize;
-            if calls > 1 {
+            // A copy folds otherwise than a moved body, and another shader with the same invariant has other calls.
+            if calls > 1 && !needs_invariance(ir) {
                 // What is copied many times is simplified once.
                 self.simplify(ir, func);
                 if self.goal == Goal::Size && growth(ir, func, calls) > 0 {
@@ -202,14 +204,16 @@ impl Pipeline<'_> {
     fn simplify_blocks(&mut self, ir: &mut Ir, func: Func) -> bool {
         // Legalization leaves the code in the blocks that the front end wrote, which is what a debugger steps through.
         let (start, reshapes) = (ir.edits(), self.goal != Goal::Legality);
-        if reshapes {
+        // The size of an arm or of a loop depends on more than the invariant outputs.
+        if reshapes && !needs_invariance(ir) {
             if_convert::flatten(ir, func);
         }
         let loops = match self.goal {
+            Goal::Legality => Loops::Hinted,
+            _ if needs_invariance(ir) => Loops::Short,
             Goal::Speed => Loops::Worthwhile,
             Goal::Size => Loops::Short,
             Goal::Latency => Loops::Small,
-            Goal::Legality => Loops::Hinted,
         };
         if self.engines.unroller.run(ir, func, &mut self.engines.folder, loops) {
             self.engines.branches.fold(ir, func);

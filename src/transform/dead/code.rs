@@ -9,6 +9,7 @@ use std::hint::select_unpredictable as select;
 
 use super::lanes::{self, ALL, Mask};
 use crate::analysis::effects::{Effect, effect, has_own_effect, of_op, written_pointer};
+use crate::analysis::floats::needs_invariance;
 use crate::analysis::pointers::{self, Memory, MemoryKinds};
 use crate::grammar::{Op, StorageClass};
 use crate::graph::NONE;
@@ -223,7 +224,10 @@ impl DeadCode {
 
     #[inline(never)]
     fn need_parts(&mut self, ir: &Ir, id: Id, mask: Mask) {
-        self.need_inst(ir.def(id), mask);
+        // Which lanes are needed depends on the rest of the shader.
+        let is_whole =
+            needs_invariance(ir) && mask != 0 && matches!(ir.op_of(ir.type_of(id)), Op::TypeVector | Op::TypeMatrix);
+        self.need_inst(ir.def(id), if is_whole { ALL } else { mask });
     }
 
     #[inline(never)]

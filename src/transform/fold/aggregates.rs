@@ -1,9 +1,10 @@
 //! Rules for extracts, inserts, constructs and copies of any composite. Those of vectors go on to `vectors`.
 
 use super::site::{Site, Step, Term};
-use super::{evaluate, extended, matrices, vectors};
+use super::{evaluate, extended, vectors};
+use crate::grammar::ExecutionMode;
 use crate::grammar::Op::*;
-use crate::ir::{Id, Ir};
+use crate::ir::{Id, Inst, Ir, Marks, Section};
 
 /// A walk along a chain of inserts takes this many steps before it draws on the folder's fuel.
 const FREE_STEPS: usize = 32;
@@ -71,6 +72,7 @@ fn look_through(s: &mut Site, args: &mut Vec<u32>) -> Option<()> {
                 }
             }
         }
+        SpecConstantComposite if is_workgroup_size(s.ir, from, s.ir.arg(from.def, path[0] as usize)) => return None,
         CompositeConstruct | SpecConstantComposite if lists_parts(s, from) => (s.ir.arg(from.def, path[0] as usize), 1),
         CompositeInsert => match s.ir.args_from(from.def, 2) {
             written if path.starts_with(written) => (s.ir.arg(from.def, 0), written.len()),
@@ -97,6 +99,14 @@ fn look_through(s: &mut Site, args: &mut Vec<u32>) -> Option<()> {
     args.drain(..consumed);
     args[0] = source;
     Some(())
+}
+
+/// Whether `part` of a composite is a specialization constant that sizes the workgroup. SPIRV-Cross declares no such
+/// constant, and can spell it only as a lane of `gl_WorkGroupSize`.
+fn is_workgroup_size(ir: &Ir, composite: Term, part: Id) -> bool {
+    let names_it = |mode: Inst| ir.arg(mode, 1) == ExecutionMode::LocalSizeId && ir.arg_ids(mode).any(|id| id == part);
+    !ir.is_const(part)
+        && (ir.marks(composite.id).any(Marks::BUILT_IN) || ir.section(Section::ExecutionModes).any(names_it))
 }
 
 pub fn insert(s: &mut Site) -> Step {
@@ -180,9 +190,7 @@ pub fn construct(s: &mut Site) -> Step {
         let undefined = s.ir.undef(s.ty);
         return s.is(undefined);
     }
-    s.evaluated()
-        .or_else(|| reassemble(s))
-        .or_else(|| (s.ir.op_of(s.ty) == TypeMatrix).then(|| matrices::from_rows(s))?)
+    s.evaluated().or_else(|| reassemble(s))
 }
 
 /// The composite, and the path into it, from whose part `at` the value was extracted.

@@ -1,17 +1,16 @@
-//! Rules for integer and float arithmetic, bits and conversions. A commutative instruction has its constant last.
+//! Rules for integer and float arithmetic, bits and conversions. They see the constant of a commutative instruction last.
 
 use super::float_mode::{
-    FINITE, Freedoms, KEEP_DENORMALS, NEAREST, REASSOCIATE, RECIPROCAL, UNSIGNED_ZERO, ZERO_ABSORBS,
+    FINITE, Freedoms, IEEE, KEEP_DENORMALS, NEAREST, REASSOCIATE, RECIPROCAL, TRANSFORM, UNSIGNED_ZERO, ZERO_ABSORBS,
 };
-use super::matrices;
 use super::site::{Site, Step, Term};
 use super::value::{Number, Shape, Value, format, sign_bit};
+use crate::grammar::Class;
 use crate::grammar::Op::{self, *};
-use crate::grammar::{Class, Glsl};
 
-/// Moving a sign is exact, unless rounding is directed or denormals are flushed on the way.
-const MOVE_SIGN: Freedoms = NEAREST | KEEP_DENORMALS;
 const CANCEL: Freedoms = FINITE | UNSIGNED_ZERO | REASSOCIATE;
+/// In a sum, a constant that is this many times another may be a magic number, which rounds what it is added to.
+const MAGIC_RATIO: f64 = 256.0;
 
 /// An associative and commutative operation, and the one that undoes it, if any.
 #[derive(Clone, Copy)]
@@ -34,7 +33,7 @@ const FLOATS: Ring = Ring { add: FAdd, sub: FSub, mul: FMul, neg: FNegate };
 
 #[rustfmt::skip]
 pub fn integer(s: &mut Site) -> Step {
-    let [x, y] = s.ordered(0, s.op.is_commutative())?;
+    let [x, y] = s.ordered()?;
     if let done @ Some(_) = s.over_constants(x, y) {
         return done;
     }
@@ -114,37 +113,35 @@ fn mask(s: &mut Site, x: Term, k: Term) -> Step {
 
 #[rustfmt::skip]
 pub fn float(s: &mut Site) -> Step {
-    let [x, y] = s.ordered(0, s.op.is_commutative())?;
+    let [x, y] = s.ordered()?;
     if let done @ Some(_) = s.over_constants(x, y) {
         return done;
     }
     let k = s.splat(y).map(Number::float);
     // Adding -0 changes nothing, and adding +0 only the sign of a zero.
-    let zero_needs = |op: Op| MOVE_SIGN | if k.is_some_and(f64::is_sign_negative) == (op == FAdd) { 0 } else { UNSIGNED_ZERO };
+    let zero_needs = |op: Op| IEEE | if k.is_some_and(f64::is_sign_negative) == (op == FAdd) { 0 } else { UNSIGNED_ZERO };
     match s.op {
         FAdd | FSub if k == Some(0.0) && s.allows(zero_needs(s.op)) => s.copy(x),
         // An undefined term may as well be the zero that changes nothing.
-        FAdd | FSub if y.op == Undef && s.allows(MOVE_SIGN) => s.copy(x),
-        FAdd if x.op == Undef && s.allows(MOVE_SIGN) => s.copy(y),
+        FAdd | FSub if y.op == Undef && s.allows(IEEE) => s.copy(x),
+        FAdd if x.op == Undef && s.allows(IEEE) => s.copy(y),
         FSub if x.id == y.id && s.allows(FINITE | NEAREST) => s.number(0),
-        FSub if s.all(x, Number::is_zero) && s.allows(MOVE_SIGN | UNSIGNED_ZERO) => s.to(FNegate, [y]),
+        FSub if s.all(x, Number::is_zero) && s.allows(IEEE | UNSIGNED_ZERO) => s.to(FNegate, [y]),
         FAdd | FSub => sum(s, FLOATS, x, y),
 
         FMul | FDiv if k == Some(1.0) && s.allows(KEEP_DENORMALS) => s.copy(x),
         FMul | FDiv if k == Some(-1.0) && s.allows(KEEP_DENORMALS) => s.to(FNegate, [x]),
         FMul if k == Some(0.0) && s.allows(ZERO_ABSORBS) => s.number(0),
-        FDiv | FMod | FRem if !y.is_const() && s.all(x, Number::is_zero) && s.allows(ZERO_ABSORBS) => s.number(0),
+        FDiv | FMod if !y.is_const() && s.all(x, Number::is_zero) && s.allows(ZERO_ABSORBS) => s.number(0),
         FDiv if x.id == y.id && s.allows(FINITE) => s.number(1),
         FDiv if (negates(s, x, y) || negates(s, y, x)) && s.allows(FINITE) => s.number(-1),
-        FDiv if s.all(y, has_exact_reciprocal) && s.allows(MOVE_SIGN) => {
+        FDiv if s.all(y, has_exact_reciprocal) && s.allows(IEEE) => {
             let divisor = s.constant(y)?;
             let factor = Value::from_floats(divisor.shape, |at| 1.0 / divisor.float(at))?.intern(s.ir, s.type_of(y));
             s.rewrite(FMul, &[x.id, factor])
         }
-        FDiv if let Some([z]) = s.of_glsl(y, Glsl::Sqrt) && s.all(x, |x| x.float() == 1.0) && s.allows(RECIPROCAL)
-            && !s.would_relax(y) => s.rewrite(ExtInst, &[s.ir.arg(y.def, 0), Glsl::InverseSqrt, z.id]),
-        FMul if let Some(z) = repeated(s, y) => s.to(VectorTimesScalar, [x, z]),
-        FMul if let Some(z) = repeated(s, x) => s.to(VectorTimesScalar, [y, z]),
+        FMul if let Some(z) = repeated(s, y) && s.allows(IEEE) => s.to(VectorTimesScalar, [x, z]),
+        FMul if let Some(z) = repeated(s, x) && s.allows(IEEE) => s.to(VectorTimesScalar, [y, z]),
         FMul | FDiv => signs(s, FNegate, x, y).or_else(|| regroup(s, Group { op: FMul, inverse: Some(FDiv) }, x, y)),
         _ => None,
     }
@@ -176,13 +173,12 @@ pub fn repeated(s: &Site, vector: Term) -> Option<Term> {
 fn sum(s: &mut Site, Ring { add, sub, mul, neg }: Ring, x: Term, y: Term) -> Step {
     let adds = s.op == add;
     match () {
-        _ if let Some([z]) = s.of(y, neg) && s.allows(MOVE_SIGN) => s.to(if adds { sub } else { add }, [x, z]),
-        _ if adds && let Some([z]) = s.of(x, neg) && s.allows(MOVE_SIGN) => s.to(sub, [y, z]),
-        _ if !adds && let Some([z]) = s.of(x, neg) && s.allows(MOVE_SIGN) && let Some(k) = s.compute(neg, [y])
+        _ if let Some([z]) = s.of(y, neg) && s.allows(IEEE) => s.to(if adds { sub } else { add }, [x, z]),
+        _ if adds && let Some([z]) = s.of(x, neg) && s.allows(IEEE) => s.to(sub, [y, z]),
+        _ if !adds && let Some([z]) = s.of(x, neg) && s.allows(IEEE) && let Some(k) = s.compute(neg, [y])
             => s.to(sub, [k, z]),
-        _ if !adds && let Some(z) = s.beside(y, add, x) && s.allows(CANCEL) => s.to(neg, [z]),
-        _ if x.op == y.op && (x.op == mul || x.op == VectorTimesScalar) && s.is_used_once(x) && s.is_used_once(y)
-            => factor(s, x, y),
+        _ if s.op == ISub && let Some(z) = s.beside(y, IAdd, x) => s.to(SNegate, [z]),
+        _ if x.op == mul && y.op == mul && s.is_used_once(x) && s.is_used_once(y) => factor(s, x, y),
         _ => regroup(s, Group { op: add, inverse: Some(sub) }, x, y),
     }
 }
@@ -192,7 +188,7 @@ fn factor(s: &mut Site, x: Term, y: Term) -> Step {
     let ([a, b], [c, d]) = (s.of(x, x.op)?, s.of(y, y.op)?);
     let pairings = [(a, c, b, d), (b, d, a, c), (a, d, b, c), (b, c, a, d)];
     let (common, _, p, q) = pairings.into_iter().find(|(m, n, ..)| m.id == n.id)?;
-    if !s.allows(CANCEL) || s.would_relax(x) || s.would_relax(y) {
+    if !s.allows(CANCEL | TRANSFORM) || s.would_relax(x) || s.would_relax(y) {
         return None;
     }
     let ty = s.type_of(p);
@@ -207,7 +203,7 @@ fn signs(s: &mut Site, neg: Op, x: Term, y: Term) -> Step {
         Some([z]) => Some(z),
         None => s.compute_as(s.type_of(term), neg, [term]),
     };
-    if x.op != neg && y.op != neg || !s.allows(MOVE_SIGN) {
+    if x.op != neg && y.op != neg || !s.allows(IEEE) {
         return None;
     }
     let (x, y) = (unsigned(s, x)?, unsigned(s, y)?);
@@ -246,18 +242,18 @@ fn regroup(s: &mut Site, group: Group, x: Term, y: Term) -> Step {
     if belongs(x) || belongs(y) { cancel(s, group, x, y).or_else(|| gather(s, group, x, y)) } else { None }
 }
 
+/// Float sums never cancel: shaders add and take away a term to round by it, to split a float or to find an error.
+#[rustfmt::skip]
 fn cancel(s: &mut Site, group: Group, x: Term, y: Term) -> Step {
-    let inverse = group.inverse?;
+    let inverse = group.inverse.filter(|&inverse| inverse != FSub)?;
     let without = |whole: Term, part: Term| s.of(whole, inverse).filter(|[_, b]| b.id == part.id).map(|[a, _]| a);
-    let left = match s.op == inverse {
-        true => s.beside(x, group.op, y).or_else(|| s.of(y, inverse).filter(|[a, _]| a.id == x.id).map(|[_, b]| b)),
-        false => without(x, y).or_else(|| without(y, x)),
-    }?;
-    let needs = if inverse == FDiv { CANCEL | RECIPROCAL } else { CANCEL };
-    if s.allows(needs) && !(inverse == FDiv && [x, y].iter().any(|&k| k.is_const() && !s.all(k, Number::is_normal))) {
-        return s.copy(left);
-    }
-    None
+    let left = match s.op {
+        ISub if let Some([a, b]) = s.of(y, ISub) && a.id == x.id => b,
+        op if op == inverse => s.beside(x, group.op, y)?,
+        _ => without(x, y).or_else(|| without(y, x))?,
+    };
+    let has_odd_factor = inverse == FDiv && [x, y].iter().any(|&k| k.is_const() && !s.all(k, Number::is_normal));
+    if s.allows(CANCEL | RECIPROCAL) && !has_odd_factor { s.copy(left) } else { None }
 }
 
 fn gather(s: &mut Site, group: Group, x: Term, y: Term) -> Step {
@@ -269,8 +265,9 @@ fn gather(s: &mut Site, group: Group, x: Term, y: Term) -> Step {
     }
     let (op, constants, inverted) = group.join(j, k)?;
     let constant = s.compute(op, constants)?;
-    let is_tame = |lane: Number| lane.is_normal() || group.op == FAdd && lane.is_zero();
-    if matches!(group.op, FAdd | FMul) && !s.all(constant, is_tame) {
+    let are_alike = |a: Number, b: Number| (1.0 / MAGIC_RATIO..=MAGIC_RATIO).contains(&(a.float() / b.float()).abs());
+    let has_magic = || !constants.iter().all(|&k| s.all_pairs(constant, k, are_alike));
+    if matches!(group.op, FAdd | FMul) && !s.all(constant, Number::is_normal) || group.op == FAdd && has_magic() {
         return None;
     }
     let variable = match (v, w) {
@@ -288,8 +285,8 @@ fn gather(s: &mut Site, group: Group, x: Term, y: Term) -> Step {
 /// Products of vectors and matrices.
 #[rustfmt::skip]
 pub fn product(s: &mut Site) -> Step {
-    let [x, y] = s.ordered(0, s.op.is_commutative())?;
-    if let done @ Some(_) = matrices::untransposed(s, x, y) {
+    let [x, y] = s.ordered()?;
+    if let done @ Some(_) = untransposed(s, x, y) {
         return done;
     }
     if !x.is_const() && !y.is_const() {
@@ -301,15 +298,12 @@ pub fn product(s: &mut Site) -> Step {
     match op {
         _ if let done @ Some(_) = s.evaluated() => done,
         _ if !Shape::of(s.ir, s.ty)?.is_float() => None,
-        _ if (s.all(x, Number::is_zero) || s.all(y, Number::is_zero)) && s.allows(ZERO_ABSORBS) => s.number(0),
+        VectorTimesScalar | Dot if (s.all(x, Number::is_zero) || s.all(y, Number::is_zero)) && s.allows(ZERO_ABSORBS)
+            => s.number(0),
         _ if scales && k == Some(1.0) && s.allows(KEEP_DENORMALS) => s.copy(x),
         VectorTimesScalar if k == Some(-1.0) && s.allows(KEEP_DENORMALS) => s.to(FNegate, [x]),
-        _ if scales && let Some([z, j]) = s.of(x, s.op) && s.allows(REASSOCIATE) && !s.would_relax(x)
-            && let Some(k) = s.compute_as(s.type_of(y), FMul, [j, y]) && s.all(k, Number::is_normal) => s.to(s.op, [z, k]),
         Dot if let Some(axis) = unit_axis(s, y) && s.allows(ZERO_ABSORBS | KEEP_DENORMALS)
             => s.rewrite(CompositeExtract, &[x.id, axis]),
-        VectorTimesMatrix | MatrixTimesMatrix if is_identity(s, y) && s.allows(ZERO_ABSORBS | KEEP_DENORMALS) => s.copy(x),
-        MatrixTimesVector | MatrixTimesMatrix if is_identity(s, x) && s.allows(ZERO_ABSORBS | KEEP_DENORMALS) => s.copy(y),
         VectorTimesScalar | Dot => signs(s, FNegate, x, y),
         _ => None,
     }
@@ -322,11 +316,15 @@ fn unit_axis(s: &Site, vector: Term) -> Option<u32> {
     (value.lanes().filter(|lane| !lane.is_zero()).count() == 1).then_some(axis as u32)
 }
 
-fn is_identity(s: &Site, matrix: Term) -> bool {
-    s.constant(matrix).is_some_and(|value| {
-        let Shape { rows, columns, .. } = value.shape;
-        rows == columns && (0..rows * rows).all(|at| value.float(at) == f64::from(at % (rows + 1) == 0))
-    })
+/// A vector and a transposed matrix change sides, which adds the same products in the same order.
+#[inline]
+fn untransposed(s: &mut Site, x: Term, y: Term) -> Step {
+    let (op, args) = match s.op {
+        VectorTimesMatrix => (MatrixTimesVector, [s.of::<1>(y, Transpose)?[0], x]),
+        MatrixTimesVector => (VectorTimesMatrix, [y, s.of::<1>(x, Transpose)?[0]]),
+        _ => return None,
+    };
+    if s.allows(IEEE) { s.to(op, args) } else { None }
 }
 
 #[rustfmt::skip]
@@ -337,9 +335,10 @@ pub fn negation(s: &mut Site) -> Step {
     match x.op {
         _ if x.is_const() => s.evaluated(),
         Select => s.through_select(x, |arm| [arm]),
-        _ if x.op.class() != Class::Arithmetic || !s.allows(MOVE_SIGN) || s.would_relax(x) => None,
+        _ if x.op.class() != Class::Arithmetic || !s.allows(IEEE) || s.would_relax(x) => None,
         _ if let Some([z]) = s.of(x, neg) => s.copy(z),
-        _ if let Some([a, b]) = s.of(x, sub) && s.allows(UNSIGNED_ZERO) => s.to(sub, [b, a]),
+        _ if let Some([a, b]) = s.of(x, sub) && (sub == ISub || a.is_const() || b.is_const())
+            && s.allows(UNSIGNED_ZERO) => s.to(sub, [b, a]),
         _ if let Some([z, k]) = s.with_const(x, add) && s.allows(UNSIGNED_ZERO) && let Some(k) = s.compute(neg, [k])
             => s.to(sub, [k, z]),
         _ if let Some([z, k]) = s.with_const(x, mul) && let Some(k) = s.compute(neg, [k]) => s.to(mul, [z, k]),
@@ -379,8 +378,8 @@ pub fn unary(s: &mut Site) -> Step {
         (UConvert | SConvert, UConvert | SConvert) | (FConvert, FConvert) => {
             let [z] = s.of(x, x.op)?;
             let (first, middle) = (width(s, s.type_of(z))?, width(s, s.type_of(x))?);
-            let keeps = |width: u32| s.op != FConvert || s.folder.floats.of(s.ir, 0, width) & KEEP_DENORMALS != 0;
-            if first < middle && keeps(first) && keeps(middle) { s.is(z.id) } else { None }
+            let keeps = |width: u32| s.op != FConvert || s.folder.floats.of_width(width) & KEEP_DENORMALS != 0;
+            if first < middle && keeps(first) && keeps(middle) && s.type_of(z) == s.ty && s.allows(IEEE) { s.copy(z) } else { None }
         }
         _ => None,
     }

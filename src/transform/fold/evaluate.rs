@@ -4,10 +4,16 @@ use super::aggregates::FEW_PARTS;
 use super::float_mode::{KEEP_DENORMALS, NEAREST, ZERO_ABSORBS};
 use super::site::is_understood;
 use super::value::{MAX_LANES, Number, Shape, Value};
-use super::{Folder, glsl, lanes, linear, rules_for};
+use super::{Folder, exact, glsl, lanes, linear, rules_for};
 use crate::binary::Definitions;
 use crate::grammar::{ExtSet, Glsl, Op};
 use crate::ir::{Id, Inst, Ir};
+
+#[derive(Clone, Copy)]
+enum Operation {
+    Core(Op),
+    Glsl(u32),
+}
 
 impl Folder {
     /// The constant that an instruction with these operands gives: ids of constants, and literals where it has them.
@@ -28,13 +34,13 @@ impl Folder {
                 Glsl::ModfStruct | Glsl::FrexpStruct => {
                     self.pair(ir, ty, args, |x, _| glsl::compute_pair(number, x))?
                 }
-                _ => self.numeric(ir, op, ty, args, |out, values| glsl::compute(number, out, values))?,
+                _ => self.numeric(ir, Operation::Glsl(number), ty, args)?,
             },
             (IAddCarry | ISubBorrow | UMulExtended | SMulExtended, _) => {
                 self.pair(ir, ty, args, |x, y| lanes::compute_wide(op, x, y))?
             }
             (SDot | UDot | SUDot, &[x, y, _]) => self.evaluate(ir, op, ty, &[x, y])?,
-            _ => self.numeric(ir, op, ty, args, |out, values| linear::compute(op, out, values))?,
+            _ => self.numeric(ir, Operation::Core(op), ty, args)?,
         };
         (ir.is_const(result) && ir.type_of(result) == ty).then_some(result)
     }
@@ -75,35 +81,38 @@ impl Folder {
         (!args.is_empty()).then_some(values)
     }
 
-    /// Whether the device would flush a lane.
-    fn flushes(&self, ir: &Ir, value: &Value) -> bool {
-        self.floats.of(ir, 0, value.shape.scalar.width) & KEEP_DENORMALS == 0 && value.lanes().any(Number::is_denormal)
+    /// Whether the device may not keep a denormal lane.
+    fn flushes(&self, value: &Value) -> bool {
+        self.floats.of_width(value.shape.scalar.width) & KEEP_DENORMALS == 0 && value.lanes().any(Number::is_denormal)
     }
 
-    fn numeric(
-        &self,
-        ir: &mut Ir,
-        op: Op,
-        ty: Id,
-        args: &[Id],
-        compute: impl Fn(Shape, &[Value; 4]) -> Option<Value>,
-    ) -> Option<Id> {
+    /// Whether the device may not round such values as the host does.
+    fn rounds_otherwise(&self, value: &Value) -> bool {
+        value.shape.is_float() && self.floats.of_width(value.shape.scalar.width) & NEAREST == 0
+    }
+
+    fn numeric(&self, ir: &mut Ir, operation: Operation, ty: Id, args: &[Id]) -> Option<Id> {
         let (values, out) = (self.operands(ir, args)?, Shape::of(ir, ty)?);
-        let result = compute(out, &values)?;
-        if !matches!(op, Op::Bitcast | Op::Select | Op::Transpose) {
-            let may_round =
-                |shape: Shape| !shape.is_float() || self.floats.of(ir, 0, shape.scalar.width) & NEAREST != 0;
-            let is_flushed = values[..args.len()].iter().chain([&result]).any(|value| self.flushes(ir, value));
-            if is_flushed || op != Op::FNegate && !may_round(out) {
-                return None;
-            }
+        let result = match operation {
+            Operation::Core(op) => linear::compute(op, out, &values),
+            Operation::Glsl(number) => glsl::compute(number, out, &values),
+        }?;
+        let is_exact = || match operation {
+            Operation::Core(op) => exact::is_exact(op, &values, &result),
+            Operation::Glsl(number) => exact::is_exact_function(number, &values),
+        };
+        let any =
+            |test: fn(&Folder, &Value) -> bool| values[..args.len()].iter().chain([&result]).any(|k| test(self, k));
+        let only_moves = matches!(operation, Operation::Core(Op::Bitcast | Op::Select | Op::Transpose));
+        if !only_moves && (any(Folder::flushes) || any(Folder::rounds_otherwise) && !is_exact()) {
+            return None;
         }
         ir.can_compute_with(out.scalar).then(|| result.intern(ir, ty))
     }
 
     /// A struct of two members, computed lane by lane.
     fn pair(&self, ir: &mut Ir, ty: Id, args: &[Id], lane: impl Fn(Number, Number) -> Option<[u64; 2]>) -> Option<Id> {
-        let [x, y, ..] = self.operands(ir, args).filter(|values| !self.flushes(ir, &values[0]))?;
+        let [x, y, ..] = self.operands(ir, args).filter(|values| !self.flushes(&values[0]))?;
         let mut members = [0; 2];
         for (member, at) in members.iter_mut().zip(0..) {
             let part = ir.part_type(ty, at);

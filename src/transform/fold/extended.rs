@@ -1,6 +1,6 @@
 //! Rules for `GLSL.std.450`.
 
-use super::float_mode::{FINITE, KEEP_DENORMALS, NEAREST, NOT_NAN, REASSOCIATE, UNSIGNED_ZERO};
+use super::float_mode::{IEEE, KEEP_DENORMALS, NOT_NAN, UNSIGNED_ZERO, ZERO_ABSORBS};
 use super::glsl::exact_lane;
 use super::site::{Site, Step, Term};
 use super::value::Number;
@@ -40,13 +40,9 @@ fn is(s: &Site, term: Term, value: f64) -> bool {
 #[rustfmt::skip]
 fn function(s: &mut Site, number: u32, x: Term) -> Step {
     match (number, s.ir.glsl(x.def).unwrap_or(0)) {
-        (Floor | Ceil | Trunc | Round | RoundEven, Floor | Ceil | Trunc | Round | RoundEven) => s.copy(x),
-        (FAbs | SAbs | FSign | SSign, inner) if inner == number => s.copy(x),
-        (Normalize, Normalize) if s.allows(FINITE | REASSOCIATE) => s.copy(x),
-        (FAbs, _) if let Some([z]) = s.of(x, Op::FNegate) => call(s, FAbs, &[z]),
-        (Length, _) if let Some([a, b]) = s.of(x, Op::FSub) && s.allows(REASSOCIATE) && !s.would_relax(x)
-            => call(s, Distance, &[a, b]),
-        (Pow, _) if let Some([y]) = s.operands(3) && is(s, y, 1.0) && s.allows(KEEP_DENORMALS | FINITE) => s.copy(x),
+        (Floor | Ceil | Trunc | Round | RoundEven, Floor | Ceil | Trunc | Round | RoundEven) if s.allows(IEEE) => s.copy(x),
+        (FAbs | SAbs | FSign | SSign, inner) if inner == number && s.allows(IEEE) => s.copy(x),
+        (FAbs, _) if let Some([z]) = s.of(x, Op::FNegate) && s.allows(IEEE) => call(s, FAbs, &[z]),
         _ => None,
     }
 }
@@ -59,7 +55,7 @@ fn prefers(s: &Site, function: u32, a: Term, b: Term) -> bool {
 
 #[rustfmt::skip]
 fn extreme(s: &mut Site, number: u32) -> Step {
-    let [x, y] = s.ordered(2, matches!(number, UMin | UMax | SMin | SMax))?;
+    let [x, y] = s.operands(2)?;
     let [x, y] = if x.is_const() { [y, x] } else { [x, y] };
     if x.id != y.id && (x.op != Op::ExtInst || !y.is_const()) || !s.allows(KEEP_DENORMALS) {
         return None;
@@ -68,7 +64,8 @@ fn extreme(s: &mut Site, number: u32) -> Step {
     let inner = |function: u32| s.of_glsl(x, function).map(|[a, b]| if a.is_const() { [b, a] } else { [a, b] });
     match () {
         _ if x.id == y.id => s.copy(x),
-        _ if !s.allows(NOT_NAN | UNSIGNED_ZERO) || s.would_relax(x) || s.type_of(x) != s.ty => None,
+        // The order of nested float limits decides what becomes of a NaN.
+        _ if matches!(min, FMin | NMin) || s.would_relax(x) || s.type_of(x) != s.ty => None,
         _ if let Some([_, k]) = inner(number) && prefers(s, number, k, y) => s.copy(x),
         _ if let Some([z, k]) = inner(number) && prefers(s, number, y, k) => call(s, number, &[z, y]),
         _ if number == min && let Some([z, k]) = inner(max) && prefers(s, min, k, y) => call(s, clamp, &[z, k, y]),
@@ -90,6 +87,7 @@ fn clamp(s: &mut Site, number: u32) -> Step {
         _ if prefers(s, min, most, x) => s.copy(most),
         // Bounds in the wrong order give an undefined result.
         _ if s.folder.standalone && prefers(s, max, least, x) => s.copy(least),
+        _ if matches!(number, FClamp | NClamp) => None,
         _ if let Some([_, a, b]) = s.of_glsl(x, number) && prefers(s, max, a, least) && prefers(s, min, b, most) => s.copy(x),
         _ => None,
     }
@@ -98,16 +96,12 @@ fn clamp(s: &mut Site, number: u32) -> Step {
 #[rustfmt::skip]
 fn blend(s: &mut Site, number: u32) -> Step {
     let [x, y, z] = s.operands(2)?;
-    let allows = || s.allows(FINITE | UNSIGNED_ZERO | KEEP_DENORMALS | NEAREST);
+    let allows = || s.allows(ZERO_ABSORBS | IEEE);
     match number {
         FMix if is(s, z, 0.0) && allows() => s.copy(x),
         FMix if is(s, z, 1.0) && allows() => s.copy(y),
-        FMix if x.id == y.id && allows() && s.allows(REASSOCIATE) => s.copy(x),
-        FMix if is(s, x, 0.0) && allows() => s.to(Op::FMul, [y, z]),
-        Fma if (is(s, x, 0.0) || is(s, y, 0.0)) && allows() => s.copy(z),
-        Fma if is(s, z, 0.0) && allows() => s.to(Op::FMul, [x, y]),
-        Fma if is(s, y, 1.0) && allows() => s.to(Op::FAdd, [x, z]),
-        Fma if is(s, x, 1.0) && allows() => s.to(Op::FAdd, [y, z]),
+        Fma if is(s, y, 1.0) && s.allows(IEEE) => s.to(Op::FAdd, [x, z]),
+        Fma if is(s, x, 1.0) && s.allows(IEEE) => s.to(Op::FAdd, [y, z]),
         _ => None,
     }
 }
@@ -121,7 +115,7 @@ pub fn mixed_lane(s: &Site, mix: Term, lane: u32) -> Option<Term> {
         }
         _ => s.constant(weights)?.lane(lane as usize),
     };
-    let needs = FINITE | UNSIGNED_ZERO | KEEP_DENORMALS;
+    let needs = ZERO_ABSORBS | IEEE;
     let allows = s.folder.floats.of(s.ir, mix.id, weight.scalar.width) & needs == needs;
     [(0.0, x), (1.0, y)].into_iter().find(|&(whole, _)| allows && weight.float() == whole).map(|(_, operand)| operand)
 }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::analysis::floats::needs_invariance;
 use crate::grammar::{Capability, Decoration, ExecutionMode, FPFastMathMode};
 use crate::ir::{Id, Ir, Marks, Section};
 
@@ -13,6 +14,8 @@ pub const FINITE: Freedoms = NOT_NAN | FPFastMathMode::NotInf;
 pub const UNSIGNED_ZERO: Freedoms = FPFastMathMode::NSZ;
 pub const RECIPROCAL: Freedoms = FPFastMathMode::AllowRecip;
 pub const REASSOCIATE: Freedoms = FPFastMathMode::AllowReassoc;
+/// Any law of the real numbers may be used, such as taking out a common factor.
+pub const TRANSFORM: Freedoms = FPFastMathMode::AllowTransform;
 /// Anything times zero is zero.
 pub const ZERO_ABSORBS: Freedoms = FINITE | UNSIGNED_ZERO;
 /// Results may be rounded to nearest.
@@ -20,8 +23,9 @@ pub const NEAREST: Freedoms = 1 << 30;
 /// Denormals may be kept, so an operation that changes no other value can go.
 pub const KEEP_DENORMALS: Freedoms = 1 << 31;
 
-const IEEE: Freedoms = NEAREST | KEEP_DENORMALS;
-const INEXACT: Freedoms = RECIPROCAL | REASSOCIATE;
+/// What a rewrite needs that is exact in IEEE 754's default arithmetic, such as moving a sign.
+pub const IEEE: Freedoms = NEAREST | KEEP_DENORMALS;
+const INEXACT: Freedoms = RECIPROCAL | REASSOCIATE | TRANSFORM | FPFastMathMode::AllowContract;
 const FAST: Freedoms = FINITE | UNSIGNED_ZERO | INEXACT;
 
 /// For 16, 32 and 64 bits: what holds under every entry point, as they may share functions.
@@ -54,11 +58,12 @@ fn restrict_to_defaults(ir: &Ir, modes: &mut [Freedoms; 3]) {
 
 impl FloatModes {
     pub fn new(ir: &Ir) -> FloatModes {
-        let mut modes = [if ir.has_capability(Capability::Shader) { IEEE | FAST } else { IEEE }; 3];
-        // An invariant output must round alike in every shader, and these rules look at what else uses a value.
-        if ir.may_have_marks(Marks::INVARIANT) {
-            modes = modes.map(|mode| mode & !INEXACT);
+        if needs_invariance(ir) {
+            return FloatModes([0; 3]);
         }
+        let wide = if ir.has_capability(Capability::Shader) { IEEE | FAST } else { IEEE };
+        // Code in 16 bits is written around their narrow range, so nothing is assumed of it.
+        let mut modes = [IEEE, wide, wide];
         let mut has_defaults = false;
         for inst in ir.section(Section::ExecutionModes) {
             let operand = ir.arg(inst, 2);
@@ -81,14 +86,22 @@ impl FloatModes {
         FloatModes(modes)
     }
 
+    /// What holds for all floats of this width.
+    #[inline]
+    pub fn of_width(&self, width: u32) -> Freedoms {
+        self.0[slot(width)]
+    }
+
     /// For the instruction that defines `id` and computes with floats of this width.
     #[inline]
     pub fn of(&self, ir: &Ir, id: Id, width: u32) -> Freedoms {
-        let mode = self.0[slot(width)];
+        let (mode, marks) = (self.of_width(width), ir.marks(id));
         match ir.decoration_value(id, Decoration::FPFastMathMode) {
-            _ if ir.marks(id).any(Marks::NO_CONTRACTION) => mode & IEEE,
+            _ if marks.any(Marks::NO_CONTRACTION) => 0,
             Some(mask) if mode & IEEE == IEEE => IEEE | from_fast_math(mask),
             Some(mask) => mode & (IEEE | from_fast_math(mask)),
+            // It may run in 16 bits.
+            None if marks.any(Marks::RELAXED_PRECISION) => mode & !INEXACT,
             None => mode,
         }
     }

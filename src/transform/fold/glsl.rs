@@ -1,7 +1,9 @@
 //! `GLSL.std.450` over constants.
 //!
-//! Transcendental functions exist for 16 and 32 bits only. They are computed in 64, so that the host's library
-//! does not show in the rounded result.
+//! What IEEE 754 does not define to the last bit comes from the `libm` crate, never from the platform's C library,
+//! so that every platform gives the same bytes. So does `fma`, which some C libraries round twice.
+
+use std::f64::consts::PI;
 
 use super::linear::{bitcast, dot};
 use super::value::{Number, Shape, Value, float_bits, round, sign_bit};
@@ -58,7 +60,8 @@ pub fn compute(number: u32, out: Shape, args: &[Value; 4]) -> Option<Value> {
             bitcast(&halves, out).filter(|_| is_exact)
         }
         UnpackHalf2x16 => {
-            let halves = bitcast(x, packed(ScalarKind::Float, 2))?;
+            // Whether a denormal half is flushed depends on the float controls of two widths, and on the device.
+            let halves = bitcast(x, packed(ScalarKind::Float, 2)).filter(|k| !k.lanes().any(Number::is_denormal))?;
             Value::from_floats(out, |at| halves.float(at))
         }
         PackSnorm4x8 | PackSnorm2x16 | PackUnorm4x8 | PackUnorm2x16 => {
@@ -144,26 +147,26 @@ fn rounded_lane(number: u32, out: Scalar, lanes: [Number; 3]) -> f64 {
         Fract => x - x.floor(),
         FSign if x == 0.0 => x,
         FSign => x.signum(),
-        Radians => x.to_radians(),
-        Degrees => x.to_degrees(),
-        Sin => x.sin(),
-        Cos => x.cos(),
-        Tan => x.tan(),
-        Asin => x.asin(),
-        Acos => x.acos(),
-        Atan => x.atan(),
-        Sinh => x.sinh(),
-        Cosh => x.cosh(),
-        Tanh => x.tanh(),
-        Asinh => x.asinh(),
-        Acosh => x.acosh(),
-        Atanh => x.atanh(),
-        Atan2 if x != 0.0 || y != 0.0 => x.atan2(y),
-        Pow if x > 0.0 || x == 0.0 && y > 0.0 => x.powf(y),
-        Exp => x.exp(),
-        Log => x.ln(),
-        Exp2 => x.exp2(),
-        Log2 => x.log2(),
+        Radians => x * (PI / 180.0),
+        Degrees => x * (180.0 / PI),
+        Sin => libm::sin(x),
+        Cos => libm::cos(x),
+        Tan => libm::tan(x),
+        Asin => libm::asin(x),
+        Acos => libm::acos(x),
+        Atan => libm::atan(x),
+        Sinh => libm::sinh(x),
+        Cosh => libm::cosh(x),
+        Tanh => libm::tanh(x),
+        Asinh => libm::asinh(x),
+        Acosh => libm::acosh(x),
+        Atanh => libm::atanh(x),
+        Atan2 if x != 0.0 || y != 0.0 => libm::atan2(x, y),
+        Pow if x > 0.0 || x == 0.0 && y > 0.0 => libm::pow(x, y),
+        Exp => libm::exp(x),
+        Log => libm::log(x),
+        Exp2 => libm::exp2(x),
+        Log2 => libm::log2(x),
         Sqrt => x.sqrt(),
         InverseSqrt => 1.0 / x.sqrt(),
         FMix => r(x * r(1.0 - z)) + r(y * z),
@@ -172,8 +175,8 @@ fn rounded_lane(number: u32, out: Scalar, lanes: [Number; 3]) -> f64 {
             let t = r(r(z - x) / r(y - x)).clamp(0.0, 1.0);
             r(t * t) * r(3.0 - 2.0 * t)
         }
-        Fma if out.width == 32 => (x as f32).mul_add(y as f32, z as f32).into(),
-        Fma => x.mul_add(y, z),
+        Fma if out.width == 32 => libm::fmaf(x as f32, y as f32, z as f32).into(),
+        Fma => libm::fma(x, y, z),
         Ldexp if lanes[1].signed().unsigned_abs() < 1023 => x * power_of_two(lanes[1].signed()),
         _ => f64::NAN,
     }

@@ -112,7 +112,7 @@ fn of_floats(op: Op, out: Scalar, x: Number, y: Number) -> Option<u64> {
 /// Devices compute `a - b * floor(a / b)`, which can be far from the exact result, and shaders feed that to hashes.
 /// So only the cases in which the two agree are folded.
 fn remainder(op: Op, out: Scalar, a: f64, b: f64) -> Option<f64> {
-    let (rest, quotient) = (a % b, round(out, a / b));
+    let (rest, quotient) = (libm::fmod(a, b), round(out, a / b));
     let (exact, times) = match op {
         FRem => (rest, quotient.trunc()),
         _ if rest != 0.0 && (rest < 0.0) != (b < 0.0) => (rest + b, quotient.floor()),

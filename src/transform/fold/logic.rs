@@ -5,6 +5,7 @@ use super::float_mode::{KEEP_DENORMALS, NOT_NAN};
 use super::site::{Site, Step, Term};
 use super::value::{MAX_LANES, Number, Shape, Value, sign_bit};
 use super::{Folded, lanes};
+use crate::analysis::floats::is_less_precise;
 use crate::grammar::Op::{self, *};
 use crate::grammar::{Decoration, Glsl};
 use crate::ir::{Marks, ScalarKind};
@@ -31,7 +32,7 @@ fn opposite(op: Op) -> Option<Op> {
 
 pub fn comparison(s: &mut Site) -> Step {
     let is_equality = s.op.is_commutative();
-    let [x, y] = s.ordered(0, is_equality)?;
+    let [x, y] = s.ordered()?;
     match s.op {
         _ if let done @ Some(_) = s.over_constants(x, y).or_else(|| s.without_sign_casts(x, y)) => done,
         // For floats this is how programs look for NaN.
@@ -78,7 +79,7 @@ fn truth(s: &Site, term: Term) -> Option<bool> {
 
 #[rustfmt::skip]
 pub fn connective(s: &mut Site) -> Step {
-    let [x, y] = s.ordered(0, s.op.is_commutative())?;
+    let [x, y] = s.ordered()?;
     let denies = |a: Term, b: Term| s.of(a, LogicalNot).is_some_and(|[z]| z.id == b.id);
     let differ = denies(x, y) || denies(y, x);
     match (s.op, truth(s, y)) {
@@ -104,7 +105,8 @@ pub fn unary(s: &mut Site) -> Step {
         _ if let Some([z]) = s.of(x, LogicalNot) => s.copy(z),
         // The comparison's own float mode would be lost.
         _ if s.ir.marks(x.id).any(Marks::OTHER) && s.ir.has_decoration(x.id, Decoration::FPFastMathMode) => None,
-        _ if s.would_relax(x) => None,
+        // At another precision, the two could hold at once.
+        _ if s.would_relax(x) || is_less_precise(s.ir, x.id, s.result()) => None,
         _ => s.to::<2>(opposite(x.op)?, s.of(x, x.op)?),
     }
 }

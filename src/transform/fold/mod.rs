@@ -1,21 +1,21 @@
 //! Folds one instruction at a time: constants, and algebra over its operands' definitions.
 //!
-//! - `value`, `lanes`, `linear` and `glsl` compute with constants; `evaluate` is their door.
-//! - `arithmetic`, `logic`, `extended`, `vectors`, `matrices`, `aggregates` and `memory` hold the rules, in the words of `site`.
-//! - `float_mode` says what a rule may assume of floats.
+//! - `value`, `lanes`, `linear`, `glsl` and `exact` compute with constants; `evaluate` is their door.
+//! - `arithmetic`, `logic`, `extended`, `vectors`, `aggregates` and `memory` hold the rules, in the words of `site`.
+//! - `float_mode` says what a rule may assume of floats. `docs/floats.md` lists the rules that change a value.
 //!
 //! A rule turns one instruction into at most one, unless it has a reason to expect that others will die.
 
 mod aggregates;
 mod arithmetic;
 mod evaluate;
+mod exact;
 mod extended;
 mod float_mode;
 mod glsl;
 mod lanes;
 mod linear;
 mod logic;
-mod matrices;
 mod memory;
 mod site;
 mod value;
@@ -34,7 +34,6 @@ use site::{Site, Step, is_understood};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Folded {
-    /// The operands of a commutative instruction may still have been swapped into their canonical order.
     Unchanged,
     /// The instruction now computes the same value more simply. Folding it again may go further.
     Rewritten,
@@ -83,7 +82,7 @@ impl Folder {
     }
 
     /// Enables the rules that only pay when an operand has no other use, such as `a*x + a*y` to `a*(x + y)`.
-    /// The counts are hints: stale ones can cost an instruction, and never change a result.
+    /// The counts are hints: stale ones can cost an instruction, and never make a result wrong.
     pub fn count_uses(&mut self, func: Func) {
         self.uses.get_mut().uncounted = Some(func);
     }
@@ -110,7 +109,8 @@ impl Folder {
         let Some(rules) = RULES[data.op as usize].filter(|_| is_understood(ir, data.result)) else {
             return Folded::Unchanged;
         };
-        rules(&mut Site { ir, folder: self, inst, op: data.op, ty: data.ty }).unwrap_or(Folded::Unchanged)
+        rules(&mut Site { ir, folder: self, inst, op: data.op, ty: data.ty, is_swapped: false })
+            .unwrap_or(Folded::Unchanged)
     }
 
     /// Folds while that rewrites, and no more than a few times, as unreachable code can be circular.

@@ -3,6 +3,7 @@
 use super::float_mode::Freedoms;
 use super::value::{Number, Shape, Value, float_bits};
 use super::{Folded, Folder};
+use crate::analysis::floats::{is_less_precise, needs_invariance};
 use crate::grammar::{Class, Decoration, Op};
 use crate::ir::{Id, Inst, Ir, Marks};
 
@@ -47,6 +48,8 @@ pub struct Site<'a> {
     pub inst: Inst,
     pub op: Op,
     pub ty: Id,
+    /// Whether [`Site::ordered`] gave the rule the operands the other way round.
+    pub is_swapped: bool,
 }
 
 /// Looking.
@@ -137,24 +140,26 @@ impl Site<'_> {
     }
 
     pub fn is_used_once(&self, term: Term) -> bool {
-        self.folder.uses(self.ir).get(term.id) == 1
+        !needs_invariance(self.ir) && self.folder.uses(self.ir).get(term.id) == 1
     }
 
     /// Whether the instruction has these freedoms, and so has any arithmetic among its operands, which a rule may
-    /// merge with it. Integers have them all.
+    /// merge with it. Both must have the same fast-math flags, as one instruction is left to carry them.
+    /// Integers have every freedom.
     pub fn allows(&self, wanted: Freedoms) -> bool {
         let (ir, result) = (&*self.ir, self.result());
         let first = ir.arg(self.inst, if self.op == Op::ExtInst { 2 } else { 0 });
         let Some(shape) = Shape::of(ir, ir.type_of(first)) else { return false };
+        let flags = |id: Id| ir.decoration_value(id, Decoration::FPFastMathMode);
         let has = |id: Id| self.folder.floats.of(ir, id, shape.scalar.width) & wanted == wanted;
         let computes = |&id: &Id| ir.op_of(id).class() == Class::Arithmetic || ir.op_of(id) == Op::ExtInst;
-        !shape.is_float() || has(result) && ir.arg_ids(self.inst).filter(computes).all(has)
+        let agrees = |id: Id| has(id) && flags(id) == flags(result);
+        !shape.is_float() || has(result) && ir.arg_ids(self.inst).filter(computes).all(agrees)
     }
 
     /// Whether doing the work of `term` here would do it at a lower precision.
     pub fn would_relax(&self, term: Term) -> bool {
-        let is_relaxed = |id: Id| self.ir.marks(id).any(Marks::RELAXED_PRECISION);
-        is_relaxed(self.result()) && !is_relaxed(term.id) && !term.is_const()
+        is_less_precise(self.ir, self.result(), term.id) && !term.is_const()
     }
 }
 
@@ -203,7 +208,9 @@ impl Site<'_> {
     /// The result is `term`, cast if it is an integer of the other signedness.
     pub fn copy(&mut self, term: Term) -> Step {
         if self.type_of(term) == self.ty {
-            return self.is(term.id);
+            let is_float = || Shape::of(self.ir, self.ty).is_some_and(Shape::is_float);
+            let relaxes = is_less_precise(self.ir, term.id, self.result()) && is_float();
+            return if relaxes { None } else { self.is(term.id) };
         }
         let (from, to) = (Shape::of(self.ir, self.type_of(term))?, Shape::of(self.ir, self.ty)?);
         let fits = from.rows == to.rows && from.scalar.width == to.scalar.width && self.op != Op::Bitcast;
@@ -221,7 +228,11 @@ impl Site<'_> {
         Some(Folded::Value(id))
     }
 
-    pub fn to<const N: usize>(&mut self, op: Op, args: [Term; N]) -> Step {
+    /// Undoes the swap of [`Site::ordered`], as readers of the output count on the front end's order.
+    pub fn to<const N: usize>(&mut self, op: Op, mut args: [Term; N]) -> Step {
+        if self.is_swapped && op == self.op {
+            args.reverse();
+        }
         self.rewrite(op, &args.map(|arg| arg.id))
     }
 
@@ -257,24 +268,12 @@ impl Site<'_> {
         self.term(id)
     }
 
-    /// As [`Site::emit`], for an instruction that may itself fold.
-    pub fn emit_folded(&mut self, op: Op, ty: Id, args: &[u32]) -> Term {
-        let made = self.emit(op, ty, args);
-        if let Folded::Value(value) = self.folder.fold_fully(self.ir, made.def) {
-            self.ir.replace(made.id, value);
-        }
-        self.term(self.ir.resolve(made.id))
-    }
-
-    /// The two operands from `first` on. If they commute they are put in order: by id, and a constant last.
+    /// The two operands, with a constant last if they commute. The instruction keeps its own order.
     #[inline]
-    pub fn ordered(&mut self, first: usize, commutes: bool) -> Option<[Term; 2]> {
-        let [x, y] = self.operands(first)?;
-        if commutes && (x.is_const(), x.id) > (y.is_const(), y.id) {
-            self.ir.commute(self.inst, first);
-            return Some([y, x]);
-        }
-        Some([x, y])
+    pub fn ordered(&mut self) -> Option<[Term; 2]> {
+        let [x, y] = self.operands(0)?;
+        self.is_swapped = x.is_const() && !y.is_const() && self.op.is_commutative();
+        Some(if self.is_swapped { [y, x] } else { [x, y] })
     }
 
     /// For an instruction that takes integers of either signedness: drops the casts that only change that.

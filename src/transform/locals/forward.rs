@@ -4,6 +4,7 @@
 //! Every write that the walk has passed is logged, whichever branch it is on. Only a back edge leads to an earlier
 //! block, so a fact holds if its block dominates, no loop has been entered since, and no later write may touch it.
 
+use crate::analysis::floats::{is_less_precise, may_extract_from_load};
 use crate::analysis::pointers::{self, Memory, MemoryKinds, Path};
 use crate::grammar::{Op, StorageClass};
 use crate::ir::{Cfg, Id, Inst, Ir, Marks, SideTable};
@@ -21,6 +22,8 @@ struct Fact {
     block: u32,
     /// The length of the log when it was learnt.
     time: u32,
+    /// The value was loaded, not stored, so memory may hold more of its bits than it does.
+    is_loaded: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -129,8 +132,11 @@ impl Forwarding {
         (time <= fact.time).then(|| ir.resolve(fact.value))
     }
 
-    fn learn(&mut self, pointer: Id, value: Id, block: u32) {
-        self.facts.set(pointer, Fact { value, block, time: self.log.len() as u32 });
+    /// `access` is a load or a store.
+    fn learn(&mut self, ir: &Ir, access: Inst, block: u32) {
+        let is_loaded = ir[access].op == Op::Load;
+        let value = if is_loaded { ir[access].result } else { ir.arg(access, 1) };
+        self.facts.set(ir.arg(access, 0), Fact { value, block, time: self.log.len() as u32, is_loaded });
     }
 
     /// Replaces the load if its value is known, or rewrites it to take a part of a known value.
@@ -144,12 +150,15 @@ impl Forwarding {
         let result = ir[inst].result;
         if let Some(value) = self.known(ir, cfg, block, access.pointer, access)
             && ir.type_of(value) == ir[inst].ty
+            && !(is_less_precise(ir, value, result) && self.facts.get(access.pointer).is_loaded)
         {
             return ir.replace(result, value);
         }
         let path = Path::of(ir, access.pointer);
         let whole = self.known(ir, cfg, block, path.root, access).filter(|_| !self.only_locals);
-        self.learn(access.pointer, result, block);
+        let whole =
+            whole.filter(|&whole| !self.facts.get(path.root).is_loaded || may_extract_from_load(ir, whole, result));
+        self.learn(ir, inst, block);
         if !whole.is_some_and(|whole| extract_from(ir, inst, &path, whole)) {
             self.unread.retain(|(_, store)| {
                 store.region != access.region || path.is_apart_from(ir, &Path::of(ir, store.pointer))
@@ -190,7 +199,7 @@ impl Forwarding {
         self.latest.set(access.region, self.log.len() as u32);
         // With robust access, a store past the end of what is bound is dropped, and a load from there does not see it.
         if access.region != BUFFERS {
-            self.learn(access.pointer, value, block);
+            self.learn(ir, inst, block);
         }
     }
 }
