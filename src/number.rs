@@ -44,7 +44,7 @@ impl FloatFormat {
         1 << (self.exponent_bits + self.fraction_bits)
     }
 
-    /// The highest exponent with a zero fraction.
+    /// The bits of positive infinity, which are also the mask of the exponent field.
     pub fn infinity(self) -> u64 {
         self.sign_bit() - (1 << self.fraction_bits)
     }
@@ -53,7 +53,7 @@ impl FloatFormat {
         (1 << (self.exponent_bits - 1)) - 1
     }
 
-    /// Reads the highest exponent as any other, so that infinities and NaNs keep their bits.
+    /// Infinities and NaNs are read as numbers just above the largest finite one, so `encode` gives their bits back.
     pub fn decode(self, bits: u64) -> Parts {
         let field = (bits & self.infinity()) >> self.fraction_bits;
         let fraction = bits & ((1 << self.fraction_bits) - 1);

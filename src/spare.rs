@@ -1,26 +1,31 @@
 //! Tables whose memory a thread keeps from one call for its next.
 //!
-//! A typical shader takes tens of microseconds, and a heap that its client has been using can take as long to find one
-//! block of a few kilobytes. A large one spends a third of its time on page faults if its tables are new. What the
-//! tables hold never reaches the next call, and they are freed when the thread ends.
+//! A typical shader takes tens of microseconds, and one allocation on an engine's fragmented heap can take as long. A
+//! large shader spends a third of its time on page faults if its tables are new. A call never reads what an earlier one
+//! left in the tables, and they are freed when the thread ends.
 
 use std::cell::Cell;
 use std::thread::LocalKey;
+
+use crate::ffi::thread_end::{Kept, on_thread_end};
 
 /// In ids or instructions: tables up to `SMALL` always stay, and those over `LARGE` never do. Between the two they stay
 /// while each module needs at least a quarter of them.
 const SMALL: usize = 1 << 13;
 const LARGE: usize = 1 << 18;
 
+/// Where one thread keeps one kind of tables.
 pub struct Shelf<T> {
-    tables: Cell<Option<T>>,
+    tables: Kept<Cell<Option<T>>>,
     /// The most items that they have held.
     size: Cell<usize>,
+    /// Whether the end of the thread is set to free the tables. Until it is, none are kept.
+    is_open: Cell<bool>,
 }
 
 impl<T> Shelf<T> {
     pub const fn empty() -> Shelf<T> {
-        Shelf { tables: Cell::new(None), size: Cell::new(0) }
+        Shelf { tables: Kept::new(Cell::new(None)), size: Cell::new(0), is_open: Cell::new(false) }
     }
 }
 
@@ -41,7 +46,7 @@ pub trait Spare: Default + 'static {
         // This fails while the thread ends.
         _ = Self::SHELF.try_with(|shelf| {
             let size = shelf.size.get().max(items);
-            let stays = size <= items.saturating_mul(4).clamp(SMALL, LARGE);
+            let stays = size <= items.saturating_mul(4).clamp(SMALL, LARGE) && (shelf.is_open.get() || open(shelf));
             shelf.size.set(if stays { size } else { 0 });
             if stays {
                 shelf.tables.swap(Cell::from_mut(&mut left));
@@ -55,7 +60,20 @@ pub trait Spare: Default + 'static {
     }
 }
 
-// These two keep much code off the path of a thread's later calls.
+/// False if the thread is too near its end to keep anything.
+#[cold]
+fn open<T: Spare>(shelf: &Shelf<T>) -> bool {
+    let close = || {
+        _ = T::SHELF.try_with(|shelf| {
+            shelf.is_open.set(false);
+            free(shelf.tables.take());
+        });
+    };
+    shelf.is_open.set(on_thread_end(close));
+    shelf.is_open.get()
+}
+
+// Making and dropping tables is much code that seldom runs, so these two keep it out of their callers.
 #[cold]
 #[inline(never)]
 fn new<T: Default>() -> T {
@@ -83,7 +101,8 @@ pub(crate) use shelve;
 
 shelve!(Vec<u32>);
 
-/// Keeps the memory of an output that its client has freed, for the next. That goes to a client too, so it must be small.
+/// Keeps the memory of an output that the client has freed, for the next output. Only small buffers are kept, as a
+/// client may hold that next output, spare capacity included, for a long time.
 pub fn keep_output(words: Vec<u32>) {
     if (1..=2 * SMALL).contains(&words.capacity()) {
         words.keep(0);

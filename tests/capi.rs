@@ -35,3 +35,8 @@ fn bad_input_gets_an_error_that_names_the_cause() {
 fn parsing_environments_and_extensions_work() {
     run(&compile("api"), &[]);
 }
+
+#[test]
+fn the_hosts_float_state_is_neither_used_nor_changed() {
+    run(&compile("float_state"), &[]);
+}

@@ -1,23 +1,9 @@
-//! What every exported function does at the boundary: check arguments, catch panics, and hand over memory.
+//! What every exported function does at the boundary: check arguments, and hand over memory.
 
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::mem::MaybeUninit;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Error, ErrorKind, Result};
-
-pub(super) static PANICS: AtomicUsize = AtomicUsize::new(0);
-
-/// The one panic guard.
-pub(super) fn guard<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
-        PANICS.fetch_add(1, Ordering::Relaxed);
-        let owned = payload.downcast_ref::<String>().map(String::as_str);
-        let cause = owned.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        Err(Error::new(ErrorKind::Internal, format!("internal error: panic: {cause}")))
-    })
-}
 
 pub(super) fn null(what: &str) -> Error {
     Error::new(ErrorKind::InvalidPointer, format!("{what} is a null pointer"))

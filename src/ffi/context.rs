@@ -3,9 +3,10 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use super::boundary::{c_string, create, destroy, guard};
-use super::diagnostic::{Consumer, new_diagnostic, spv_diagnostic, spv_result_t};
+use super::boundary::{c_string, create, destroy};
+use super::diagnostic::{Consumer, Source, new_diagnostic, spv_diagnostic, spv_result_t};
 use super::environment::{spv_target_env, target_env};
+use super::host::guard;
 use crate::{Error, ErrorKind, Result, TargetEnv};
 
 /// The release of SPIRV-Tools whose API this library has.
@@ -42,13 +43,6 @@ pub unsafe extern "C" fn spvContextDestroy(context: spv_context) {
     unsafe { destroy(context) }
 }
 
-/// What a call reads, which decides how its diagnostic's position is meant.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Source {
-    Text,
-    Binary,
-}
-
 /// Runs `body` under the guard. Its error goes to `diagnostic`, or to the context's consumer if that is null.
 pub(super) unsafe fn call(
     context: spv_const_context,
@@ -69,7 +63,7 @@ pub(super) unsafe fn call(
     });
     let Err(error) = outcome else { return spv_result_t::SPV_SUCCESS };
     if let Some(diagnostic) = diagnostic {
-        diagnostic.write(new_diagnostic(error.position().into(), &c_string(error.message()), source == Source::Text));
+        diagnostic.write(new_diagnostic(error.position().into(), &c_string(error.message()), source));
     } else if let Some(context) = context {
         context.consumer.error(&error);
     }

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use super::boundary::{Owned, c_string};
 use super::hone::spv_hone_consumer_t;
+use super::host::call_back;
 use crate::{Error, ErrorKind, Position};
 
 /// The outcome of a call. Errors are negative.
@@ -122,17 +123,25 @@ impl Consumer {
 
     fn send(&self, level: spv_message_level_t, position: Position, message: &str) {
         let (source, position, message) = (c"input".as_ptr(), position.into(), c_string(message));
-        match *self {
+        call_back(|| match *self {
             Consumer::Plain(Some(consume)) => unsafe { consume(level, source, &position, message.as_ptr()) },
             Consumer::Stateful(spv_hone_consumer_t { user_data, consume: Some(consume), .. }) => unsafe {
                 consume(user_data, level, source, &position, message.as_ptr())
             },
             _ => {}
-        }
+        });
     }
 }
 
-pub(super) fn new_diagnostic(position: spv_position_t, message: &CStr, isTextSource: bool) -> spv_diagnostic {
+/// What a call reads, which decides how its diagnostic's position is meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Text,
+    Binary,
+}
+
+pub(super) fn new_diagnostic(position: spv_position_t, message: &CStr, source: Source) -> spv_diagnostic {
+    let isTextSource = source == Source::Text;
     let view = |error: *mut u8, _| spv_diagnostic_t { position, error: error.cast(), isTextSource };
     Owned::create(message.to_bytes_with_nul().to_vec(), view)
 }
@@ -141,7 +150,9 @@ pub(super) fn new_diagnostic(position: spv_position_t, message: &CStr, isTextSou
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvDiagnosticCreate(position: spv_position, message: *const c_char) -> spv_diagnostic {
     match unsafe { position.as_ref() } {
-        Some(&position) if !message.is_null() => new_diagnostic(position, unsafe { CStr::from_ptr(message) }, false),
+        Some(&position) if !message.is_null() => {
+            new_diagnostic(position, unsafe { CStr::from_ptr(message) }, Source::Binary)
+        }
         _ => std::ptr::null_mut(),
     }
 }
@@ -164,6 +175,8 @@ pub unsafe extern "C" fn spvDiagnosticPrint(diagnostic: spv_diagnostic) -> spv_r
         _ => String::new(),
     };
     let message = unsafe { CStr::from_ptr(diagnostic.error) }.to_string_lossy();
+    // A message can quote a module's strings, which must not act on a terminal.
+    let message = message.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{FFFD}");
     match writeln!(std::io::stderr(), "error: {place}{message}") {
         Ok(()) => spv_result_t::SPV_SUCCESS,
         Err(_) => spv_result_t::SPV_ERROR_INTERNAL,

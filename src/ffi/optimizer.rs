@@ -3,10 +3,11 @@
 use std::ffi::c_char;
 use std::mem::MaybeUninit;
 
-use super::boundary::{array, create, destroy, guard, module, string, update};
+use super::boundary::{array, create, destroy, module, string, update};
 use super::diagnostic::{Consumer, spv_message_consumer, spv_result_t};
 use super::environment::{spv_target_env, target_env};
-use super::pass_list::{Step, spv_optimizer_t};
+use super::host::guard;
+use super::pass_list::{Interface, Step, spv_optimizer_t};
 use super::text::{deliver, spv_binary};
 use super::validator::spv_validator_options;
 use crate::OptimizerOptions;
@@ -41,29 +42,33 @@ pub unsafe extern "C" fn spvOptimizerSetMessageConsumer(
 /// Adds `--legalize-hlsl`, the recipe that makes an HLSL front end's output valid for Vulkan.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvOptimizerRegisterLegalizationPasses(optimizer: *mut spv_optimizer_t) {
-    unsafe { update(optimizer, |optimizer| optimizer.add_or_defer(|| Ok(Step::flag("--legalize-hlsl", false)))) }
+    unsafe {
+        update(optimizer, |optimizer| {
+            optimizer.add_or_defer(|| Ok(Step::Flag("--legalize-hlsl", Interface::MayShrink)))
+        })
+    }
 }
 
 /// Adds `-O`, the recipe that aims at fast code.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvOptimizerRegisterPerformancePasses(optimizer: *mut spv_optimizer_t) {
-    unsafe { update(optimizer, |optimizer| optimizer.add_or_defer(|| Ok(Step::flag("-O", false)))) }
+    unsafe { update(optimizer, |optimizer| optimizer.add_or_defer(|| Ok(Step::Flag("-O", Interface::MayShrink)))) }
 }
 
 /// Adds `-Os`, the recipe that aims at small code.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvOptimizerRegisterSizePasses(optimizer: *mut spv_optimizer_t) {
-    unsafe { update(optimizer, |optimizer| optimizer.add_or_defer(|| Ok(Step::flag("-Os", false)))) }
+    unsafe { update(optimizer, |optimizer| optimizer.add_or_defer(|| Ok(Step::Flag("-Os", Interface::MayShrink)))) }
 }
 
 unsafe fn add_flags(
     optimizer: *mut spv_optimizer_t,
     flags: *const *const c_char,
     count: usize,
-    preserve_interface: bool,
+    interface: Interface,
 ) -> bool {
     let Some(optimizer) = (unsafe { optimizer.as_mut() }) else { return false };
-    let add = |&flag| optimizer.add(Step::flag(unsafe { string(flag, "a flag") }?, preserve_interface));
+    let add = |&flag| optimizer.add(Step::Flag(unsafe { string(flag, "a flag") }?, interface));
     let outcome = guard(|| unsafe { array(flags, count, "the list of flags") }?.iter().try_for_each(add));
     outcome.inspect_err(|error| optimizer.consumer.error(error)).is_ok()
 }
@@ -75,7 +80,7 @@ pub unsafe extern "C" fn spvOptimizerRegisterPassFromFlag(
     optimizer: *mut spv_optimizer_t,
     flag: *const c_char,
 ) -> bool {
-    unsafe { add_flags(optimizer, &flag, 1, false) }
+    unsafe { add_flags(optimizer, &flag, 1, Interface::MayShrink) }
 }
 
 /// Adds flags in order, and stops at the first bad one.
@@ -85,7 +90,7 @@ pub unsafe extern "C" fn spvOptimizerRegisterPassesFromFlags(
     flags: *mut *const c_char,
     flag_count: usize,
 ) -> bool {
-    unsafe { add_flags(optimizer, flags, flag_count, false) }
+    unsafe { add_flags(optimizer, flags, flag_count, Interface::MayShrink) }
 }
 
 /// As `spvOptimizerRegisterPassesFromFlags`, but these passes keep unused variables in entry points' interfaces.
@@ -95,7 +100,7 @@ pub unsafe extern "C" fn spvOptimizerRegisterPassesFromFlagsWhilePreservingTheIn
     flags: *mut *const c_char,
     flag_count: usize,
 ) -> bool {
-    unsafe { add_flags(optimizer, flags, flag_count, true) }
+    unsafe { add_flags(optimizer, flags, flag_count, Interface::Preserved) }
 }
 
 /// Runs the passes, and stores a new module in `*optimized_binary`. Null `options` are the default ones.

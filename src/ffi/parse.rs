@@ -5,8 +5,9 @@ use std::mem::MaybeUninit;
 use std::sync::LazyLock;
 
 use super::boundary::{c_string, enum_value, module};
-use super::context::{Source, call, spv_const_context};
-use super::diagnostic::{spv_diagnostic, spv_result_t};
+use super::context::{call, spv_const_context};
+use super::diagnostic::{Source, spv_diagnostic, spv_result_t};
+use super::host::call_back;
 use super::operand_type::{operand_type, spv_operand_type_t};
 use crate::binary::{Definitions, Header, Inst, Module};
 use crate::grammar::{ExtSet, FPEncoding, Kind, MAGIC, OPS, Op};
@@ -164,18 +165,18 @@ pub unsafe extern "C" fn spvBinaryParse(
             true => spv_endianness_t::SPV_ENDIANNESS_BIG,
             false => spv_endianness_t::SPV_ENDIANNESS_LITTLE,
         };
-        if parse_header
-            .is_some_and(|f| stops(unsafe { f(user_data, endian, MAGIC, version, generator, bound, schema) }))
-        {
+        if parse_header.is_some_and(|f| {
+            stops(call_back(|| unsafe { f(user_data, endian, MAGIC, version, generator, bound, schema) }))
+        }) {
             return Ok(());
         }
         let outcome = module.read_instructions();
         let Some(parse_instruction) = parse_instruction else { return outcome };
         let mut operands = Vec::new();
-        let stopped = module
-            .insts
-            .iter()
-            .any(|inst| stops(unsafe { parse_instruction(user_data, &parsed(&module, inst, &mut operands)) }));
+        let stopped = module.insts.iter().any(|inst| {
+            let parsed = parsed(&module, inst, &mut operands);
+            stops(call_back(|| unsafe { parse_instruction(user_data, &parsed) }))
+        });
         if stopped { Ok(()) } else { outcome }
     };
     let result = unsafe { call(context, diagnostic, Source::Binary, parse) };

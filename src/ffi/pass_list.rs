@@ -3,9 +3,10 @@
 use std::ffi::{CString, c_char};
 use std::sync::{Mutex, PoisonError};
 
-use super::boundary::{c_string, guard};
+use super::boundary::c_string;
 use super::diagnostic::Consumer;
 use super::hone::{spv_hone_set_t, spv_hone_writer_t};
+use super::host::guard;
 use crate::{Error, ErrorKind, Event, Optimizer, OptimizerOptions, Report, Result, TargetEnv};
 
 const ANALYZE_LIVE_INPUT: &str = "--analyze-live-input";
@@ -13,17 +14,18 @@ const ANALYZE_LIVE_INPUT: &str = "--analyze-live-input";
 /// The locations and the built-ins that a stage reads.
 pub(super) type LiveSets = [spv_hone_set_t; 2];
 
-/// One registration.
-pub(super) enum Step<'a> {
-    Flag { flag: &'a str, preserve_interface: bool },
-    AnalyzeLiveInput(LiveSets),
-    EliminateDeadOutputStores(LiveSets),
+/// Whether a pass may remove unused variables from entry points' interfaces.
+#[derive(Clone, Copy)]
+pub(super) enum Interface {
+    MayShrink,
+    Preserved,
 }
 
-impl Step<'_> {
-    pub(super) fn flag(flag: &str, preserve_interface: bool) -> Step<'_> {
-        Step::Flag { flag, preserve_interface }
-    }
+/// What one call of the C API adds to the list of passes.
+pub(super) enum Step<'a> {
+    Flag(&'a str, Interface),
+    AnalyzeLiveInput(LiveSets),
+    EliminateDeadOutputStores(LiveSets),
 }
 
 fn dead_stores_flag(sets: &LiveSets) -> String {
@@ -74,9 +76,9 @@ impl spv_optimizer_t {
     }
 
     pub(super) fn add(&mut self, step: Step) -> Result<()> {
-        let passes = self.passes.preserve_interface(matches!(step, Step::Flag { preserve_interface: true, .. }));
+        let passes = self.passes.preserve_interface(matches!(step, Step::Flag(_, Interface::Preserved)));
         match step {
-            Step::Flag { flag, .. } => {
+            Step::Flag(flag, _) => {
                 passes.add_flag(flag)?;
                 self.analyses.extend((flag == ANALYZE_LIVE_INPUT).then_some(None));
             }
@@ -93,6 +95,7 @@ impl spv_optimizer_t {
         Ok(())
     }
 
+    /// For a caller that cannot return an error: the first one is kept, and fails every run.
     pub(super) fn add_or_defer<'a>(&mut self, step: impl FnOnce() -> Result<Step<'a>>) {
         if let Err(error) = guard(|| self.add(step()?)) {
             self.deferred.get_or_insert(error);

@@ -4,8 +4,8 @@ use std::ffi::c_char;
 use std::io::Write;
 
 use super::boundary::{Owned, array, module, null};
-use super::context::{Source, call, spv_const_context};
-use super::diagnostic::{spv_diagnostic, spv_result_t};
+use super::context::{call, spv_const_context};
+use super::diagnostic::{Source, spv_diagnostic, spv_result_t};
 use crate::spare;
 use crate::text::disassemble_bytes;
 use crate::{AssembleOptions, DisassembleOptions, Error, ErrorKind, Result, assemble};
@@ -165,7 +165,8 @@ pub unsafe extern "C" fn spvBinaryToText(
 
 fn print(text: &[u8]) -> Result<()> {
     // What the client has printed through stdio must come first.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
+    #[cfg(any(unix, windows, target_os = "wasi"))]
+    super::host::call_back(|| unsafe { libc::fflush(std::ptr::null_mut()) });
     let mut out = std::io::stdout().lock();
     let written = out.write_all(text).and_then(|()| out.flush());
     written.map_err(|error| Error::new(ErrorKind::Internal, format!("cannot write to standard output: {error}")))

@@ -3,8 +3,8 @@
 use std::mem::MaybeUninit;
 
 use super::boundary::{create, destroy, enum_value, module, required, update};
-use super::context::{Source, call, spv_const_context};
-use super::diagnostic::{spv_diagnostic, spv_result_t};
+use super::context::{call, spv_const_context};
+use super::diagnostic::{Source, spv_diagnostic, spv_result_t};
 use crate::{DescriptorLayout, ValidatorOptions, validate};
 
 /// A module that the caller owns.

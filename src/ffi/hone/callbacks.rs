@@ -5,6 +5,7 @@ use std::ffi::{c_char, c_void};
 use crate::ffi::boundary::update;
 use crate::ffi::context::spv_context;
 use crate::ffi::diagnostic::{Consumer, spv_message_level_t, spv_position_t};
+use crate::ffi::host::call_back;
 
 /// A message callback with state of its own. The object that is given one owns it from then on.
 #[repr(C)]
@@ -28,7 +29,7 @@ pub struct spv_hone_consumer_t {
 impl Drop for spv_hone_consumer_t {
     fn drop(&mut self) {
         if let Some(release) = self.release {
-            unsafe { release(self.user_data) }
+            call_back(|| unsafe { release(self.user_data) });
         }
     }
 }
@@ -59,7 +60,7 @@ impl spv_hone_writer_t {
 impl std::io::Write for spv_hone_writer_t {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         if let Some(write) = self.write {
-            unsafe { write(self.user_data, bytes.as_ptr().cast(), bytes.len()) }
+            call_back(|| unsafe { write(self.user_data, bytes.as_ptr().cast(), bytes.len()) });
         }
         Ok(bytes.len())
     }
@@ -83,14 +84,14 @@ pub struct spv_hone_set_t {
 impl spv_hone_set_t {
     pub(in crate::ffi) fn extend(&self, members: &[u32]) {
         if let Some(insert) = self.insert {
-            members.iter().for_each(|&member| unsafe { insert(self.user_data, member) });
+            members.iter().for_each(|&member| call_back(|| unsafe { insert(self.user_data, member) }));
         }
     }
 
     pub(in crate::ffi) fn sorted(&self) -> Vec<u32> {
         let Some(copy) = self.copy else { return Vec::new() };
-        let mut members = vec![0; unsafe { copy(self.user_data, std::ptr::null_mut(), 0) }];
-        unsafe { copy(self.user_data, members.as_mut_ptr(), members.len()) };
+        let mut members = vec![0; call_back(|| unsafe { copy(self.user_data, std::ptr::null_mut(), 0) })];
+        call_back(|| unsafe { copy(self.user_data, members.as_mut_ptr(), members.len()) });
         members.sort_unstable();
         members
     }

@@ -3,8 +3,8 @@
 use std::ffi::c_char;
 
 use crate::ffi::boundary::{array, module, string};
-use crate::ffi::context::{Source, call, spv_const_context};
-use crate::ffi::diagnostic::{spv_diagnostic, spv_result_t};
+use crate::ffi::context::{call, spv_const_context};
+use crate::ffi::diagnostic::{Source, spv_diagnostic, spv_result_t};
 use crate::ffi::text::{deliver, spv_binary};
 use crate::{LinkOptions, Result, link};
 

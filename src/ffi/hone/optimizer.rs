@@ -7,7 +7,7 @@ use super::{spv_hone_consumer_t, spv_hone_set_t, spv_hone_writer_t};
 use crate::ffi::boundary::{string, update};
 use crate::ffi::diagnostic::Consumer;
 use crate::ffi::environment::{spv_target_env, target_env};
-use crate::ffi::pass_list::{Step, spv_optimizer_t};
+use crate::ffi::pass_list::{Interface, Step, spv_optimizer_t};
 use crate::{Error, ErrorKind};
 
 /// As `spvOptimizerSetMessageConsumer`, for a consumer with state.
@@ -32,7 +32,8 @@ pub unsafe extern "C" fn spvHoneOptimizerAddPass(
     flag: *const c_char,
     preserve_interface: bool,
 ) {
-    let step = || Ok(Step::flag(unsafe { string(flag, "a flag") }?, preserve_interface));
+    let interface = if preserve_interface { Interface::Preserved } else { Interface::MayShrink };
+    let step = || Ok(Step::Flag(unsafe { string(flag, "a flag") }?, interface));
     unsafe { update(optimizer, |optimizer| optimizer.add_or_defer(step)) }
 }
 

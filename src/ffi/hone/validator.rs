@@ -3,9 +3,10 @@
 use std::ffi::{c_char, c_void};
 use std::sync::atomic::Ordering;
 
-use crate::ffi::boundary::{PANICS, c_string, module};
-use crate::ffi::context::{Source, call, spv_const_context};
-use crate::ffi::diagnostic::{spv_diagnostic, spv_position_t, spv_result_t};
+use crate::ffi::boundary::{c_string, module};
+use crate::ffi::context::{call, spv_const_context};
+use crate::ffi::diagnostic::{Source, spv_diagnostic, spv_position_t, spv_result_t};
+use crate::ffi::host::{PANICS, call_back};
 use crate::ffi::validator::spv_const_validator_options;
 use crate::{ValidatorOptions, validate_all};
 
@@ -38,12 +39,8 @@ pub unsafe extern "C" fn spvHoneValidateAll(
             let errors = validate_all(&module(words, num_words)?, env, options);
             if let Some(on_error) = on_error {
                 for error in &errors {
-                    on_error(
-                        user_data,
-                        error.kind().into(),
-                        &error.position().into(),
-                        c_string(error.message()).as_ptr(),
-                    );
+                    let (position, message) = (error.position().into(), c_string(error.message()));
+                    call_back(|| on_error(user_data, error.kind().into(), &position, message.as_ptr()));
                 }
             }
             errors.into_iter().next().map_or(Ok(()), Err)

@@ -32,6 +32,9 @@ namespace {
 
 using Set = std::unordered_set<uint32_t>;
 
+// The value of `preserve_interface` in the overloads that lack it.
+constexpr bool kMayShrinkInterface = false;
+
 Token MakeToken(std::function<void(spv_optimizer_t*)> add_to) {
   return std::unique_ptr<Token::Impl>(new Token::Impl{std::move(add_to)});
 }
@@ -40,7 +43,7 @@ Token Flag(const std::string& flag, bool preserve_interface = false) {
   return MakeToken([=](spv_optimizer_t* core) { spvHoneOptimizerAddPass(core, flag.c_str(), preserve_interface); });
 }
 
-// A flag cannot have an empty list, and a pass with one does nothing.
+// Each of `items` follows a space. No flag takes an empty list, which makes the pass do nothing, as `--null` does.
 Token ListFlag(const char* name, const std::string& items) {
   return Flag(items.empty() ? "--null" : name + items.substr(1));
 }
@@ -99,22 +102,22 @@ Optimizer& Optimizer::RegisterPass(PassToken&& pass) {
   return *this;
 }
 
-Optimizer& Optimizer::RegisterPerformancePasses() { return RegisterPerformancePasses(false); }
+Optimizer& Optimizer::RegisterPerformancePasses() { return RegisterPerformancePasses(kMayShrinkInterface); }
 Optimizer& Optimizer::RegisterPerformancePasses(bool preserve) { return RegisterPass(Flag("-O", preserve)); }
-Optimizer& Optimizer::RegisterSizePasses() { return RegisterSizePasses(false); }
+Optimizer& Optimizer::RegisterSizePasses() { return RegisterSizePasses(kMayShrinkInterface); }
 Optimizer& Optimizer::RegisterSizePasses(bool preserve) { return RegisterPass(Flag("-Os", preserve)); }
-Optimizer& Optimizer::RegisterLegalizationPasses() { return RegisterLegalizationPasses(false); }
+Optimizer& Optimizer::RegisterLegalizationPasses() { return RegisterLegalizationPasses(kMayShrinkInterface); }
 Optimizer& Optimizer::RegisterLegalizationPasses(bool preserve) {
   return RegisterPass(Flag("--legalize-hlsl", preserve));
 }
 
-bool Optimizer::RegisterPassFromFlag(const std::string& flag) { return RegisterPassFromFlag(flag, false); }
+bool Optimizer::RegisterPassFromFlag(const std::string& flag) { return RegisterPassFromFlag(flag, kMayShrinkInterface); }
 bool Optimizer::RegisterPassFromFlag(const std::string& flag, bool preserve_interface) {
   return RegisterPassesFromFlags({flag}, preserve_interface);
 }
 
 bool Optimizer::RegisterPassesFromFlags(const std::vector<std::string>& flags) {
-  return RegisterPassesFromFlags(flags, false);
+  return RegisterPassesFromFlags(flags, kMayShrinkInterface);
 }
 
 bool Optimizer::RegisterPassesFromFlags(const std::vector<std::string>& flags, bool preserve_interface) {
@@ -192,7 +195,9 @@ Token CreateConvertToSampledImagePass(const std::vector<opt::DescriptorSetAndBin
   return ListFlag("--convert-to-sampled-image=", items);
 }
 
-Token CreateAggressiveDCEPass(bool preserve_interface) { return CreateAggressiveDCEPass(preserve_interface, false); }
+Token CreateAggressiveDCEPass(bool preserve_interface) {
+  return CreateAggressiveDCEPass(preserve_interface, /*remove_outputs=*/false);
+}
 
 Token CreateAggressiveDCEPass(bool preserve_interface, bool remove_outputs) {
   const std::string flag = "--eliminate-dead-code-aggressive";
@@ -210,7 +215,7 @@ Token CreateLoopUnrollPass(bool fully_unroll, int factor) {
 Token CreateReduceLoadSizePass(double threshold) {
   std::ostringstream flag;
   flag.imbue(std::locale::classic());
-  flag.precision(17);
+  flag.precision(40);  // 17 digits read back as the same double only if the host rounds to nearest.
   flag << "--reduce-load-size=" << threshold;
   return Flag(flag.str());
 }
