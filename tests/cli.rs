@@ -8,6 +8,7 @@ use std::process::{Command, Output, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
+const PROGRAM: &str = env!("CARGO_BIN_EXE_spirv-hone");
 const SHADER: &str = "; SPIR-V
 ; Version: 1.3
 OpCapability Shader
@@ -48,16 +49,27 @@ impl Folder {
         fs::read(self.path(name)).unwrap()
     }
 
-    fn run_program(&self, program: &Path, line: &str, input: &[u8]) -> Output {
-        let mut command = Command::new(program);
+    fn command(&self, program: impl AsRef<Path>, line: &str) -> Command {
+        let mut command = Command::new(program.as_ref());
         command.args(line.split(' ')).current_dir(self.0.path());
+        command
+    }
+
+    #[cfg(unix)]
+    fn link(&self, name: &str, target: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(target, self.path(name)).unwrap();
+    }
+
+    fn run_program(&self, program: &Path, line: &str, input: &[u8]) -> Output {
+        let mut command = self.command(program, line);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input).unwrap();
         child.wait_with_output().unwrap()
     }
 
     fn run(&self, line: &str, input: &[u8]) -> Output {
-        self.run_program(env!("CARGO_BIN_EXE_spirv-hone").as_ref(), line, input)
+        self.run_program(PROGRAM.as_ref(), line, input)
     }
 
     /// Standard output.
@@ -219,7 +231,7 @@ fn one_bad_file_does_not_stop_a_folder() {
     folder.write("in/deep/good.frag.spv", &module);
     folder.write("in/notes.txt", "");
     for _ in 0..2 {
-        let done = folder.run("opt in -o in/out --json -j 2", b"");
+        let done = folder.run("opt in -o in/out --json -j2", b"");
         let log = String::from_utf8(done.stderr).unwrap();
         assert_eq!(done.status.code(), Some(1));
         assert!(log.contains("bad.spv:2: ") && log.contains("1 ok, 1 failed"), "{log}");
@@ -267,8 +279,170 @@ fn links_modes_and_devices_survive_a_write() {
 #[test]
 fn a_file_name_picks_the_tool() {
     let folder = Folder::new();
-    let program = folder.path("spirv-dis-2026");
-    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_spirv-hone"), &program).unwrap();
+    let program = folder.path("SPIRV-DIS-2026.EXE");
+    std::os::unix::fs::symlink(PROGRAM, &program).unwrap();
     assert_eq!(folder.run_program(&program, "a.spv", b"").stdout, folder.succeed("dis a.spv").as_bytes());
     assert!(!folder.run_program(&program, "a.spv a.spvasm -o b", b"").status.success());
+}
+
+#[test]
+fn a_string_that_is_not_utf8_keeps_its_bytes() {
+    let text = b"OpSourceExtension \"caf\xE9\"\n";
+    let marked = [b"\xEF\xBB\xBF", &text[..], b"\x1A"].concat();
+    assert_eq!(Folder::new().run("dis --no-indent --no-header", &marked).stdout, text);
+}
+
+#[test]
+fn outputs_that_differ_in_case_are_both_written_or_refused() {
+    let folder = Folder::new();
+    let ignores_case = folder.path("A.SPV").exists();
+    folder.write("s/Sub/x.spv", folder.read("a.spv"));
+    folder.write("t/sub/X.spv", folder.read("a.spv"));
+    if ignores_case {
+        assert!(folder.fail("opt s t -o out").contains("two inputs would both be written"));
+        assert!(!folder.path("out").exists());
+    } else {
+        folder.succeed("opt s t -o out");
+        assert!(folder.path("out/Sub/x.spv").is_file() && folder.path("out/sub/X.spv").is_file());
+    }
+}
+
+#[test]
+fn no_output_overwrites_another_input() {
+    let folder = Folder::new();
+    folder.write("s/in/x.spv", "first");
+    folder.write("s/in/in/x.spv", folder.read("a.spv"));
+    assert!(folder.fail("opt s/in -o s").contains("would overwrite the input"));
+    assert_eq!(folder.read("s/in/x.spv"), b"first");
+}
+
+#[test]
+fn the_null_device_discards() {
+    let folder = Folder::new();
+    let null = if cfg!(windows) { "NUL" } else { "/dev/null" };
+    folder.succeed(&format!("opt a.spv -o {null}"));
+    assert!(folder.fail(&format!("opt . -o {null}")).contains("a folder to write to"));
+    assert_eq!(fs::read_dir(folder.0.path()).unwrap().count(), 2);
+}
+
+#[test]
+fn paths_can_be_long() {
+    let folder = Folder::new();
+    let deep = format!("{}x.spv", "a-folder-of-shaders/".repeat(20));
+    folder.write(&format!("in/{deep}"), folder.read("a.spv"));
+    for _ in 0..2 {
+        folder.succeed("opt in -o out");
+        assert_eq!(folder.read(&format!("out/{deep}"))[20..], folder.read("a.spv")[20..]);
+    }
+}
+
+#[cfg(windows)]
+#[test]
+fn an_output_that_is_open_is_written_if_its_reader_allows() {
+    use std::os::windows::fs::OpenOptionsExt;
+    const SHARE_READ: u32 = 1;
+    const SHARE_WRITE: u32 = 2;
+    let folder = Folder::new();
+    folder.write("b.spv", [7; 1000]);
+    let open = |sharing| fs::OpenOptions::new().read(true).share_mode(sharing).open(folder.path("b.spv")).unwrap();
+    let reader = open(SHARE_READ);
+    assert!(folder.fail("as a.spvasm -o b.spv").contains("cannot write b.spv"));
+    assert_eq!(folder.read("b.spv"), [7; 1000]);
+    drop(reader);
+    let _reader = open(SHARE_READ | SHARE_WRITE);
+    folder.succeed("as a.spvasm -o b.spv");
+    assert_eq!(folder.read("b.spv"), folder.read("a.spv"));
+    assert_eq!(fs::read_dir(folder.0.path()).unwrap().count(), 3);
+}
+
+#[test]
+fn control_characters_are_escaped() {
+    let folder = Folder::new();
+    let done = folder.run("val \x1b[2J\u{9b} --json", b"");
+    for printed in [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap()) {
+        assert!(printed.contains(r"\u001b[2J\u009b") && !printed.contains(['\x1b', '\u{9b}']), "{printed}");
+    }
+    assert!(folder.fail("val a\nb").contains(r"cannot read a\u000ab: "));
+}
+
+#[test]
+fn a_closed_pipe_fails_in_silence() {
+    let (folder, (reader, writer)) = (Folder::new(), std::io::pipe().unwrap());
+    drop(reader);
+    // More than a pipe holds, as a process that another test is starting can have the reading end for a moment.
+    folder.write("long", "OpNop\n".repeat(10_000));
+    let done = folder.command(PROGRAM, "dis long").stdout(writer).output().unwrap();
+    assert_eq!((done.status.code(), &done.stderr[..]), (Some(1), &b""[..]));
+}
+
+#[cfg(unix)]
+#[test]
+fn standard_output_that_takes_nothing_is_an_error() {
+    let folder = Folder::new();
+    for (redirection, status) in [(">&-", 1), ("1<a.spv", 1), ("1<>/dev/null", 0)] {
+        let done = folder.command("sh", "-c").args([&format!("\"$0\" dis a.spv {redirection}"), PROGRAM]).output();
+        assert_eq!(done.unwrap().status.code(), Some(status), "{redirection}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn linked_folders_are_entered_or_named() {
+    let folder = Folder::new();
+    folder.write("s/real/b.spv", folder.read("a.spv"));
+    for (name, target) in [("s/linked", "real"), ("s/cycle", "."), ("s/broken", "nowhere")] {
+        folder.link(name, target);
+    }
+    let log = String::from_utf8(folder.run("opt s -o out", b"").stderr).unwrap();
+    assert!(log.contains("s/cycle: skipped") && log.contains("s/broken: skipped") && log.contains("2 ok"), "{log}");
+    assert_eq!(folder.read("out/linked/b.spv"), folder.read("out/real/b.spv"));
+    assert!(String::from_utf8(folder.run("opt s -o s", b"").stderr).unwrap().contains("1 ok, 0 failed"));
+}
+
+#[cfg(unix)]
+#[test]
+fn outputs_that_a_link_joins_are_refused() {
+    for (second, link, target) in [("s/b.spv", "out/b.spv", "a.spv"), ("s/sub/a.spv", "out/sub", ".")] {
+        let folder = Folder::new();
+        folder.write("s/a.spv", folder.read("a.spv"));
+        folder.write(second, folder.read("a.spv"));
+        folder.link(link, target);
+        assert!(folder.fail("opt s -o out").contains("two inputs would both be written"));
+        assert!(!folder.path("out/a.spv").exists());
+    }
+}
+
+/// Only root can give a file away, so for other users this tests that their own stays theirs.
+#[cfg(unix)]
+#[test]
+fn an_output_keeps_its_owner() {
+    use std::os::unix::fs::{MetadataExt, chown};
+    let folder = Folder::new();
+    let owner = || folder.path("a.spv").metadata().map(|file| (file.uid(), file.gid())).unwrap();
+    let _ = chown(folder.path("a.spv"), Some(12345), Some(54321));
+    let before = owner();
+    folder.succeed("opt a.spv -o a.spv");
+    assert_eq!(owner(), before);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_leaves_only_whole_outputs() {
+    use std::os::unix::process::ExitStatusExt;
+
+    use nix::sys::signal::Signal;
+    let folder = Folder::new();
+    let module = folder.read("a.spv");
+    (0..200).for_each(|n| folder.write(&format!("s/{n}.spvasm"), SHADER));
+    // Standard input stays open, so the run cannot end by itself.
+    let mut tool = folder.command(PROGRAM, "as s - -o out -j4").stdin(Stdio::piped()).spawn().unwrap();
+    let _stdin = tool.stdin.take();
+    while !folder.path("out").exists() && tool.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    assert!(folder.command("sh", "-c").arg(format!("kill {}", tool.id())).status().unwrap().success());
+    assert_eq!(tool.wait().unwrap().signal(), Some(Signal::SIGTERM as i32));
+    for path in fs::read_dir(folder.path("out")).unwrap().map(|entry| entry.unwrap().path()) {
+        assert!(path.extension().is_some() && fs::read(&path).unwrap() == module, "{path:?}");
+    }
 }

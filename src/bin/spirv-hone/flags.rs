@@ -6,10 +6,11 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use spirv_hone::{AssembleOptions, DisassembleOptions, LinkOptions, OptimizerOptions, PassInfo, TargetEnv};
+use textwrap::{Options, WordSplitter};
 
 use crate::input;
 use crate::message::{Message, Result};
-use crate::tools::Tool;
+use crate::tools::{Invocation, Tool};
 
 const HELP_INDENT: &str = "        ";
 const HELP_WIDTH: usize = 100;
@@ -63,7 +64,7 @@ pub struct Flag {
 
 enum Action {
     Switch(fn(&mut Settings)),
-    /// With how the value is written.
+    /// The text is how help shows the value, such as ` <n>`.
     Value(&'static str, fn(&mut Settings, &OsStr) -> Result<()>),
 }
 
@@ -145,7 +146,10 @@ impl Settings {
     }
 
     fn parse_flag(&mut self, tool: &Tool, arg: &str, rest: &mut VecDeque<OsString>) -> Result<()> {
-        let (name, attached) = arg.split_once('=').map_or((arg, None), |(name, value)| (name, Some(value)));
+        let (name, attached) = match arg.as_bytes() {
+            [b'-', b'j', b'0'..=b'9', ..] => ("-j", Some(&arg[2..])),
+            _ => arg.split_once('=').map_or((arg, None), |(name, value)| (name, Some(value))),
+        };
         let mut value = |usage: &str| {
             let value = attached.map(OsString::from).or_else(|| rest.pop_front());
             value.ok_or_else(|| Message::error(format!("{name} needs a value: {name}{usage}")))
@@ -174,6 +178,8 @@ impl Settings {
 }
 
 /// The words of a file of flags. Quotes keep spaces inside a word, and `#` starts a comment.
+///
+/// A library for shell words would take the backslashes of a Windows path for escapes.
 pub fn read_config(path: &OsStr) -> Result<Vec<String>> {
     let mut words = Vec::new();
     for line in input::read_text(Path::new(path))?.lines() {
@@ -197,8 +203,8 @@ pub fn read_config(path: &OsStr) -> Result<Vec<String>> {
     Ok(words)
 }
 
-pub fn help(tool: &Tool, as_subcommand: bool) -> String {
-    let program = if as_subcommand { "spirv-hone " } else { "spirv-" };
+pub fn help(tool: &Tool, invocation: Invocation) -> String {
+    let program = if invocation == Invocation::Subcommand { "spirv-hone " } else { "spirv-" };
     let mut out = format!("{}\n\nUsage: {program}{} {}\n\n", tool.about, tool.name, tool.usage);
     wrap(&mut out, "", tool.details);
     wrap(&mut out, "", input::FORMS);
@@ -221,12 +227,8 @@ pub fn help(tool: &Tool, as_subcommand: bool) -> String {
 }
 
 fn wrap(out: &mut String, indent: &str, text: &str) {
-    let mut line = String::new();
-    for word in text.split_whitespace() {
-        if !line.is_empty() && indent.len() + line.len() + word.len() > HELP_WIDTH {
-            *out += &format!("{indent}{}\n", std::mem::take(&mut line).trim_end());
-        }
-        line += &format!("{word} ");
-    }
-    *out += &format!("{indent}{}\n", line.trim_end());
+    // A flag's name is never split at its hyphens.
+    let options = Options::new(HELP_WIDTH).word_splitter(WordSplitter::NoHyphenation).break_words(false);
+    *out += &textwrap::fill(text, options.initial_indent(indent).subsequent_indent(indent));
+    out.push('\n');
 }

@@ -7,6 +7,7 @@ mod message;
 mod output;
 mod stats;
 mod summary;
+mod terminal;
 mod tools;
 
 use std::collections::VecDeque;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 
 use flags::{Request, Settings};
 use message::{Message, Result};
-use tools::{TOOLS, Tool};
+use tools::{Invocation, TOOLS, Tool};
 
 const VERSION: &str = concat!("spirv-hone ", env!("CARGO_PKG_VERSION"), ", with the flags of SPIRV-Tools 2026.4\n");
 
@@ -34,29 +35,33 @@ fn main() -> ExitCode {
 /// Says whether every input succeeded.
 fn run(mut args: VecDeque<OsString>) -> Result<bool> {
     let program = args.pop_front().unwrap_or_default();
-    let program = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
-    // Toolchains add a prefix or a version to a program's name.
+    let program = Path::new(&program).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    // Toolchains add a prefix or a version to a program's name, and Windows passes it on in the case that was typed.
     if let Some(tool) = TOOLS.iter().find(|tool| program.contains(&format!("spirv-{}", tool.name))) {
-        return run_tool(tool, args, false);
+        return run_tool(tool, args, Invocation::OwnName);
     }
     let command = args.pop_front().unwrap_or_default();
     match &*command.to_string_lossy() {
         "" => Err(Message::error(format!("no command given\n\n{}", overview().trim_end()))),
         "-h" | "--help" | "help" => output::print(&overview()).map(|()| true),
         "--version" => output::print(VERSION).map(|()| true),
-        name if let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) => run_tool(tool, args, true),
+        name if let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) => {
+            run_tool(tool, args, Invocation::Subcommand)
+        }
         name => Err(flags::unknown("command", name, TOOLS.iter().map(|tool| tool.name.to_string()))),
     }
 }
 
-fn run_tool(tool: &Tool, args: VecDeque<OsString>, as_subcommand: bool) -> Result<bool> {
+fn run_tool(tool: &Tool, args: VecDeque<OsString>, invocation: Invocation) -> Result<bool> {
+    let has_own_name = invocation == Invocation::OwnName;
     let settings = Settings::parse(tool, args)?;
     match settings.request {
-        Request::Help => output::print(&flags::help(tool, as_subcommand))?,
-        Request::Version if tool.takes_passes && !as_subcommand => output::log(VERSION),
+        Request::Help => output::print(&flags::help(tool, invocation))?,
+        // SPIRV-Tools' `spirv-opt` prints its version on standard error, and scripts look for it there.
+        Request::Version if tool.takes_passes && has_own_name => output::log(VERSION),
         Request::Version => output::print(VERSION)?,
         // A build script that gives these tools a second input has made a mistake, such as leaving out `-o`.
-        Request::Run if settings.inputs.len() > 1 && !as_subcommand && !tool.joins_inputs => {
+        Request::Run if settings.inputs.len() > 1 && has_own_name && !tool.joins_inputs => {
             let name = tool.name;
             return Err(Message::error(format!("spirv-{name} takes one input; 'spirv-hone {name}' takes several")));
         }

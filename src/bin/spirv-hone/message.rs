@@ -1,11 +1,11 @@
 //! Errors and warnings, and how they show where the fault is.
 
 use std::cell::OnceCell;
-use std::io::IsTerminal;
 use std::path::Path;
 
 use spirv_hone::{DisassembleOptions, Error};
 
+use crate::terminal::{Screen, escaped, is_command, shown_path};
 use crate::{input, output};
 
 /// Lines shown on each side of a fault.
@@ -36,13 +36,7 @@ pub struct Message {
     pub place: Place,
     /// The faulty line or instruction among its neighbours, each with its number.
     excerpt: Vec<(usize, String)>,
-}
-
-/// Whether a stream is a terminal whose user wants colour.
-pub fn wants_color(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+    is_printed: bool,
 }
 
 impl Severity {
@@ -57,7 +51,7 @@ impl Severity {
 
 impl Message {
     pub fn new(severity: Severity, text: impl Into<String>) -> Message {
-        Message { severity, text: text.into(), place: Place::Whole, excerpt: Vec::new() }
+        Message { severity, text: text.into(), place: Place::Whole, excerpt: Vec::new(), is_printed: true }
     }
 
     pub fn error(text: impl Into<String>) -> Message {
@@ -71,21 +65,28 @@ impl Message {
         Message { place: Place::Text { line, column }, excerpt, ..Message::error(error.message()) }
     }
 
+    /// The same, but it shows only in the exit status and in JSON.
+    pub fn unprinted(self) -> Message {
+        Message { is_printed: false, ..self }
+    }
+
     pub fn about(self, subject: impl std::fmt::Display) -> Message {
         Message { text: format!("{subject}: {}", self.text), ..self }
     }
 
     /// Writes to standard error. `file` names the input where there are several.
     pub fn print(&self, file: Option<&Path>) {
-        let stream = std::io::stderr();
-        output::log(&self.render(file, stream.is_terminal(), wants_color(&stream)));
+        if self.is_printed {
+            output::log(&self.render(file, Screen::of(&std::io::stderr())));
+        }
     }
 
     /// The first line has the form that scripts and editors know from SPIRV-Tools.
-    fn render(&self, file: Option<&Path>, with_neighbours: bool, color: bool) -> String {
+    fn render(&self, file: Option<&Path>, screen: Screen) -> String {
+        let (with_neighbours, color) = (screen != Screen::None, screen == Screen::Color);
         let paint = |style: &str, text: &str| if color { format!("\x1b[{style}m{text}\x1b[0m") } else { text.into() };
         let style = if self.severity == Severity::Error { "1;31" } else { "1;33" };
-        let (place, focus) = match (self.place, file.map(Path::display)) {
+        let (place, focus) = match (self.place, file.map(shown_path)) {
             (Place::Whole, None) => (String::new(), 0),
             (Place::Whole, Some(file)) => (format!("{file}: "), 0),
             (Place::Text { line, column }, None) => (format!("{line}: {column}: "), line),
@@ -93,7 +94,7 @@ impl Message {
             (Place::Instruction(number), None) => (format!("line {number}: "), number),
             (Place::Instruction(number), Some(file)) => (format!("{file}:{number}: "), number),
         };
-        let mut out = format!("{}: {place}{}\n", paint(style, self.severity.name()), self.text);
+        let mut out = format!("{}: {place}{}\n", paint(style, self.severity.name()), escaped(&self.text));
         let width = (focus + NEIGHBOURS).to_string().len();
         for (number, line) in &self.excerpt {
             match (*number == focus, with_neighbours) {
@@ -115,7 +116,7 @@ impl Message {
     }
 }
 
-/// Finding the lines takes constant time where `lines` iterates over a slice.
+/// The line numbered `focus` and its neighbours, each with its number.
 fn excerpt(lines: impl Iterator<Item = impl AsRef<[u8]>>, focus: usize) -> Vec<(usize, String)> {
     let first = focus.saturating_sub(NEIGHBOURS).max(1);
     (first..=focus + NEIGHBOURS).zip(lines.skip(first - 1).map(|line| shown(line.as_ref()))).collect()
@@ -124,11 +125,12 @@ fn excerpt(lines: impl Iterator<Item = impl AsRef<[u8]>>, focus: usize) -> Vec<(
 /// The start of a line, without control characters.
 fn shown(line: &[u8]) -> String {
     let start = String::from_utf8_lossy(&line[..line.len().min(SHOWN_WIDTH * size_of::<char>())]);
-    start.trim_end().chars().take(SHOWN_WIDTH).map(|c| if c.is_control() { ' ' } else { c }).collect()
+    start.trim_end().chars().take(SHOWN_WIDTH).map(|c| if c.is_control() || is_command(c) { ' ' } else { c }).collect()
 }
 
-/// The validator follows its message with an instruction and its place in the source. This drops that instruction if
-/// it is `listed`, which the excerpt shows. It is another one where the error is positioned at a function.
+/// The validator ends its message with the faulty instruction and its place in the source. This drops the instruction
+/// if it is the same as `listed`, which the excerpt shows. The two differ when an error is reported at the function
+/// that holds the instruction.
 fn without_repeat(message: &str, listed: &[u8]) -> String {
     let Some((text, rest)) = message.split_once("\n  ") else { return message.into() };
     let (instruction, source) = rest.split_at(rest.rfind("\n  at ").unwrap_or(rest.len()));
@@ -189,9 +191,9 @@ mod tests {
         let message = Message::in_text(&error, text.as_bytes());
         let first = "error: 2: 14: 'Shadr' is no known Capability\n";
         let around = "  1 | OpNop\n> 2 | OpCapability Shadr\n    |              ^\n  3 | OpNop\n";
-        assert_eq!(message.render(None, true, false), format!("{first}{around}"));
-        assert_eq!(message.render(None, false, false), format!("{first}  OpCapability Shadr\n"));
-        assert!(message.render(None, true, true).starts_with("\x1b[1;31merror\x1b[0m: 2: 14:"));
+        assert_eq!(message.render(None, Screen::Plain), format!("{first}{around}"));
+        assert_eq!(message.render(None, Screen::None), format!("{first}  OpCapability Shadr\n"));
+        assert!(message.render(None, Screen::Color).starts_with("\x1b[1;31merror\x1b[0m: 2: 14:"));
     }
 
     #[test]

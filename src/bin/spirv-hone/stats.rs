@@ -56,14 +56,14 @@ impl Stats {
         out
     }
 
-    pub fn json(&self, with_passes: bool) -> Value {
+    pub fn sizes_json(&self) -> Value {
         let pair = |[before, after]: [usize; 2]| json!({ "before": before, "after": after });
-        let mut value = json!({ "bytes": pair(self.bytes), "instructions": pair(self.instructions) });
-        if with_passes {
-            let pass = |(name, runs, time): &(_, _, Duration)| json!({ "name": name, "runs": runs, "seconds": time.as_secs_f64() });
-            value["passes"] = self.passes.iter().map(pass).collect();
-        }
-        value
+        json!({ "bytes": pair(self.bytes), "instructions": pair(self.instructions) })
+    }
+
+    pub fn passes_json(&self) -> Value {
+        let passes = self.passes.iter();
+        passes.map(|(name, runs, time)| json!({ "name": name, "runs": runs, "seconds": time.as_secs_f64() })).collect()
     }
 }
 

@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::batch::{Outcome, Task};
+use crate::batch::{Outcome, Scope, Task};
 use crate::flags::Settings;
 use crate::message::{Message, Place, Result};
 use crate::output;
 use crate::stats::Stats;
+use crate::terminal::escaped;
 
-pub fn report(settings: &Settings, tasks: &[Task], outcomes: &[Outcome], is_batch: bool, time: Duration) -> Result<()> {
+pub fn report(settings: &Settings, tasks: &[Task], outcomes: &[Outcome], scope: Scope, time: Duration) -> Result<()> {
+    let is_batch = scope == Scope::Batch;
     let files = || tasks.iter().zip(outcomes);
     let failed = outcomes.iter().filter(|outcome| !outcome.is_ok()).count();
     let mut total = None;
@@ -29,10 +31,11 @@ pub fn report(settings: &Settings, tasks: &[Task], outcomes: &[Outcome], is_batc
     let text = if settings.json {
         let mut summary = json!({ "files": count, "ok": count - failed, "failed": failed, "seconds": seconds });
         if let Some(total) = total {
-            summary["stats"] = total.json(settings.stats);
+            summary["stats"] = stats_json(settings, &total);
         }
-        let files: Value = files().map(|(task, outcome)| file_json(task, outcome, settings.stats)).collect();
-        format!("{:#}\n", json!({ "files": files, "summary": summary }))
+        let files: Value = files().map(|(task, outcome)| file_json(settings, task, outcome)).collect();
+        // JSON itself escapes only the ASCII controls.
+        escaped(&format!("{:#}\n", json!({ "files": files, "summary": summary })))
     } else if let Some(total) = total.filter(|_| settings.stats) {
         total.table()
     } else {
@@ -45,14 +48,22 @@ pub fn report(settings: &Settings, tasks: &[Task], outcomes: &[Outcome], is_batc
     output::print(&text)
 }
 
-fn file_json(task: &Task, outcome: &Outcome, with_passes: bool) -> Value {
+fn file_json(settings: &Settings, task: &Task, outcome: &Outcome) -> Value {
     let messages: Value = outcome.messages.iter().map(message_json).collect();
     let mut value = json!({ "input": task.input.to_string_lossy(), "ok": outcome.is_ok(), "messages": messages });
     if let Some(output) = task.output.as_ref().filter(|_| outcome.is_ok()) {
         value["output"] = output.to_string_lossy().into();
     }
     if let Some(stats) = outcome.stats.as_ref().filter(|_| outcome.is_ok()) {
-        value["stats"] = stats.json(with_passes);
+        value["stats"] = stats_json(settings, stats);
+    }
+    value
+}
+
+fn stats_json(settings: &Settings, stats: &Stats) -> Value {
+    let mut value = stats.sizes_json();
+    if settings.stats {
+        value["passes"] = stats.passes_json();
     }
     value
 }

@@ -10,6 +10,7 @@ use spirv_hone::{AssembleOptions, TargetEnv};
 
 use crate::message::{Message, Result};
 use crate::output::is_stream;
+use crate::terminal::shown_path;
 
 pub const FORMS: &str =
     "An input is a binary in either byte order, assembly, hexadecimal words or bytes, or a C array.";
@@ -55,11 +56,11 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read =
         if is_stream(path) { std::io::stdin().read_to_end(&mut bytes).map(|_| bytes) } else { std::fs::read(path) };
-    read.map_err(|error| Message::error(format!("cannot read {}: {error}", path.display())))
+    read.map_err(|error| Message::error(format!("cannot read {}: {error}", shown_path(path))))
 }
 
 pub fn read_text(path: &Path) -> Result<String> {
-    Ok(String::from_utf8_lossy(&text::decode(read_bytes(path)?)?).into())
+    Ok(String::from_utf8_lossy(&text::decode(&read_bytes(path)?)?).into())
 }
 
 /// The module's words, in this machine's byte order.
@@ -74,7 +75,7 @@ pub fn read_module(path: &Path, assembly: &Assembly) -> Result<Vec<u32>> {
     if !bytes.is_empty() && [MAGIC.to_le_bytes(), MAGIC.to_be_bytes()].iter().any(|magic| magic.starts_with(&bytes)) {
         return Err(is("cut short inside its magic number"));
     }
-    let text = text::decode(bytes)?;
+    let text = text::decode(&bytes)?;
     match text.trim_ascii() {
         [] => Err(is("empty")),
         start if byte_order(start).is_some() => Err(is("a binary that was damaged by being saved as text")),
@@ -97,7 +98,8 @@ fn byte_order(bytes: &[u8]) -> Option<fn([u8; 4]) -> u32> {
     [u32::from_le_bytes as fn(_) -> _, u32::from_be_bytes].into_iter().find(|read| read(first) == MAGIC)
 }
 
-/// Where each instruction starts. The last offset is the module's end, or that of an instruction that cannot be.
+/// Where each instruction starts. The last offset is the module's end, or the start of the first instruction whose
+/// length is 0 or runs past that end.
 pub fn instruction_offsets(words: &[u32]) -> impl Iterator<Item = usize> {
     let next = |&at: &usize| Some(at + (*words.get(at)? as usize >> 16)).filter(|&end| end > at && end <= words.len());
     std::iter::successors((words.len() >= HEADER_WORDS).then_some(HEADER_WORDS), next)

@@ -1,28 +1,28 @@
 //! Text as editors and shells save it, to UTF-8 with LF line ends.
 
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
 use crate::message::{Message, Result};
 
-/// Bytes that are not UTF-16 pass through as they are, because a module's strings can hold any.
-pub fn decode(bytes: Vec<u8>) -> Result<Vec<u8>> {
-    let mut text = match bytes[..] {
-        [0xFF, 0xFE, ..] | [1..0x80, 0, 1..0x80, 0, ..] => from_utf16(&bytes, u16::from_le_bytes)?,
-        [0xFE, 0xFF, ..] | [0, 1..0x80, 0, 1..0x80, ..] => from_utf16(&bytes, u16::from_be_bytes)?,
-        _ => bytes,
+pub fn decode(bytes: &[u8]) -> Result<Vec<u8>> {
+    // The library knows UTF-16 only by its byte order mark, which `iconv -t UTF-16LE` and Python's codec leave out.
+    let unless_marked = match bytes {
+        [1..0x80, 0, 1..0x80, 0, ..] => UTF_16LE,
+        [0, 1..0x80, 0, 1..0x80, ..] => UTF_16BE,
+        _ => UTF_8,
     };
-    if text.starts_with("\u{FEFF}".as_bytes()) {
-        text.drain(..3);
+    let (decoded, encoding, is_malformed) = unless_marked.decode(bytes);
+    let mut text = match is_malformed {
+        false => decoded.as_bytes(),
+        // A module's strings can hold any bytes, and its disassembly must assemble to the same ones.
+        true if encoding == UTF_8 => bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes),
+        true => return Err(Message::error("the input starts as UTF-16 text, but is cut short or damaged")),
+    };
+    // A C string ends with a zero byte, and a DOS file with Ctrl+Z.
+    while let [rest @ .., 0 | 0x1A] = text {
+        text = rest;
     }
-    // A C string's end, and DOS's.
-    while text.pop_if(|byte| matches!(byte, 0 | 0x1A)).is_some() {}
-    Ok(unify_line_ends(text))
-}
-
-fn from_utf16(bytes: &[u8], read: fn([u8; 2]) -> u16) -> Result<Vec<u8>> {
-    let (units, odd) = bytes.as_chunks();
-    match char::decode_utf16(units.iter().copied().map(read)).collect::<std::result::Result<String, _>>() {
-        Ok(text) if odd.is_empty() => Ok(text.into_bytes()),
-        _ => Err(Message::error("the input starts as UTF-16 text, but is cut short or damaged")),
-    }
+    Ok(unify_line_ends(text.to_vec()))
 }
 
 /// In a file that has bare LFs, a CR inside a string was put there by the shader's source, and stays.

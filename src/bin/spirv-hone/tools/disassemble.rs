@@ -1,10 +1,13 @@
 //! `spirv-dis`.
 
+use spirv_hone::{DisassembleOptions, disassemble_bytes};
+
 use super::Tool;
 use crate::batch::{self, Job};
 use crate::flags::{Flag, OUTPUT, Settings, switch};
-use crate::message::{Listing, Result, wants_color};
+use crate::message::{Listing, Result};
 use crate::output::is_stream;
+use crate::terminal::{Screen, escaped, is_command};
 
 pub const TOOL: Tool = Tool {
     name: "dis",
@@ -38,11 +41,25 @@ const FLAGS: &[Flag] = &[
 fn run(settings: &Settings) -> Result<bool> {
     let mut options = settings.disassemble.clone();
     (options.indent, options.friendly_names) = (!settings.no_indent, !settings.raw_id);
-    let may_color = !settings.no_color && settings.output.as_deref().is_none_or(is_stream);
-    options.color = may_color && (options.color || wants_color(&std::io::stdout()));
+    let is_printed = settings.output.as_deref().is_none_or(is_stream);
+    let screen = if is_printed { Screen::of(&std::io::stdout()) } else { Screen::None };
+    options.color = is_printed && !settings.no_color && (options.color || screen == Screen::Color);
     let convert = &|words: &[u32], _: &mut _| {
-        spirv_hone::disassemble_bytes(words, &options).map_err(|error| Listing::new(words).explain(&error))
+        let text =
+            if screen == Screen::None { disassemble_bytes(words, &options) } else { for_terminal(words, &options) };
+        text.map_err(|error| Listing::new(words).explain(&error))
     };
     let job = Job { reads: "spv", writes: Some("spvasm"), default_output: Some("-"), forces_env: false, convert };
     batch::run(settings, &job)
+}
+
+/// A module whose strings would act on the terminal is shown with them escaped. That would escape colours too.
+fn for_terminal(words: &[u32], options: &DisassembleOptions) -> spirv_hone::Result<Vec<u8>> {
+    let mut plain = options.clone();
+    plain.color = false;
+    let bytes = disassemble_bytes(words, &plain)?;
+    match str::from_utf8(&bytes) {
+        Ok(text) if !text.replace("\r\n", "").contains(is_command) => disassemble_bytes(words, options),
+        _ => Ok(escaped(&String::from_utf8_lossy(&bytes)).into()),
+    }
 }

@@ -24,5 +24,14 @@ pub struct Tool {
     pub run: fn(&Settings) -> Result<bool>,
 }
 
+/// How the command line picked a tool.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Invocation {
+    /// As in `spirv-opt`.
+    OwnName,
+    /// As in `spirv-hone opt`.
+    Subcommand,
+}
+
 pub const TOOLS: &[Tool] =
     &[optimize::TOOL, validate::TOOL, assemble::TOOL, disassemble::TOOL, link::TOOL, specialize::TOOL];

@@ -11,6 +11,7 @@ use crate::flags::{Flag, OUTPUT, Settings, number, read_config, switch, value};
 use crate::message::{Listing, Message, Result, Severity};
 use crate::output::module_bytes;
 use crate::stats::Stats;
+use crate::terminal::ListingStream;
 
 pub const TOOL: Tool = Tool {
     name: "opt",
@@ -74,7 +75,7 @@ fn optimize(
     words: &[u32],
     outcome: &mut Outcome,
 ) -> Result<Vec<u8>> {
-    let (mut modules, mut times) = (stderr(), stderr());
+    let (mut modules, mut times) = (ListingStream, stderr());
     let mut report = Report::new(
         settings.print_all.then_some(&mut modules as &mut dyn Write),
         settings.time_report.then_some(&mut times as &mut dyn Write),
