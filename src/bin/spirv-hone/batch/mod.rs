@@ -2,14 +2,13 @@
 
 mod clashes;
 mod plan;
+mod progress;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
-
-use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::flags::{self, Flag, Settings, switch, value};
 use crate::input::{self, Assembly};
@@ -111,8 +110,7 @@ fn in_parallel(settings: &Settings, tasks: &[Task], perform: impl Fn(&Task) -> O
     // These reports are written as the passes run, so two files' would mix.
     let is_verbose = settings.print_all || settings.time_report;
     let cores = settings.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-    let bar = if is_verbose { ProgressBar::hidden() } else { ProgressBar::new(tasks.len() as u64) };
-    bar.set_style(ProgressStyle::with_template("{bar:40} {pos}/{len} files").expect("the template is valid"));
+    let bar = (!is_verbose).then(|| progress::bar(tasks.len()));
     let (next, outcomes) = (AtomicUsize::new(0), tasks.iter().map(|_| OnceLock::new()).collect::<Vec<_>>());
     let work = || {
         while let at = next.fetch_add(1, Ordering::Relaxed)
@@ -122,7 +120,7 @@ fn in_parallel(settings: &Settings, tasks: &[Task], perform: impl Fn(&Task) -> O
                 output::log(&format!("; {}\n", shown_path(&task.input)));
             }
             outcomes[at].get_or_init(|| perform(task));
-            bar.inc(1);
+            bar.iter().for_each(|bar| bar.inc(1));
         }
     };
     output::signals::watch();
@@ -133,6 +131,6 @@ fn in_parallel(settings: &Settings, tasks: &[Task], perform: impl Fn(&Task) -> O
         }
         work();
     });
-    bar.finish_and_clear();
+    bar.iter().for_each(|bar| bar.finish_and_clear());
     outcomes.into_iter().filter_map(OnceLock::into_inner).collect()
 }

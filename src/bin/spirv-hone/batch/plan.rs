@@ -86,7 +86,10 @@ fn files_under(root: &Path, extension: &str, skipped: Option<&Path>) -> Vec<(Pat
                 }
                 // What cannot be listed counts as an input, which fails with the reason.
                 Some(path) => paths.push(path.into()),
-                None => paths.push(root.into()),
+                None => {
+                    warn(root, &format!("a link or a folder in it cannot be entered: {error}"));
+                    paths.push(root.into());
+                }
             },
         }
     }
