@@ -4,30 +4,30 @@
 
 mod analysis;
 mod binary;
+mod edit;
 mod env;
 mod error;
 mod ffi;
 mod grammar;
-mod graph;
 mod ir;
 mod link;
 mod number;
 mod optimizer;
 mod passes;
+mod pipeline;
 mod report;
 #[cfg(feature = "rspirv")]
 pub mod rspirv;
-mod spare;
 mod specializer;
+mod support;
 mod text;
-mod transform;
 mod validate;
 
 pub use env::TargetEnv;
 pub use error::{Error, ErrorKind, Position, Result};
 pub use link::{LinkOptions, link};
 pub use optimizer::{Event, Optimizer, OptimizerOptions, Snapshot};
-pub use passes::{PassInfo, passes};
+pub use pipeline::{PassInfo, passes};
 pub use report::Report;
 pub use specializer::{MapEntry, Specializer};
 pub use text::{AssembleOptions, DisassembleOptions, assemble, disassemble, disassemble_bytes};

@@ -2,8 +2,9 @@
 
 use crate::binary::Module;
 use crate::ir::{Ir, Nops};
-use crate::passes::{Run, Schedule};
-use crate::transform::engines::Engines;
+use crate::passes::Run;
+use crate::pipeline::Schedule;
+use crate::pipeline::engines::Engines;
 use crate::validate::{read_valid, validate};
 use crate::{Error, ErrorKind, Result, TargetEnv, ValidatorOptions};
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use crate::binary::Module;
 use crate::grammar::Op;
 use crate::ir::{Inst, Ir, Nops};
-use crate::transform::dead::globals::Keep;
-use crate::transform::engines::Engines;
-use crate::transform::pipeline::{Goal, Pipeline, sweep_module};
-use crate::transform::spec_constants;
+use crate::passes::dead::globals::Keep;
+use crate::passes::values::spec_constants;
+use crate::pipeline::engines::Engines;
+use crate::pipeline::fused::{Goal, Pipeline, sweep_module};
 use crate::validate::read_valid;
 use crate::{Error, ErrorKind, OptimizerOptions, Result, TargetEnv};
 
@@ -117,7 +117,7 @@ impl Specializer {
 
 fn finish(mut ir: Box<Ir>, mut engines: Box<Engines>, max_id_bound: u32) -> Result<Vec<u32>> {
     sweep_module(&mut ir, &mut engines, KEEP)?;
-    crate::passes::finish(&mut ir, &mut engines)?;
+    crate::passes::finish::finish(&mut ir, &mut engines.phi_order)?;
     engines.give_back(&ir);
     let (words, bound) = (ir.write(Nops::Skip), ir.header.bound);
     ir.give_back();

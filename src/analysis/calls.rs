@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use crate::grammar::Op;
-use crate::graph::{Graph, Search};
 use crate::ir::{Func, Ir, Section};
-use crate::spare::{Spare, refill, shelve};
+use crate::support::graph::{Graph, Search};
+use crate::support::spare::{Spare, refill, shelve};
 
 #[derive(Default)]
 pub struct CallGraph {
@@ -82,4 +82,9 @@ impl CallGraph {
 /// Only the instructions that the optimizer does not understand can take a function as an operand.
 fn may_name_function(op: Op) -> bool {
     super::effects::of_op(op) == super::effects::Effect::Opaque && !op.is_ext_inst()
+}
+
+/// Whether the module is one function, which needs no call graph.
+pub fn is_one_entry_point(ir: &Ir) -> bool {
+    ir.functions().nth(1).is_none() && ir.entry_points().next().is_some()
 }

@@ -1,5 +1,6 @@
 //! Facts about the IR that transforms share. The control-flow graph is in `ir`, which caches it.
 
+pub mod branches;
 pub mod calls;
 pub mod effects;
 pub mod floats;

@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 
 use crate::grammar::Op;
 use crate::ir::{Cfg, Func, Id, Inst, Ir, SideTable};
-use crate::spare::refill;
+use crate::support::spare::refill;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Fact<T> {

@@ -3,8 +3,8 @@
 use super::effects::{Effect, effect};
 use super::pointers::{self, Memory, MemoryKinds};
 use crate::grammar::{Decoration, Op, StorageClass};
-use crate::graph::NONE;
 use crate::ir::{Cfg, Id, Ir};
+use crate::support::graph::NONE;
 
 /// A value that depends on more than this many counts as varying.
 const MAX_VALUES: usize = 64;

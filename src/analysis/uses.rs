@@ -1,7 +1,7 @@
 //! Who uses each id, as a picture of the module at one moment. The hot passes do without it.
 
-use crate::graph::Graph;
 use crate::ir::{Id, Inst, Ir};
+use crate::support::graph::Graph;
 
 /// Names and decorations are not users of their target; everything else that mentions an id is, as a result type too.
 pub struct Uses {

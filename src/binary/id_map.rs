@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Id;
-use crate::spare::refill;
+use crate::support::spare::refill;
 
 /// Every id maps to `T::default()` until it is set.
 #[derive(Clone, Debug, Default)]

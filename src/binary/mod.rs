@@ -13,7 +13,7 @@ mod string;
 use std::borrow::Cow;
 
 use crate::grammar::{ExtSet, Kind, Op};
-use crate::spare::{Spare, shelve};
+use crate::support::spare::{Spare, shelve};
 
 pub use id_map::IdMap;
 pub use operands::{Definitions, classify, set_bits};

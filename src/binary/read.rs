@@ -7,7 +7,7 @@ use super::shape::Shape;
 use super::{HEADER_WORDS, Header, Id, Inst, Module, Tables, classify, decode_string};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{ExtSet, Kind, LATEST_VERSION, MAGIC, Op, version};
-use crate::spare::Spare;
+use crate::support::spare::Spare;
 
 fn malformed<T>(message: String) -> Result<T> {
     Err(Error::new(ErrorKind::InvalidBinary, message))

@@ -6,7 +6,7 @@ use std::io::Write;
 use super::boundary::{Owned, array, module, null};
 use super::context::{call, spv_const_context};
 use super::diagnostic::{Source, spv_diagnostic, spv_result_t};
-use crate::spare;
+use crate::support::spare;
 use crate::text::disassemble_bytes;
 use crate::{AssembleOptions, DisassembleOptions, Error, ErrorKind, Result, assemble};
 

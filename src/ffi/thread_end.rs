@@ -108,7 +108,7 @@ mod tests {
     use std::ffi::c_void;
     use std::sync::Arc;
 
-    use crate::spare::{Spare, shelve};
+    use crate::support::spare::{Spare, shelve};
 
     #[derive(Default)]
     struct Tables(Arc<()>);

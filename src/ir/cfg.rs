@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{Func, Id, Ir};
 use crate::grammar::Op;
-use crate::graph::{Dominators, Graph, NONE};
-use crate::spare::refill;
+use crate::support::graph::{Dominators, Graph, NONE};
+use crate::support::spare::refill;
 
 /// Where a block stands among the constructs. Each field is a block's number, or [`NONE`].
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,7 @@
 
 use super::{Id, Inst, Ir, Section};
 use crate::grammar::Op;
-use crate::spare::refill;
+use crate::support::spare::refill;
 
 /// A hash set of instructions by opcode, type and operands. It compares with the module as it is now, so an entry
 /// that has been changed or removed just never matches.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Cfg, Function, Id, InstSet, Ir};
 use crate::binary::Header;
-use crate::spare::{Spare, shelve};
+use crate::support::spare::{Spare, shelve};
 
 /// How many unused graphs, and how many lists of blocks, are kept.
 const MAX_UNUSED: usize = 8;

@@ -4,7 +4,7 @@
 use super::cfg::Place;
 use super::{Cfg, Inst, Ir};
 use crate::grammar::{Capability, Op};
-use crate::graph::NONE;
+use crate::support::graph::NONE;
 
 impl Ir {
     pub(super) fn may_have_loose_merges(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{Data, Id, Inst, Ir, Location, Section};
 use crate::grammar::{MAGIC, Op, ShaderDebugInfo};
-use crate::spare::Spare;
+use crate::support::spare::Spare;
 
 /// Up to this many operands are copied in one move, and the excess is dropped.
 const STRIDE: usize = 8;

@@ -33,7 +33,7 @@ mod prelude {
         AddressingModel, BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, ExtSet, Kind, MemoryModel, Op,
         StorageClass, version,
     };
-    pub(super) use crate::graph::NONE;
+    pub(super) use crate::support::graph::NONE;
 }
 
 /// Checks a module against the specification's rules for `env`, and reports the first that it breaks.

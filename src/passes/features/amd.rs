@@ -10,7 +10,7 @@ use crate::grammar::{
 };
 use crate::ir::{Id, Inst, Ir, Section};
 use crate::passes::Run;
-use crate::transform::interface;
+use crate::passes::interface::lists;
 
 const SETS: [ExtSet; 3] = [ExtSet::AmdShaderBallot, ExtSet::AmdGcnShader, ExtSet::AmdTrinaryMinMax];
 
@@ -28,7 +28,7 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
         }
     }
     if !rewriter.builtins.is_empty() {
-        interface::complete(ir);
+        lists::complete(ir);
     }
 
     for set in SETS {

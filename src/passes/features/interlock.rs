@@ -7,9 +7,9 @@
 use crate::analysis::calls::CallGraph;
 use crate::error::Result;
 use crate::grammar::{ExecutionModel, Op};
-use crate::graph::Graph;
 use crate::ir::{Func, Id, Inst, Ir};
 use crate::passes::Run;
+use crate::support::graph::Graph;
 
 const BEGIN: Op = Op::BeginInvocationInterlockEXT;
 const END: Op = Op::EndInvocationInterlockEXT;

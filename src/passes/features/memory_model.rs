@@ -4,15 +4,15 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::{is_chain, root};
+use crate::edit::masks::{self, Mask};
 use crate::error::Result;
 use crate::grammar::{
     AddressingModel, Capability, Class, Decoration, ExecutionModel, Glsl, Kind, MemoryModel, MemorySemantics, Op,
     Scope, StorageClass,
 };
-use crate::graph::Graph;
 use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
 use crate::passes::Run;
-use crate::passes::masks::{self, Mask};
+use crate::support::graph::Graph;
 
 const ORDERINGS: u32 = MemorySemantics::Acquire
     | MemorySemantics::Release

@@ -14,8 +14,8 @@ use super::{Action, Run, action};
 use crate::analysis::calls::CallGraph;
 use crate::error::Result;
 use crate::grammar::{Capability, ExecutionMode, ExecutionModel, Op};
-use crate::graph::NONE;
 use crate::ir::{Func, Id, Inst, Ir, Section};
+use crate::support::graph::NONE;
 
 const RECONVERGENCE: &str = "SPV_KHR_maximal_reconvergence";
 

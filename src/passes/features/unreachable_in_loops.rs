@@ -2,9 +2,9 @@
 
 use crate::error::Result;
 use crate::grammar::Op;
-use crate::graph::NONE;
 use crate::ir::{Func, Id, Ir};
 use crate::passes::Run;
+use crate::support::graph::NONE;
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     for func in ir.bodies() {

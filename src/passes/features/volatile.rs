@@ -6,10 +6,11 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::calls::CallGraph;
 use crate::analysis::pointers::root;
+use crate::edit::masks;
 use crate::error::Result;
 use crate::grammar::{BuiltIn, Capability, Decoration, ExecutionModel, MemoryAccess, Op};
 use crate::ir::{Id, Inst, Ir};
-use crate::passes::{Run, masks};
+use crate::passes::Run;
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let calls = CallGraph::new(ir);

@@ -1,6 +1,7 @@
 //! Passes over the inputs and outputs of a pipeline stage.
 
 pub mod components;
+pub mod lists;
 pub mod liveness;
 mod locations;
 pub mod split;
@@ -9,14 +10,14 @@ use super::Run;
 use crate::error::Result;
 use crate::grammar::{Decoration, ExecutionModel, Op, StorageClass};
 use crate::ir::{Id, Ir, Section};
-use crate::transform::interface::{self, is_decorated};
+use lists::is_decorated;
 
 pub fn remove_unused_variables(ir: &mut Ir, run: &mut Run) -> Result<()> {
     if run.preserve_interface {
         run.warn("unused variables stay listed, as the interface is to be preserved");
-        interface::complete(ir);
+        lists::complete(ir);
     } else {
-        interface::trim(ir);
+        lists::trim(ir);
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Passes over what describes the code and does not run: ids, names, decorations and debug information.
 
 pub mod canonical_ids;
+pub mod duplicates;
 pub mod strip;
 
 use super::Run;

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::pointers::{Memory, MemoryKinds, is_chain, root};
+use crate::edit::copy_value::Copier;
 use crate::error::Result;
 use crate::grammar::{Op, StorageClass};
 use crate::ir::{Id, Inst, Ir};
 use crate::passes::Run;
-use crate::transform::copy_value::Copier;
 
 pub fn fix(ir: &mut Ir, run: &mut Run) -> Result<()> {
     if ir.has_physical_addresses() {

@@ -3,17 +3,21 @@
 pub mod bindings;
 pub mod call_arguments;
 pub mod combine_samplers;
+pub mod interpolants;
+pub mod multidim_arrays;
+pub mod robust_access;
 pub mod split_descriptors;
 pub mod split_samplers;
+pub mod storage_class;
 pub mod struct_packing;
+pub mod texel_pointers;
 pub mod untyped;
 pub mod variable_index;
 
 use super::Run;
 use crate::error::Result;
 use crate::ir::{Id, Inst, Ir};
-use crate::transform::multidim_arrays::{PartialChains, flatten_with};
-use crate::transform::{interpolants, storage_class};
+use multidim_arrays::{PartialChains, flatten_with};
 
 pub fn fix_storage_class(ir: &mut Ir, _: &mut Run) -> Result<()> {
     storage_class::fix(ir);

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::pointers::Path;
+use crate::edit::masks::Mask;
 use crate::error::Result;
 use crate::grammar::{
     Capability, CooperativeMatrixLayout, Decoration, Glsl, MemoryAccess, Op, ShaderDebugInfo, StorageClass,
 };
 use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
 use crate::passes::Run;
-use crate::passes::masks::Mask;
 
 /// The pointee of each pointer type that is being converted.
 type Pointees = SideTable<Id>;

@@ -8,12 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bindings::descriptors;
 use crate::analysis::pointers::is_chain;
+use crate::edit::control::empty_loop_header;
+use crate::edit::handles::localize_sampled_images;
 use crate::error::Result;
 use crate::grammar::{Op, SelectionControl, StorageClass};
 use crate::ir::{Func, Id, Inst, Ir};
 use crate::passes::Run;
-use crate::transform::control::empty_loop_header;
-use crate::transform::control::repair::localize_sampled_images;
 
 /// The instructions that one run may add.
 const MAX_GROWTH: usize = 1 << 19;

@@ -1,10 +1,10 @@
 //! Joins an access chain with the one that gives its base.
 
+use super::fold::Folder;
 use crate::error::Result;
 use crate::grammar::{AddressingModel, Decoration, Op};
 use crate::ir::{Id, Inst, Ir, Marks};
 use crate::passes::Run;
-use crate::transform::fold::Folder;
 
 /// The specification's limit on the indexes of one chain.
 const MAX_INDEXES: usize = 255;

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
+use super::fold::Folder;
+use super::spec_constants;
 use crate::error::Result;
 use crate::ir::{Inst, Ir};
 use crate::passes::{Action, Run, action};
 use crate::text::{NumberType, parse_number};
-use crate::transform::fold::Folder;
-use crate::transform::spec_constants;
 
 pub fn freeze(ir: &mut Ir, _: &mut Run) -> Result<()> {
     spec_constants::freeze(ir);

@@ -1,7 +1,7 @@
 //! A block comes after its dominators, and a definition dominates its uses.
 
 use super::{block_named, label, name};
-use crate::graph::Dominators;
+use crate::support::graph::Dominators;
 use crate::validate::prelude::*;
 use crate::validate::structure::Uses;
 

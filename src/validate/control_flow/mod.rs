@@ -14,8 +14,8 @@ pub use branches::Declarations;
 
 use super::prelude::*;
 use super::structure::Uses;
-use crate::graph::{Dominators, Graph};
-use crate::spare::{Spare, refill, shelve};
+use crate::support::graph::{Dominators, Graph};
+use crate::support::spare::{Spare, refill, shelve};
 
 /// The merge block and the continue target that a block declares, or `NONE`.
 #[derive(Clone, Copy)]

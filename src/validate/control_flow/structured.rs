@@ -7,8 +7,8 @@
 
 use super::switches::Switches;
 use super::{Cfg, label, name, terminator};
-use crate::graph::{Dominators, Graph, Search};
-use crate::spare::{Spare, refill, shelve};
+use crate::support::graph::{Dominators, Graph, Search};
+use crate::support::spare::{Spare, refill, shelve};
 use crate::validate::prelude::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

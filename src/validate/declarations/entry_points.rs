@@ -2,7 +2,7 @@
 
 use crate::grammar::ExecutionMode::*;
 use crate::grammar::ExecutionModel::*;
-use crate::graph::Search;
+use crate::support::graph::Search;
 use crate::validate::prelude::*;
 
 /// The groups of modes that exclude each other under a model, and whether one of each group must be there.

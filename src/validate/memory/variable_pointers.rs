@@ -3,7 +3,7 @@
 use super::chains::{Chain, select};
 use super::is_logical_pointer;
 use super::logical_pointers::{Source, source};
-use crate::graph::Graph;
+use crate::support::graph::Graph;
 use crate::validate::prelude::*;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

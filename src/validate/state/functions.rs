@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Validator;
 use crate::binary::{Id, Inst, string_len};
 use crate::grammar::Op;
-use crate::graph::NONE;
+use crate::support::graph::NONE;
 use crate::validate::report::verbatim;
 
 #[derive(Clone, Debug)]

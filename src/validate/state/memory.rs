@@ -5,8 +5,8 @@ use std::mem::take;
 use super::functions::Place;
 use super::{Block, Decorated, EntryPoint, Function, IdFacts, Type, Validator};
 use crate::binary::{IdMap, Inst};
-use crate::graph::Graph;
-use crate::spare::{Spare, emptied, shelve};
+use crate::support::graph::Graph;
+use crate::support::spare::{Spare, emptied, shelve};
 
 /// The lists are empty.
 #[derive(Default)]

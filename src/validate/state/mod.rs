@@ -29,8 +29,8 @@ use super::report::Reports;
 use crate::TargetEnv;
 use crate::binary::{Id, IdMap, Inst, Module};
 use crate::grammar::{AddressingModel, Class, ExtSet, OPS, Op, table};
-use crate::graph::{Graph, NONE};
-use crate::spare::Spare;
+use crate::support::graph::{Graph, NONE};
+use crate::support::spare::Spare;
 
 /// Places in the validator's tables. Place 0 of `types` is no type.
 #[derive(Clone, Copy, Default)]

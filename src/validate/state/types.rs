@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::Validator;
 use crate::binary::{Id, Inst};
 use crate::grammar::{FPEncoding, Op, StorageClass};
-use crate::graph::NONE;
+use crate::support::graph::NONE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scalar {

@@ -1,0 +1,7 @@
+//! Inlining, and the single exit that it needs.
+
+mod dominance;
+pub mod inline;
+mod locations;
+pub mod named;
+pub mod returns;

@@ -1,0 +1,6 @@
+//! Passes that reshape control flow.
+
+pub mod branches;
+pub mod if_convert;
+pub mod merge_blocks;
+pub mod named;

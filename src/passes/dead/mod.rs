@@ -1,0 +1,10 @@
+//! Passes that remove what cannot affect a shader's results.
+
+pub mod code;
+pub mod functions;
+pub mod globals;
+mod lanes;
+pub mod members;
+pub mod named;
+mod unread;
+pub mod variables;

@@ -1,0 +1,20 @@
+//! What follows every pass that changes the code: it restores what validators and SPIRV-Cross count on.
+
+mod invocation_indexes;
+mod negative_indexes;
+mod phi_order;
+
+pub use phi_order::PhiOrder;
+
+use crate::edit::handles::localize_sampled_images;
+use crate::error::Result;
+use crate::ir::Ir;
+
+/// Leaves the module settled.
+pub fn finish(ir: &mut Ir, phi_order: &mut PhiOrder) -> Result<()> {
+    localize_sampled_images(ir);
+    negative_indexes::mend(ir);
+    invocation_indexes::mend(ir);
+    phi_order.run(ir);
+    ir.settle()
+}

@@ -1,0 +1,9 @@
+//! Passes that turn variables into values.
+
+pub mod choices;
+pub mod copies;
+pub mod named;
+pub mod privates;
+pub mod split;
+pub mod ssa;
+pub mod variables;

@@ -1,0 +1,74 @@
+//! The engines' scratch space, which passes share and a thread keeps.
+
+use crate::analysis::pointers::MemoryKinds;
+use crate::ir::Ir;
+use crate::passes::calls::inline::Inliner;
+use crate::passes::control::branches::Branches;
+use crate::passes::dead::code::DeadCode;
+use crate::passes::dead::globals::DeadGlobals;
+use crate::passes::dead::members::DeadMembers;
+use crate::passes::finish::PhiOrder;
+use crate::passes::locals::copies::Copies;
+use crate::passes::locals::split::Splitter;
+use crate::passes::locals::ssa::Ssa;
+use crate::passes::loops::unroll::Unroller;
+use crate::passes::values::ccp::Ccp;
+use crate::passes::values::fold::Folder;
+use crate::passes::values::number::Numbering;
+use crate::support::spare::{Spare, shelve};
+
+#[derive(Default)]
+pub struct Engines {
+    /// [`Folder::start`] comes before its use.
+    pub folder: Folder,
+    pub kinds: MemoryKinds,
+    pub inliner: Inliner,
+    pub splitter: Splitter,
+    pub ssa: Ssa,
+    pub numbering: Numbering,
+    pub ccp: Ccp,
+    pub copies: Copies,
+    pub branches: Branches,
+    pub dead_code: DeadCode,
+    pub dead_globals: DeadGlobals,
+    pub dead_members: DeadMembers,
+    pub unroller: Unroller,
+    pub phi_order: PhiOrder,
+    /// The largest [`Ir::size`] that they have served in this call.
+    size: usize,
+}
+
+shelve!(Option<Box<Engines>>);
+
+impl Engines {
+    /// The thread's own, which [`Engines::start`] makes ready.
+    pub fn borrow() -> Box<Engines> {
+        <Option<Box<Engines>> as Spare>::take().unwrap_or_default()
+    }
+
+    pub fn give_back(mut self: Box<Engines>, ir: &Ir) {
+        self.note_size(ir);
+        let size = std::mem::take(&mut self.size);
+        Some(self).keep(size);
+    }
+
+    /// Renews the budgets, and forgets what was learnt in an earlier pass. Each engine clears its tables as it runs.
+    pub fn start(&mut self, ir: &Ir) {
+        self.note_size(ir);
+        self.kinds.clear();
+        self.splitter.start();
+        self.ssa.start();
+        self.copies.start();
+        self.unroller.start();
+    }
+
+    /// For when a variable has changed its class or its qualifiers.
+    pub fn forget_memory(&mut self) {
+        self.kinds.clear();
+        self.folder.memory.clear();
+    }
+
+    pub fn note_size(&mut self, ir: &Ir) {
+        self.size = self.size.max(ir.size());
+    }
+}

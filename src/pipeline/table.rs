@@ -1,0 +1,225 @@
+//! Every flag, with its help and what it runs. `--help` and `docs/passes.md` come from here.
+
+use super::{Body, PassInfo, recipes};
+use crate::passes::resources::split_descriptors::{self, Split};
+use crate::passes::{
+    Parse, Plain, calls, control, dead, features, interface, locals, loops, metadata, precision, resources, values,
+};
+
+const fn pass(flag: &'static str, run: Plain, help: &'static str) -> PassInfo {
+    PassInfo { flag, body: Body::Plain(run), keeps_code: false, help }
+}
+
+const fn on_metadata(flag: &'static str, run: Plain, help: &'static str) -> PassInfo {
+    PassInfo { keeps_code: true, ..pass(flag, run, help) }
+}
+
+const fn with_argument(flag: &'static str, usage: &'static str, parse: Parse, help: &'static str) -> PassInfo {
+    PassInfo { flag, body: Body::WithArgument(usage, parse), keeps_code: false, help }
+}
+
+#[rustfmt::skip]
+pub static PASSES: &[PassInfo] = &[
+    // Recipes.
+    pass("O", recipes::performance,
+        "Optimizes for speed: inlines every call, turns variables into values, folds, unrolls hinted loops and removes dead code."),
+    pass("Os", recipes::size,
+        "Optimizes for size: as -O, but inlines and unrolls only where that leaves less code."),
+    pass("legalize-hlsl", recipes::legalize,
+        "Turns an HLSL front end's raw output into valid Vulkan SPIR-V."),
+
+    // Functions and control flow.
+    pass("inline-entry-points-exhaustive", calls::named::inline_all,
+        "Inlines every call that an entry point or an export can reach, but for functions that are DontInline, are recursive, \
+         or return from inside a construct. For those that return so, put --merge-return first."),
+    pass("inline-entry-points-opaque", calls::named::inline_opaque,
+        "Inlines each call that takes or returns an image or a sampler, or something that holds one."),
+    pass("merge-return", calls::named::merge_returns,
+        "Gives each function a single return, at its end."),
+    pass("wrap-opkill", calls::named::wrap_aborts,
+        "Where a continue construct can call a function, moves its OpKill into a function of its own, so the rest can be inlined."),
+    pass("eliminate-dead-branches", control::named::fold_branches,
+        "Turns branches on constants into plain ones, and removes the blocks and constructs that this leaves unused."),
+    pass("cfg-cleanup", control::named::prune_blocks,
+        "Removes unreachable blocks."),
+    pass("merge-blocks", control::named::merge_blocks,
+        "Joins each block to its only successor, where that has no other predecessor."),
+    pass("if-conversion", control::named::select_phis,
+        "Turns the phis that end an if into OpSelect, where both values are at hand."),
+
+    // Variables and memory.
+    pass("private-to-local", locals::named::private_to_local,
+        "Makes a Private variable local to the one function that uses it, unless its value must last from call to call."),
+    with_argument("scalar-replacement", "[=<limit>]", locals::named::split_aggregates,
+        "Splits local structs and arrays of at most <limit> parts into a variable for each part. 0, the default, is no limit."),
+    pass("convert-local-access-chains", locals::named::expand_chains,
+        "Turns loads and stores through constant access chains into whole loads and stores of the local, with extracts and inserts."),
+    pass("eliminate-local-single-block", values::named::forward_in_blocks,
+        "Within each block, replaces loads of locals by the value last stored or loaded, and removes overwritten stores."),
+    pass("eliminate-local-single-store", locals::named::promote_single_stores,
+        "Replaces the loads of each local that is stored once by the stored value."),
+    pass("ssa-rewrite", locals::named::promote,
+        "Turns locals that are only loaded and stored whole into SSA values and phis."),
+    pass("eliminate-local-multi-store", locals::named::promote,
+        "Another name for --ssa-rewrite."),
+    pass("copy-propagate-arrays", locals::named::propagate_copies,
+        "Where a local aggregate is a copy of memory that does not change, reads that memory instead."),
+    pass("redundancy-elimination", values::named::number_values,
+        "Replaces each value by an earlier one that is computed the same way."),
+    pass("local-redundancy-elimination", values::named::number_values_in_blocks,
+        "As --redundancy-elimination, within each block."),
+
+    // Dead code.
+    pass("eliminate-dead-variables", dead::variables::run,
+        "Removes global variables that no code and no entry point mentions."),
+    pass("eliminate-dead-members", dead::named::members,
+        "Removes struct members that are never read. The others keep their offsets; storage buffers, inputs and \
+         outputs stay whole."),
+    with_argument("eliminate-dead-code-aggressive", "[=remove-outputs]", dead::named::aggressive,
+        "Removes the code, functions and globals that no result depends on. Unused outputs stay, unless remove-outputs is given."),
+    pass("eliminate-dead-functions", dead::named::functions,
+        "Removes the functions that no entry point or export needs."),
+    pass("vector-dce", dead::named::lanes,
+        "Removes the computation of the parts of vectors and aggregates that nothing uses."),
+    pass("eliminate-dead-inserts", dead::named::inserts,
+        "As --vector-dce, in the functions that have an OpCompositeInsert."),
+
+    // Values and constants.
+    pass("simplify-instructions", values::named::simplify,
+        "Folds constants, and replaces instructions by simpler ones that give the same value."),
+    pass("eliminate-insert-extract", values::named::simplify, "Another name for --simplify-instructions."),
+    pass("ccp", values::named::propagate_constants,
+        "Replaces the values that are constant along every path that can run. It leaves branches as they are."),
+    pass("strength-reduction", values::named::reduce_strength, "Turns multiplication by a power of two into a shift."),
+    pass("combine-access-chains", values::access_chains::combine,
+        "Joins each access chain with the one that gives its base."),
+    with_argument("reduce-load-size", "[=<share>]", values::load_size::parse,
+        "Loads only the extracted parts of a uniform or input aggregate, if they are less than this share of it. The default is 0.9."),
+    with_argument("set-spec-const-default-value", "=<id>:<value> ...", values::specialization::set_values,
+        "Sets the defaults of specialization constants by SpecId. Values are written as in assembly, or as true and false. \
+         Data has commas between its elements."),
+    with_argument("set-spec-const-default-bits", "=<id>:<word>[,<word>] ...", values::specialization::set_bits,
+        "Sets the defaults of specialization constants by SpecId, from their 32-bit words, the low one first."),
+    pass("freeze-spec-const", values::specialization::freeze,
+        "Makes each specialization constant that has a default value a plain constant with that value."),
+    pass("fold-spec-const-op-composite", values::specialization::fold,
+        "Makes a plain constant of each specialization operation or composite whose value is fixed."),
+    pass("unify-const", values::constants::unify, "Keeps one of each set of equal constants that have no decorations."),
+    pass("eliminate-dead-const", values::constants::eliminate_dead,
+        "Removes the constants and specialization constants that nothing uses."),
+
+    // Loops.
+    pass("loop-unroll", loops::named::unroll,
+        "Unrolls each loop that has an Unroll hint and a known trip count."),
+    with_argument("loop-unroll-partial", "=<factor>", loops::named::unroll_partially,
+        "Gives each loop that has an Unroll hint <factor> copies of its body."),
+    pass("loop-invariant-code-motion", loops::named::hoist,
+        "Computes before a loop the values that are the same in all its iterations."),
+    pass("loop-unswitch", loops::named::unswitch,
+        "Takes a uniform branch that never changes out of its loop, with a copy of the loop for each way."),
+    pass("loop-peeling", loops::named::peel,
+        "Gives a loop's first or last iterations a loop of their own, where that removes a branch."),
+    PassInfo { flag: "loop-peeling-threshold", body: Body::PeelingThreshold, keeps_code: false, help:
+        "The most instructions that --loop-peeling lets the peeled iterations have in all. The default is 1000." },
+    with_argument("loop-fission", "=<registers>", loops::named::fission,
+        "Splits innermost loops that hold more than <registers> values at once, where no order that matters changes."),
+    with_argument("loop-fusion", "=<registers>", loops::named::fusion,
+        "Joins neighbouring loops that count alike, if together they hold at most <registers> values at once."),
+    pass("code-sink", values::sink::run,
+        "Moves loads of read-only memory, and access chains, down to the blocks that use them."),
+
+    // Descriptors and resources.
+    pass("fix-storage-class", resources::fix_storage_class,
+        "Gives pointers, and the values loaded through them, the storage classes and types of their variables."),
+    pass("interpolate-fixup", resources::fix_interpolants,
+        "Where an InterpolateAt instruction takes a loaded input, gives it the input's pointer."),
+    pass("legalize-multidim-array", resources::flatten_arrays,
+        "Turns each array of arrays of resources into one array. Run --combine-access-chains first."),
+    pass("fix-func-call-param", resources::call_arguments::fix,
+        "Passes a new variable in place of each access chain that is an argument, copying in and out."),
+    pass("descriptor-scalar-replacement", |ir, run| split_descriptors::split(ir, run, Split::Both),
+        "Splits each array or struct of resources into one variable for each part, at consecutive bindings. \
+         Indexes must be constants."),
+    pass("descriptor-composite-scalar-replacement", |ir, run| split_descriptors::split(ir, run, Split::Structs),
+        "As --descriptor-scalar-replacement, for structs and arrays of structs only."),
+    pass("descriptor-array-scalar-replacement", |ir, run| split_descriptors::split(ir, run, Split::Arrays),
+        "As --descriptor-scalar-replacement, for arrays only."),
+    pass("replace-desc-array-access-using-var-index", resources::variable_index::replace,
+        "Turns each use of a descriptor array at a variable index into a switch over constant indexes."),
+    with_argument("convert-to-sampled-image", "=<set>:<binding> ...", resources::combine_samplers::parse,
+        "Turns the image at each listed binding, with the sampler there if any, into a sampled image."),
+    pass("split-combined-image-sampler", resources::split_samplers::split,
+        "Splits each variable and parameter that is a sampled image into an image and a sampler, at the same binding."),
+    pass("resolve-binding-conflicts", resources::bindings::resolve_conflicts,
+        "Raises binding numbers, a sampler's before an image's, until no entry point uses two variables at one binding."),
+    with_argument("switch-descriptorset", "=<from>:<to>", resources::bindings::parse_switch,
+        "Moves every variable of one descriptor set to another."),
+    with_argument("struct-packing", "=<name>:<rule>", resources::struct_packing::parse,
+        "Gives the named struct's members the lowest offsets that the rule allows: std140, std430, scalar, any of \
+         these with EnhancedLayout after it, hlslCbuffer or hlslCbufferPackOffset."),
+    pass("convert-to-untyped", resources::untyped::convert,
+        "Makes pointers into explicitly laid out memory untyped, as in SPV_KHR_untyped_pointers."),
+
+    // Stage interfaces.
+    pass("remove-unused-interface-variables", interface::remove_unused_variables,
+        "Makes each entry point list just the variables that its code uses. The stage may then not match others."),
+    pass("eliminate-dead-input-components", interface::components::vertex_inputs,
+        "Cuts unused trailing elements and members off a vertex shader's inputs."),
+    pass("eliminate-dead-input-components-unsafe", interface::components::inputs,
+        "Cuts unused trailing members off the inputs of any stage. The stage before must be cut to match."),
+    pass("eliminate-dead-output-components", interface::components::outputs,
+        "Cuts unused trailing members off outputs, and elements off a fragment shader's. The next stage must match."),
+    pass("analyze-live-input", interface::liveness::analyze_inputs,
+        "Reports the input locations and built-ins that a tessellation, geometry or fragment shader reads."),
+    with_argument("eliminate-dead-output-stores", "=<location>,...;<built-in>,...",
+        interface::liveness::parse_dead_stores,
+        "Removes stores to outputs other than these, which the next stage reads. Built-ins are given by number."),
+    pass("split-interface-variables", interface::split::run,
+        "Splits array and matrix inputs and outputs into a variable for each element or column."),
+
+    // Precision and robustness.
+    pass("relax-float-ops", precision::relax, "Decorates 32-bit floating-point operations RelaxedPrecision."),
+    pass("convert-relaxed-to-half", precision::half::convert,
+        "Computes RelaxedPrecision arithmetic in 16 bits, with conversions around it. Variables and image \
+         operations keep their types. It does most after --ssa-rewrite."),
+    pass("graphics-robust-access", resources::robust_access::clamp_indexes,
+        "Clamps the indexes of access chains into bounds, as Vulkan's robustBufferAccess would."),
+
+    // Capabilities, extensions and the memory model.
+    pass("trim-capabilities", features::trim::run,
+        "Removes capabilities that the module does not need, and their extensions. One that it cannot judge stays."),
+    pass("upgrade-memory-model", features::memory_model::run,
+        "Moves a Logical GLSL450 module to the Vulkan memory model, and so to SPIR-V 1.3 at least."),
+    pass("spread-volatile-semantics", features::volatile::run,
+        "Makes volatile the built-ins that can change under ray tracing, and HelperInvocation from SPIR-V 1.6."),
+    pass("amd-ext-to-khr", features::amd::run,
+        "Rewrites AMD's ballot, GCN and trinary instructions in core and Khronos ones. Subgroup operations raise \
+         the version to 1.3."),
+    with_argument("modify-maximal-reconvergence", "=add|remove", features::parse_maximal_reconvergence,
+        "Adds MaximallyReconvergesKHR to every entry point that can have it, or removes it."),
+    pass("replace-invalid-opcode", features::invalid_opcodes::run,
+        "Replaces derivatives that the stage cannot take by constants, and removes barriers that it cannot run."),
+    pass("workaround-1209", features::unreachable_in_loops::run,
+        "Turns OpUnreachable inside a loop into a break, for drivers that fail on it."),
+    pass("invocation-interlock-placement", features::interlock::run,
+        "Moves and merges a fragment shader's interlock instructions, so that each runs at most once, in order."),
+
+    // Ids, decorations and debug information.
+    on_metadata("strip-debug", metadata::strip::debug,
+        "Removes names, source text, lines and debug information. Strings that other instructions use stay."),
+    on_metadata("strip-nonsemantic", metadata::strip::non_semantic,
+        "Removes non-semantic instructions and HLSL reflection decorations, with their imports and extensions."),
+    on_metadata("strip-reflect", metadata::strip::non_semantic, "An older name for --strip-nonsemantic."),
+    on_metadata("compact-ids", metadata::compact_ids, "Numbers the ids from 1, with no gaps."),
+    on_metadata("canonicalize-ids", metadata::canonical_ids::run,
+        "Numbers the ids by content, so that similar modules compress well together. It reads names, so run it \
+         before --strip-debug."),
+    on_metadata("flatten-decorations", metadata::flatten_decorations,
+        "Replaces decoration groups by plain decorations on their targets."),
+    pass("remove-duplicates", |ir, _| { metadata::duplicates::run(ir); Ok(()) },
+        "Merges repeated capabilities, extensions, imports, types and decorations."),
+    pass("remove-dont-inline", metadata::remove_dont_inline, "Clears DontInline on every function."),
+    on_metadata("fix-opextinst-opcodes", metadata::fix_opextinst_opcodes,
+        "Uses OpExtInstWithForwardRefsKHR for just those non-semantic instructions that refer to a later id."),
+    pass("null", |_, _| Ok(()), "Does nothing."),
+];

@@ -1,0 +1,4 @@
+//! Data structures that know nothing of SPIR-V.
+
+pub mod graph;
+pub mod spare;
