@@ -1,36 +1,9 @@
-//! Writes a random compute shader that is valid, ends, and reads nothing undefined.
+//! Structured control flow, in forms that glslang never emits too.
 
-use fastrand::Rng;
+use super::Generator;
+use super::types::Type;
 
-const PREAMBLE: &str = r#"OpCapability Shader
-OpMemoryModel Logical GLSL450
-OpEntryPoint GLCompute %main "main"
-OpExecutionMode %main LocalSize 1 1 1
-OpDecorate %array ArrayStride 4
-OpDecorate %block Block
-OpMemberDecorate %block 0 Offset 0
-OpDecorate %buffer DescriptorSet 0
-OpDecorate %buffer Binding 0
-%void = OpTypeVoid
-%bool = OpTypeBool
-%int = OpTypeInt 32 0
-%true = OpConstantTrue %bool
-%false = OpConstantFalse %bool
-%c0 = OpConstant %int 0
-%c1 = OpConstant %int 1
-%c2 = OpConstant %int 2
-%c3 = OpConstant %int 3
-%array = OpTypeArray %int %c3
-%block = OpTypeStruct %array
-%to_block = OpTypePointer StorageBuffer %block
-%to_element = OpTypePointer StorageBuffer %int
-%to_local = OpTypePointer Function %int
-%main_type = OpTypeFunction %void
-%helper_type = OpTypeFunction %int %int
-%buffer = OpVariable %to_block StorageBuffer
-"#;
-
-type Label = u32;
+pub type Label = u32;
 
 /// The ways out of a construct that need no merge instruction.
 #[derive(Clone, Copy, Default)]
@@ -52,149 +25,49 @@ enum TestIn {
     Latch,
 }
 
-/// Writes one function. Values cross blocks in variables, so dominance needs no care.
-struct Generator<'a> {
-    random: &'a mut Rng,
-    name: &'a str,
-    callee: Option<&'a str>,
-    code: String,
-    ids: u32,
-    /// How many more branching statements to write.
-    fuel: u32,
-    block: Label,
-    edges: Vec<(Label, Label)>,
-    reachable: Vec<Label>,
-    /// The first holds data, and each of the others counts a loop.
-    variables: Vec<String>,
-}
-
-pub fn shader(random: &mut Rng) -> String {
-    let callee = (random.u32(..4) == 0).then_some("helper");
-    let helper = callee.map(|name| Generator::function(random, name, None)).unwrap_or_default();
-    [PREAMBLE, &helper, &Generator::function(random, "main", callee)].concat()
-}
-
 impl Generator<'_> {
-    fn function(random: &mut Rng, name: &str, callee: Option<&str>) -> String {
-        let (fuel, variables) = (random.u32(4..10), vec![format!("%{name}_data")]);
-        let (code, edges, reachable) = (String::new(), Vec::new(), vec![0]);
-        let mut this = Generator { random, name, callee, code, ids: 0, fuel, block: 0, edges, reachable, variables };
-        let mut text = format!("%{name} = OpFunction ");
-        if name == "main" {
-            text += "%void None %main_type\n";
-        } else {
-            text += "%int None %helper_type\n%parameter = OpFunctionParameter %int\n";
-            this.line(format!("OpStore %{name}_data %parameter"));
+    /// Everything after the first instructions of the entry block.
+    pub fn body(&mut self) {
+        self.work();
+        while self.function.fuel > 0 && self.is_reachable() {
+            self.statement(Exits { may_return: true, ..Exits::default() });
+            self.work();
         }
-        while this.fuel > 0 && this.is_reachable() {
-            this.statement(Exits { may_return: true, ..Exits::default() });
-            this.work();
-        }
-        this.leave();
-        text += &format!("%{name}0 = OpLabel\n");
-        text.extend(this.variables.iter().map(|id| format!("{id} = OpVariable %to_local Function %c1\n")));
-        text.extend((0..3).map(|at| format!("%{name}_element{at} = OpAccessChain %to_element %buffer %c0 %c{at}\n")));
-        text + &this.code + "OpFunctionEnd\n"
+        self.leave();
     }
 
-    fn one_in(&mut self, count: u32) -> bool {
-        self.random.u32(..count) == 0
-    }
-
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
-        self.random.choice(items).unwrap().clone()
-    }
-
-    fn fresh(&mut self) -> u32 {
-        self.ids += 1;
-        self.ids
-    }
-
-    fn id(&self, number: u32) -> String {
-        format!("%{}{number}", self.name)
-    }
-
-    fn line(&mut self, text: String) {
-        self.code.extend([&text, "\n"]);
-    }
-
-    fn define(&mut self, text: String) -> String {
-        let number = self.fresh();
-        self.line(format!("{} = {text}", self.id(number)));
-        self.id(number)
-    }
-
-    fn constant(&mut self) -> String {
-        format!("%c{}", self.random.u32(..4))
-    }
-
-    fn value(&mut self) -> String {
-        let pointer = match self.random.u32(..6) {
-            0 => return self.constant(),
-            index @ 1..3 => format!("%{}_element{index}", self.name),
-            _ => self.pick(&self.variables.clone()),
-        };
-        self.define(format!("OpLoad %int {pointer}"))
-    }
-
-    fn condition(&mut self) -> String {
-        if self.one_in(8) {
-            return self.pick(&["%true", "%false"]).into();
-        }
-        let (op, a, b) = (self.pick(&["ULessThan", "INotEqual", "UGreaterThanEqual"]), self.value(), self.constant());
-        self.define(format!("Op{op} %bool {a} {b}"))
-    }
-
-    /// Mixes a value into element 0 of the buffer, so that the order and number of records show.
-    fn record(&mut self, value: String) {
-        let pointer = format!("%{}_element0", self.name);
-        let old = self.define(format!("OpLoad %int {pointer}"));
-        let scaled = self.define(format!("OpIMul %int {old} %c3"));
-        let new = self.define(format!("OpIAdd %int {scaled} {value}"));
-        self.line(format!("OpStore {pointer} {new}"));
-    }
-
-    /// Often nothing, since empty blocks have rules of their own.
-    fn work(&mut self) {
-        if self.one_in(3) || !self.is_reachable() && !self.one_in(8) {
-            return;
-        }
-        let value = self.value();
-        let result = match (self.random.u32(..4), self.callee) {
-            (0 | 1, _) => return self.record(value),
-            (2, Some(callee)) => self.define(format!("OpFunctionCall %int %{callee} {value}")),
-            _ => self.define(format!("OpIAdd %int {value} %c1")),
-        };
-        let target = if self.one_in(4) { format!("%{}_element1", self.name) } else { self.variables[0].clone() };
-        self.line(format!("OpStore {target} {result}"));
-    }
-
-    fn is_reachable(&self) -> bool {
-        self.reachable.contains(&self.block)
+    pub fn is_reachable(&self) -> bool {
+        self.function.reachable.contains(&self.function.block)
     }
 
     /// Notes an edge from the current block, and gives the id of its target.
     fn edge(&mut self, to: Label) -> String {
-        if !self.edges.contains(&(self.block, to)) {
-            self.edges.push((self.block, to));
+        if !self.function.edges.contains(&(self.function.block, to)) {
+            self.function.edges.push((self.function.block, to));
         }
-        self.reachable.extend(self.is_reachable().then_some(to));
+        let reached = self.is_reachable().then_some(to);
+        self.function.reachable.extend(reached);
         self.id(to)
     }
 
     fn start(&mut self, label: Label) {
-        self.block = label;
+        if self.function.block != 0 {
+            self.function.values.truncate(self.function.entry_values);
+        }
+        self.function.entry_values = self.function.values.len();
+        self.function.block = label;
         self.line(format!("{} = OpLabel", self.id(label)));
     }
 
     /// Starts a block whose edges are all known. Its phi has entries for unreachable blocks too.
     fn join(&mut self, label: Label) {
         self.start(label);
-        let sources: Vec<Label> = self.edges.iter().filter(|edge| edge.1 == label).map(|edge| edge.0).collect();
+        let sources: Vec<Label> =
+            self.function.edges.iter().filter(|edge| edge.1 == label).map(|edge| edge.0).collect();
         if sources.len() > 1 && !self.one_in(3) {
             let pairs: String = sources.iter().map(|&from| format!(" {} {}", self.constant(), self.id(from))).collect();
-            let phi = self.define(format!("OpPhi %int{pairs}"));
-            self.line(format!("OpStore {} {phi}", self.variables[0]));
+            let phi = self.define(Type::Int, "Phi", pairs);
+            self.line(format!("OpStore {} {phi}", self.function.data));
         }
     }
 
@@ -204,6 +77,10 @@ impl Generator<'_> {
     }
 
     fn branch_if(&mut self, condition: &str, targets: [Label; 2]) {
+        // Maximal reconvergence forbids two equal targets.
+        if self.features.subgroups && targets[0] == targets[1] {
+            return self.branch(targets[0]);
+        }
         let [yes, no] = targets.map(|to| self.edge(to));
         self.line(format!("OpBranchConditional {condition} {yes} {no}"));
     }
@@ -220,12 +97,14 @@ impl Generator<'_> {
         if !self.is_reachable() {
             return self.line("OpUnreachable".into());
         }
-        let data = self.define(format!("OpLoad %int {}", self.variables[0]));
-        if self.name == "main" {
-            self.record(data);
-            self.line("OpReturn".into());
-        } else {
-            self.line(format!("OpReturnValue {data}"));
+        let data = self.define(Type::Int, "Load", self.function.data.clone());
+        self.record(&data);
+        match self.function.result {
+            Some(ty) => {
+                let value = self.value(ty);
+                self.line(format!("OpReturnValue {value}"));
+            }
+            None => self.line("OpReturn".into()),
         }
     }
 
@@ -237,7 +116,7 @@ impl Generator<'_> {
 
     fn statements(&mut self, exits: Exits) {
         for _ in 0..self.pick(&[0, 1, 1, 2]) {
-            if self.fuel > 0 && (self.is_reachable() || self.one_in(8)) {
+            if self.function.fuel > 0 && (self.is_reachable() || self.one_in(8)) {
                 self.statement(exits);
             }
         }
@@ -256,9 +135,10 @@ impl Generator<'_> {
     }
 
     fn statement(&mut self, exits: Exits) {
-        self.fuel -= 1;
+        self.function.fuel -= 1;
         let next = self.fresh();
         match (self.random.u32(..9), self.exit(exits)) {
+            _ if self.features.subgroups && self.one_in(3) => self.waterfall(next),
             (0..3, Some(exit)) => self.fork(None, [exit, next]),
             (0 | 1 | 3 | 4, _) => self.selection(exits, next),
             (2 | 5, _) => self.switch(exits, next),
@@ -270,7 +150,7 @@ impl Generator<'_> {
     fn selection(&mut self, outer: Exits, merge: Label) {
         let exits = Exits { if_merge: Some(merge), next_case: None, ..outer };
         let [first, second, exit] = [self.fresh(), self.fresh(), self.exit(exits).unwrap()];
-        let other = self.pick(&[first, second, merge, exit]);
+        let other = self.pick(&[if self.features.subgroups { second } else { first }, second, merge, exit]);
         let hint = self.pick(&["None", "None", "None", "Flatten", "DontFlatten"]);
         self.fork(Some(format!("OpSelectionMerge {} {hint}", self.id(merge))), [first, other]);
         for arm in [first].into_iter().chain((other == second).then_some(second)) {
@@ -285,7 +165,11 @@ impl Generator<'_> {
         // A case is listed just before the one that it falls into.
         let mut listed: Vec<Label> = cases.iter().copied().filter(|&case| case != default).collect();
         listed.extend(listed.last().copied().filter(|_| self.one_in(4)).map(|last| self.pick(&[last, merge])));
-        let selector = if self.one_in(3) { self.constant() } else { self.value() };
+        let mut selector = if self.one_in(3) { self.constant() } else { self.below(4) };
+        // It is up to the device whether invocations with different selectors run a case together.
+        if self.features.subgroups {
+            selector = self.first_of(&selector);
+        }
         let pairs: String = listed.iter().enumerate().map(|(at, &case)| format!(" {at} {}", self.edge(case))).collect();
         let default = self.edge(default);
         self.line(format!("OpSelectionMerge {} None\nOpSwitch {selector} {default}{pairs}", self.id(merge)));
@@ -299,9 +183,8 @@ impl Generator<'_> {
 
     /// Every way round passes the counter's step and its test, so the loop ends.
     fn repetition(&mut self, outer: Exits, merge: Label) {
-        let [header, body, latch, counter] = [(); 4].map(|()| self.fresh());
-        let counter = self.id(counter);
-        self.variables.push(counter.clone());
+        let [header, body, latch] = [(); 3].map(|()| self.fresh());
+        let counter = self.counter();
         self.line(format!("OpStore {counter} %c0"));
         self.branch(header);
         self.start(header);
@@ -344,20 +227,49 @@ impl Generator<'_> {
         }
     }
 
+    /// A loop that serves some of the invocations each time round, and ends when all have had their turn.
+    fn waterfall(&mut self, merge: Label) {
+        let [header, body, turn, rest, latch] = [(); 5].map(|()| self.fresh());
+        let key = self.below(2);
+        self.branch(header);
+        self.start(header);
+        self.line(format!("OpLoopMerge {} {} None", self.id(merge), self.id(latch)));
+        self.branch(body);
+        self.start(body);
+        let (index, is_turn) = if self.one_in(3) {
+            (key, self.define(Type::Bool, "GroupNonUniformElect", "%c3".into()))
+        } else {
+            let first = self.first_of(&key);
+            (self.pick(&[&first, &first, &key]).clone(), self.define(Type::Bool, "IEqual", format!("{first} {key}")))
+        };
+        self.line(format!("OpSelectionMerge {} None", self.id(rest)));
+        self.branch_if(&is_turn, [turn, rest]);
+        self.start(turn);
+        self.function.uniform_index = Some(index);
+        self.assign_local();
+        self.work();
+        self.function.uniform_index = None;
+        let breaks_at_once = !self.one_in(4);
+        self.branch(if breaks_at_once { merge } else { rest });
+        self.start(rest);
+        self.branch_if(&is_turn, [if breaks_at_once { latch } else { merge }, latch]);
+        self.start(latch);
+        self.branch(header);
+    }
+
     fn step(&mut self, counter: &str) {
-        let count = self.define(format!("OpLoad %int {counter}"));
-        let next = self.define(format!("OpIAdd %int {count} %c1"));
+        let count = self.define(Type::Int, "Load", counter.into());
+        let next = self.define(Type::Int, "IAdd", format!("{count} %c1"));
         self.line(format!("OpStore {counter} {next}"));
     }
 
     fn test(&mut self, counter: &str, declaration: Option<String>, stay: Label, merge: Label) {
-        let (count, mut limit) = (self.define(format!("OpLoad %int {counter}")), self.constant());
+        let (count, mut limit) = (self.define(Type::Int, "Load", counter.into()), self.constant());
         if self.one_in(3) {
-            let value = self.value();
-            limit = self.define(format!("OpBitwiseAnd %int {value} %c3"));
+            limit = self.below(4);
         }
         let (op, targets) = self.pick(&[("ULessThan", [stay, merge]), ("UGreaterThanEqual", [merge, stay])]);
-        let condition = self.define(format!("Op{op} %bool {count} {limit}"));
+        let condition = self.define(Type::Bool, op, format!("{count} {limit}"));
         declaration.into_iter().for_each(|declaration| self.line(declaration));
         self.branch_if(&condition, targets);
     }

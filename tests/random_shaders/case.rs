@@ -1,0 +1,144 @@
+//! One shader with its expected results, and the jobs that are tried on it.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use fastrand::Rng;
+use spirv_hone::{MapEntry, Optimizer, OptimizerOptions, Specializer, TargetEnv, assemble, disassemble, validate};
+
+use crate::generator::{Shader, random_buffer};
+use crate::interpreter::{self, Inputs, Outcome};
+use crate::module::Module;
+use crate::{Result, properties, reference};
+
+const ENV: TargetEnv = TargetEnv::Vulkan1_2;
+
+#[derive(Clone)]
+pub enum Job {
+    Optimize(Vec<&'static str>),
+    Specialize,
+    /// SPIRV-Tools validates, and then runs `-O`.
+    Control,
+}
+
+impl Job {
+    /// The jobs with one pass fewer.
+    pub fn shorter(&self) -> Vec<Job> {
+        let Job::Optimize(flags) = self else { return Vec::new() };
+        (0..flags.len()).map(|at| Job::Optimize([&flags[..at], &flags[at + 1..]].concat())).collect()
+    }
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Job::Optimize(flags) => out.write_str(&flags.join(" ")),
+            Job::Specialize => out.write_str("specialize"),
+            Job::Control => out.write_str("control"),
+        }
+    }
+}
+
+/// They share their specialization constants, so that one specialized module serves all.
+pub fn inputs(random: &mut Rng, shader: &Shader) -> [Inputs; 3] {
+    let spec_constants = [random.u32(..4), random.u32(..4), random.u32(..2)];
+    [(); 3].map(|()| Inputs {
+        buffers: [(); 4].map(|()| random_buffer(random)),
+        overlap: shader.overlap,
+        spec_constants,
+    })
+}
+
+pub struct Case<'a> {
+    words: Vec<u32>,
+    has_debug_info: bool,
+    pub inputs: &'a [Inputs],
+    expected: Vec<Outcome>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(text: &str, inputs: &'a [Inputs]) -> Result<Case<'a>> {
+        let words = assemble(text, ENV, &Default::default())?;
+        validate(&words, ENV, &Default::default())?;
+        let expected = read(&words, |module| inputs.iter().map(|inputs| interpreter::run(module, inputs)).collect())?;
+        Ok(Case { words, has_debug_info: text.contains("OpString") || text.contains("OpName"), inputs, expected })
+    }
+
+    /// Every property that the job breaks.
+    pub fn faults(&self, job: &Job) -> Vec<String> {
+        let checks =
+            catch_unwind(AssertUnwindSafe(|| self.check(job))).unwrap_or_else(|_| Err("a panic: see above".into()));
+        let checks = checks.unwrap_or_else(|error| vec![Err(error)]);
+        checks.into_iter().filter_map(|check| Some(check.err()?.to_string())).collect()
+    }
+
+    fn check(&self, job: &Job) -> Result<Vec<Result<()>>> {
+        let output = match self.run(&self.words, job) {
+            // `--merge-return` asks for another pass to remove such code first.
+            Err(error)
+                if job.to_string().contains("--merge-return") && error.to_string().contains("unreachable code") =>
+            {
+                return Ok(Vec::new());
+            }
+            output => output.map_err(|error| format!("the job fails: {error}"))?,
+        };
+        validate(&output, ENV, &Default::default()).map_err(|error| format!("the output is invalid: {error}"))?;
+        if matches!(job, Job::Control) {
+            return Ok(vec![read(&output, |module| self.behaves_alike(module))]);
+        }
+        let mut checks = read(&output, |module| {
+            Ok(vec![
+                self.behaves_alike(module),
+                properties::names_are_unique(module),
+                properties::phis_update_in_order(module),
+            ])
+        })?;
+        if self.has_debug_info {
+            checks.push(self.commutes_with_stripping(&output, job));
+        }
+        Ok(checks)
+    }
+
+    fn behaves_alike(&self, output: &Module) -> Result<()> {
+        for (inputs, expected) in self.inputs.iter().zip(&self.expected) {
+            let actual = interpreter::run(output, inputs)?;
+            properties::same_results(expected, &actual)?;
+            properties::same_volatile_accesses(expected, &actual)?;
+        }
+        Ok(())
+    }
+
+    fn commutes_with_stripping(&self, output: &[u32], job: &Job) -> Result<()> {
+        let strip = |words| self.run(words, &Job::Optimize(vec!["--strip-debug", "--strip-nonsemantic"]));
+        let stripped_first = self.run(&strip(&self.words)?, job)?;
+        read(&strip(output)?, |last| read(&stripped_first, |first| properties::same_code(last, first)))
+    }
+
+    fn run(&self, words: &[u32], job: &Job) -> Result<Vec<u32>> {
+        // The input is known to be valid, and a debug build would read the module again after every pass.
+        let mut options = OptimizerOptions::default();
+        options.validate = false;
+        match job {
+            Job::Optimize(flags) => {
+                let mut optimizer = Optimizer::new(ENV);
+                for flag in flags {
+                    optimizer.add_flag(flag)?;
+                }
+                Ok(optimizer.run(words, &options)?)
+            }
+            Job::Control => {
+                reference::run("spirv-val", &["--target-env", "vulkan1.2"], words)?;
+                reference::run("spirv-opt", &["--target-env=vulkan1.2", "-O", "-o", "-"], words)
+            }
+            Job::Specialize => {
+                let entries = [0, 1, 2].map(|constant_id| MapEntry { constant_id, offset: 4 * constant_id, size: 4 });
+                let data = self.inputs[0].spec_constants.map(u32::to_ne_bytes);
+                Ok(Specializer::new(words, ENV, &options)?.specialize(&entries, data.as_flattened())?)
+            }
+        }
+    }
+}
+
+fn read<T>(words: &[u32], then: impl FnOnce(&Module) -> Result<T>) -> Result<T> {
+    then(&Module::new(words, &disassemble(words, &Default::default())?))
+}
