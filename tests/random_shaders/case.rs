@@ -4,9 +4,11 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
-use spirv_hone::{MapEntry, Optimizer, OptimizerOptions, Specializer, TargetEnv, assemble, disassemble, validate};
+use spirv_hone::{
+    MapEntry, Optimizer, OptimizerOptions, Specializer, TargetEnv, ValidatorOptions, assemble, disassemble, validate,
+};
 
-use crate::generator::{Shader, random_buffer};
+use crate::generator::{Shader, needs_legalizing, random_buffer};
 use crate::interpreter::{self, Inputs, Outcome};
 use crate::module::Module;
 use crate::{Result, properties, reference};
@@ -17,7 +19,7 @@ const ENV: TargetEnv = TargetEnv::Vulkan1_2;
 pub enum Job {
     Optimize(Vec<&'static str>),
     Specialize,
-    /// SPIRV-Tools validates, and then runs `-O`.
+    /// SPIRV-Tools validates, and then optimizes.
     Control,
 }
 
@@ -43,7 +45,7 @@ impl fmt::Display for Job {
 pub fn inputs(random: &mut Rng, shader: &Shader) -> [Inputs; 3] {
     let spec_constants = [random.u32(..4), random.u32(..4), random.u32(..2)];
     [(); 3].map(|()| Inputs {
-        buffers: [(); 4].map(|()| random_buffer(random)),
+        buffers: [(); 5].map(|()| random_buffer(random)),
         overlap: shader.overlap,
         spec_constants,
     })
@@ -52,6 +54,7 @@ pub fn inputs(random: &mut Rng, shader: &Shader) -> [Inputs; 3] {
 pub struct Case<'a> {
     words: Vec<u32>,
     has_debug_info: bool,
+    rules: ValidatorOptions,
     pub inputs: &'a [Inputs],
     expected: Vec<Outcome>,
 }
@@ -59,9 +62,17 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn new(text: &str, inputs: &'a [Inputs]) -> Result<Case<'a>> {
         let words = assemble(text, ENV, &Default::default())?;
-        validate(&words, ENV, &Default::default())?;
+        let mut rules = ValidatorOptions::default();
+        rules.before_hlsl_legalization = needs_legalizing(text);
+        validate(&words, ENV, &rules)?;
         let expected = read(&words, |module| inputs.iter().map(|inputs| interpreter::run(module, inputs)).collect())?;
-        Ok(Case { words, has_debug_info: text.contains("OpString") || text.contains("OpName"), inputs, expected })
+        Ok(Case {
+            words,
+            has_debug_info: text.contains("OpString") || text.contains("OpName"),
+            rules,
+            inputs,
+            expected,
+        })
     }
 
     /// Every property that the job breaks.
@@ -82,9 +93,13 @@ impl<'a> Case<'a> {
             }
             output => output.map_err(|error| format!("the job fails: {error}"))?,
         };
-        validate(&output, ENV, &Default::default()).map_err(|error| format!("the output is invalid: {error}"))?;
+        validate(&output, ENV, &self.rules).map_err(|error| format!("the output is invalid: {error}"))?;
         if matches!(job, Job::Control) {
-            return Ok(vec![read(&output, |module| self.behaves_alike(module))]);
+            // SPIRV-Tools keeps none of the other properties.
+            let check = |(inputs, expected)| {
+                read(&output, |module| properties::same_results(expected, &interpreter::run(module, inputs)?))
+            };
+            return Ok(self.inputs.iter().zip(&self.expected).map(check).collect());
         }
         let mut checks = read(&output, |module| {
             Ok(vec![
@@ -103,7 +118,11 @@ impl<'a> Case<'a> {
         for (inputs, expected) in self.inputs.iter().zip(&self.expected) {
             let actual = interpreter::run(output, inputs)?;
             properties::same_results(expected, &actual)?;
-            properties::same_volatile_accesses(expected, &actual)?;
+            if self.rules.before_hlsl_legalization {
+                properties::no_volatile_access_is_lost(expected, &actual)?;
+            } else {
+                properties::same_volatile_accesses(expected, &actual)?;
+            }
         }
         Ok(())
     }
@@ -126,10 +145,7 @@ impl<'a> Case<'a> {
                 }
                 Ok(optimizer.run(words, &options)?)
             }
-            Job::Control => {
-                reference::run("spirv-val", &["--target-env", "vulkan1.2"], words)?;
-                reference::run("spirv-opt", &["--target-env=vulkan1.2", "-O", "-o", "-"], words)
-            }
+            Job::Control => reference::optimize(words, &self.rules),
             Job::Specialize => {
                 let entries = [0, 1, 2].map(|constant_id| MapEntry { constant_id, offset: 4 * constant_id, size: 4 });
                 let data = self.inputs[0].spec_constants.map(u32::to_ne_bytes);

@@ -66,7 +66,13 @@ const PASSES: [&str; 42] = [
 
 #[test]
 fn recipes_keep_the_meaning() {
-    check_seeds(150, |random| vec![Job::Optimize(vec![random.choice(["-O", "-Os", "--legalize-hlsl"]).unwrap()])]);
+    check_seeds(300, |random| {
+        // Some decisions are close only on code that is tight already.
+        let tidy: &[&str] =
+            &["--ssa-rewrite", "--simplify-instructions", "--eliminate-dead-code-aggressive", "--merge-blocks"];
+        let first = random.choice([&[][..], &[], &[], &["-Os"], tidy]).unwrap();
+        vec![Job::Optimize([first, &[random.choice(["-O", "-Os", "--legalize-hlsl"]).unwrap()]].concat())]
+    });
 }
 
 #[test]

@@ -41,6 +41,17 @@ pub fn same_volatile_accesses(expected: &Outcome, actual: &Outcome) -> Result<()
     Ok(())
 }
 
+/// When legalizing inlines a `Volatile` parameter, the whole variable may become volatile.
+pub fn no_volatile_access_is_lost(expected: &Outcome, actual: &Outcome) -> Result<()> {
+    for (expected, actual) in expected.volatile.iter().zip(&actual.volatile) {
+        let mut rest = actual.iter();
+        if let Some(lost) = expected.iter().find(|a| !rest.any(|b| a.0 == b.0 && agrees(a.1, b.1))) {
+            return Err(format!("a volatile access is lost in legalizing: {lost:?}").into());
+        }
+    }
+    Ok(())
+}
+
 /// The generator gives no name twice.
 pub fn names_are_unique(module: &Module) -> Result<()> {
     let mut owners = BTreeMap::new();

@@ -9,11 +9,14 @@ type Line<'a> = Vec<&'a str>;
 
 pub fn reduce(text: &str, shows_fault: impl Fn(&str) -> bool) -> String {
     let mut lines: Vec<Line> = text.lines().map(|line| line.split_ascii_whitespace().collect()).collect();
+    // Some faults need a definition that nothing uses.
+    let may_sweep = shows_fault(&join(&prune(sweep(lines.clone()))));
+    let tidy = |lines| prune(if may_sweep { sweep(lines) } else { lines });
     loop {
         let (before, mut at) = (join(&lines), lines.len());
         while at > 0 {
             at -= 1;
-            if let Some(smaller) = edits(&lines, at).into_iter().map(sweep).find(|edited| shows_fault(&join(edited))) {
+            if let Some(smaller) = edits(&lines, at).into_iter().map(tidy).find(|edited| shows_fault(&join(edited))) {
                 at = at.min(smaller.len());
                 lines = smaller;
             }
@@ -33,18 +36,21 @@ fn edits<'a>(lines: &[Line<'a>], at: usize) -> Vec<Vec<Line<'a>>> {
     let without = |count: usize| [&lines[..at], &lines[at + count..]].concat();
     let replacing = |old: &str, new: &'a str| {
         let mut lines = without(1);
-        lines.retain(|line| !(is_annotation(line) && line[1] == old));
-        lines.iter_mut().flatten().filter(|word| **word == old).for_each(|word| *word = new);
+        let code = lines.iter_mut().filter(|line| !is_annotation(line));
+        code.flatten().filter(|word| **word == old).for_each(|word| *word = new);
         lines
     };
     let type_of = |id: &str| lines.iter().find(|line| line[0] == id).and_then(|line| line.get(3)).copied();
     match lines[at][..] {
         _ if NEEDED.iter().any(|needed| lines[at].join(" ").contains(needed)) => Vec::new(),
-        // A whole construct, or else one way out of it.
+        // A whole construct.
         ["OpSelectionMerge" | "OpLoopMerge", merge, ..] => {
             let mut edited = without(lines[at..].iter().position(|line| line[0] == merge).unwrap_or(1));
             edited.insert(at, vec!["OpBranch", merge]);
             vec![edited]
+        }
+        ["OpBranchConditional", _, yes, no] if !lines[at - 1][0].ends_with("Merge") => {
+            [yes, no].map(|target| [&lines[..at], &[vec!["OpBranch", target]], &lines[at + 1..]].concat()).into()
         }
         // A jump to the very next block.
         ["OpBranch", target] if lines[at + 1][0] == target => vec![without(2)],
@@ -71,7 +77,7 @@ fn is_annotation(line: &Line) -> bool {
     )
 }
 
-/// Removes definitions that nothing uses and that have no effect, and what describes ids that are gone.
+/// Removes definitions that nothing uses and that have no effect.
 fn sweep(mut lines: Vec<Line>) -> Vec<Line> {
     let stays = ["OpLabel", "OpFunction", "OpAtomic", "OpLoad", "OpExtInst", "OpDecorationGroup"];
     let mut used = BTreeSet::from(["%c1", "%f6", "%true"]);
@@ -85,6 +91,11 @@ fn sweep(mut lines: Vec<Line>) -> Vec<Line> {
         !is_dead
     });
     lines.reverse();
+    lines
+}
+
+/// Removes what describes ids that are gone.
+fn prune(mut lines: Vec<Line>) -> Vec<Line> {
     let defined: BTreeSet<&str> = lines.iter().map(|line| line[0]).collect();
     lines.retain_mut(|line| {
         match line[0] {

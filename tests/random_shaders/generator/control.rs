@@ -55,6 +55,7 @@ impl Generator<'_> {
             self.function.values.truncate(self.function.entry_values);
         }
         self.function.entry_values = self.function.values.len();
+        self.function.pointers.clear();
         self.function.block = label;
         self.line(format!("{} = OpLabel", self.id(label)));
     }
@@ -137,14 +138,18 @@ impl Generator<'_> {
     fn statement(&mut self, exits: Exits) {
         self.function.fuel -= 1;
         let next = self.fresh();
+        if self.features.subgroups && self.one_in(3) {
+            return self.waterfall(next);
+        }
+        let copy = self.one_in(6).then(|| self.take_copy());
         match (self.random.u32(..9), self.exit(exits)) {
-            _ if self.features.subgroups && self.one_in(3) => self.waterfall(next),
             (0..3, Some(exit)) => self.fork(None, [exit, next]),
             (0 | 1 | 3 | 4, _) => self.selection(exits, next),
             (2 | 5, _) => self.switch(exits, next),
             _ => self.repetition(exits, next),
         }
         self.join(next);
+        copy.into_iter().for_each(|copy| self.read_copy(&copy));
     }
 
     fn selection(&mut self, outer: Exits, merge: Label) {
@@ -246,7 +251,7 @@ impl Generator<'_> {
         self.branch_if(&is_turn, [turn, rest]);
         self.start(turn);
         self.function.uniform_index = Some(index);
-        self.assign_local();
+        let copy = self.take_copy();
         self.work();
         self.function.uniform_index = None;
         let breaks_at_once = !self.one_in(4);
@@ -255,6 +260,8 @@ impl Generator<'_> {
         self.branch_if(&is_turn, [if breaks_at_once { latch } else { merge }, latch]);
         self.start(latch);
         self.branch(header);
+        self.join(merge);
+        self.read_copy(&copy);
     }
 
     fn step(&mut self, counter: &str) {

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::Generator;
 use super::debug::DebugInfo;
-use super::floats::FLOATS;
+use super::floats::{FLOATS, random_float};
 use super::memory::{Root, Shape};
 use super::types::{DATA_TYPES, Storage, Type};
 
@@ -25,7 +25,13 @@ const SPEC_CONSTANTS: &str = "%s0 = OpSpecConstant %Int 1
 %is_on = OpSpecConstantTrue %Bool
 %is_less = OpSpecConstantOp %Bool ULessThan %s0 %s1";
 
-/// The members of every buffer. All but the counter are arrays with an element for each invocation.
+const SETTINGS: &str = "%Settings = OpTypeStruct %Int %IntVector %Int
+%UniformSettings = OpTypePointer Uniform %Settings
+%UniformIntVector = OpTypePointer Uniform %IntVector
+%UniformInt = OpTypePointer Uniform %Int
+%settings = OpVariable %UniformSettings Uniform";
+
+/// The members of every storage buffer. All but the counter are arrays with an element for each invocation.
 pub mod member {
     pub const HASHES: u32 = 0;
     /// Never read.
@@ -42,7 +48,7 @@ const ROW_STRIDE: u32 = 64;
 pub fn random_buffer(random: &mut Rng) -> Vec<u32> {
     let rows = MEMBER_OFFSETS[member::ROWS as usize];
     let word = |offset: u32| match offset.checked_sub(rows).map(|offset| offset % ROW_STRIDE) {
-        Some(16 | 20 | 44 | 52) => random.choice(FLOATS).unwrap().1.to_bits(),
+        Some(16 | 20 | 44 | 52) => FLOATS[random_float(random)].1.to_bits(),
         _ => random.u32(..4),
     };
     (0..rows + 4 * ROW_STRIDE).step_by(4).map(word).collect()
@@ -132,6 +138,7 @@ impl Generator<'_> {
             return;
         }
         self.declare_buffer("%other", Type::Row, 1);
+        self.declare_settings();
         let has_view = self.one_in(2);
         if has_view {
             self.declare_block(Type::Flat);
@@ -148,6 +155,19 @@ impl Generator<'_> {
         if self.features.qualifiers && !overlap && self.one_in(2) {
             self.decorate("%other", "Restrict");
         }
+    }
+
+    fn declare_settings(&mut self) {
+        self.global(SETTINGS.into());
+        for (at, offset) in Type::Settings.offsets().iter().enumerate() {
+            self.decorate(&format!("%Settings {at}"), &format!("Offset {offset}"));
+        }
+        for (id, decoration) in [("%Settings", "Block"), ("%settings", "DescriptorSet 0"), ("%settings", "Binding 4")] {
+            self.decorate(id, decoration);
+        }
+        let mut root = Root::new("%settings", Storage::Uniform, Type::Settings, Shape::Whole);
+        root.is_writable = false;
+        self.roots.push(root);
     }
 
     fn declare_block(&mut self, row: Type) {
@@ -188,7 +208,7 @@ impl Generator<'_> {
         if features.bindings {
             capabilities.extend(["StorageBufferArrayDynamicIndexing", "StorageBufferArrayNonUniformIndexing"]);
         }
-        if self.helpers.iter().any(|helper| helper.takes_buffer()) {
+        if self.helpers.iter().any(|helper| helper.takes_buffer()) && self.random.bool() {
             capabilities.push("VariablePointersStorageBuffer");
         }
         if features.subgroups {

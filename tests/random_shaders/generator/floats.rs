@@ -7,8 +7,6 @@ use super::types::Type;
 
 /// Values at which a careless rewrite shows, as assembly spells them.
 pub const FLOATS: [(&str, f32); 14] = [
-    ("0", 0.0),
-    ("-0.0", -0.0),
     ("1", 1.0),
     ("-1", -1.0),
     ("2", 2.0),
@@ -18,10 +16,18 @@ pub const FLOATS: [(&str, f32); 14] = [
     ("1e-4", 1e-4),
     ("12582912", 12582912.0),
     ("3e38", 3e38),
+    ("0", 0.0),
+    ("-0.0", -0.0),
     ("0x1p-127", f32::MIN_POSITIVE / 2.0),
     ("0x1p+128", f32::INFINITY),
     ("0x1.8p+128", f32::NAN),
 ];
+
+/// An index into `FLOATS`. The last six are rarer, as few modes promise anything of them.
+pub fn random_float(random: &mut Rng) -> usize {
+    let count = if random.u32(..3) == 0 { FLOATS.len() } else { FLOATS.len() - 6 };
+    random.usize(..count)
+}
 
 /// All that `FPFastMathMode` can allow.
 const FAST: u32 = 0x7000f;
@@ -63,12 +69,30 @@ impl FloatMode {
 impl Generator<'_> {
     /// On floats or vectors of them.
     pub fn float_operation(&mut self, ty: Type) -> String {
-        let (a, b) = (self.value(ty), self.value(ty));
-        let id = match self.pick(&["FAdd", "FAdd", "FSub", "FSub", "FMul", "FMul", "FNegate", "FAbs", "NMin", "NMax"]) {
+        let mut value = self.value(ty);
+        // Most folds look at an operation and the one that feeds it.
+        for _ in 0..self.random.u32(1..4) {
+            value = self.float_step(ty, value);
+        }
+        value
+    }
+
+    fn float_step(&mut self, ty: Type, mut a: String) -> String {
+        let op = self.pick(&[
+            "FAdd", "FAdd", "FSub", "FSub", "FMul", "FMul", "FMul", "FNegate", "FNegate", "FAbs", "NMin", "NMax",
+        ]);
+        let is_unary = matches!(op, "FNegate" | "FAbs");
+        let mut b = if is_unary || self.one_in(2) { self.plain_constant(ty) } else { self.value(ty) };
+        if !is_unary && self.one_in(4) {
+            (a, b) = (b, a);
+        }
+        let id = match op {
+            // A change of sign is exact with no decoration.
+            "FNegate" if self.one_in(2) => return self.define(ty, "FNegate", a),
             "FNegate" => self.define(ty, "FNegate", a),
             "FAbs" => self.define(ty, "ExtInst", format!("%glsl FAbs {a}")),
-            op @ ("NMin" | "NMax") => self.define(ty, "ExtInst", format!("%glsl {op} {a} {b}")),
-            op => self.define(ty, op, format!("{a} {b}")),
+            "NMin" | "NMax" => self.define(ty, "ExtInst", format!("%glsl {op} {a} {b}")),
+            _ => self.define(ty, op, format!("{a} {b}")),
         };
         self.constrain(&id);
         id
@@ -89,7 +113,7 @@ impl Generator<'_> {
     /// Most operations are exact, since one that is not hides every fault in what depends on it.
     fn constrain(&mut self, id: &str) {
         match self.features.floats.and_then(|mode| mode.fast_math) {
-            _ if self.one_in(8) => {}
+            _ if self.one_in(10) => {}
             None => self.decorate(id, "NoContraction"),
             Some(0) if self.one_in(2) => {}
             Some(_) => {
@@ -101,7 +125,7 @@ impl Generator<'_> {
     }
 
     pub fn maybe_relax(&mut self, ty: Type, id: &str) {
-        if self.features.floats.is_some() && matches!(ty, Type::Float | Type::FloatVector) && self.one_in(12) {
+        if self.features.floats.is_some() && matches!(ty, Type::Float | Type::FloatVector) && self.one_in(10) {
             self.decorate(id, "RelaxedPrecision");
         }
     }

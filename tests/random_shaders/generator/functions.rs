@@ -50,6 +50,8 @@ pub struct Function {
     /// Those of the entry block, and then those of the current block.
     pub values: Vec<(Type, String)>,
     pub entry_values: usize,
+    /// Those of the current block, each with its root and what it points at.
+    pub pointers: Vec<(String, Type, String)>,
     /// 0 or 1, and the same for all the invocations that are active here.
     pub uniform_index: Option<String>,
     pub scopes: Vec<String>,
@@ -62,6 +64,9 @@ impl Generator<'_> {
         if self.features.globals {
             let row = self.instruction("%WorkgroupRow", "AccessChain", format!("%shared {}", self.function.lane));
             self.line(format!("OpStore {row} %SomeRow"));
+        }
+        for _ in 0..self.random.usize(..=2 * self.helpers.len()) {
+            self.call();
         }
         self.finish("%main = OpFunction %void None %main_type\n".into())
     }
@@ -155,6 +160,15 @@ impl Generator<'_> {
             &format!("{id} = OpVariable {} Function {initializer}\n", ty.pointer_in(Storage::Function));
         self.function.roots.push(Root::new(&id, Storage::Function, ty, Shape::Whole));
         id
+    }
+
+    /// A variable with no value, which no other statement uses.
+    pub fn temporary(&mut self, ty: Type) -> Root {
+        let id = self.fresh_id();
+        self.name(&id);
+        self.describe_local("Declare", &id);
+        self.function.variables += &format!("{id} = OpVariable {} Function\n", ty.pointer_in(Storage::Function));
+        Root::new(&id, Storage::Function, ty, Shape::Whole)
     }
 
     /// A variable that only its loop writes.

@@ -41,8 +41,18 @@ impl Generator<'_> {
         self.random.choice(favoured).filter(|_| self.random.bool()).or_else(|| self.random.choice(roots)).cloned()
     }
 
-    /// A random `ty` within `root`, through one chain or two.
+    /// A random `ty` within `root`. Often one that the block has used, so that there is something to forward.
     fn pointer(&mut self, root: &Root, ty: Type) -> String {
+        let used = self.function.pointers.iter().rfind(|used| used.0 == root.id && used.1 == ty);
+        if let Some(used) = used.filter(|_| self.random.bool()) {
+            return used.2.clone();
+        }
+        let pointer = self.new_pointer(root, ty);
+        self.function.pointers.push((root.id.clone(), ty, pointer.clone()));
+        pointer
+    }
+
+    fn new_pointer(&mut self, root: &Root, ty: Type) -> String {
         let mut indexes = Vec::new();
         let mut is_uniform = true;
         if root.shape == Shape::Blocks {
@@ -76,7 +86,7 @@ impl Generator<'_> {
                 return base;
             }
             let at = self.part_with(outer, ty);
-            let is_variable = self.features.aggregates && !outer.is_struct() && self.one_in(4);
+            let is_variable = self.features.aggregates && !outer.is_struct() && self.one_in(3);
             indexes.push(if is_variable { self.below(outer.parts().len()) } else { format!("%c{at}") });
             outer = outer.parts()[at];
         }
@@ -97,7 +107,11 @@ impl Generator<'_> {
 
     pub fn load(&mut self, ty: Type) -> String {
         let Some(root) = self.root(ty, |_| true) else { return self.plain_constant(ty) };
-        let operands = self.pointer(&root, ty) + self.access_mask();
+        self.load_from(&root, ty)
+    }
+
+    fn load_from(&mut self, root: &Root, ty: Type) -> String {
+        let operands = self.pointer(root, ty) + self.access_mask();
         if ty.name_in(root.storage) == ty.name() {
             return self.define(ty, "Load", operands);
         }
@@ -105,8 +119,8 @@ impl Generator<'_> {
         self.define(ty, "CopyLogical", laid)
     }
 
-    fn store(&mut self, root: &Root, ty: Type) {
-        let (mut value, pointer) = (self.value(ty), self.pointer(root, ty));
+    fn store(&mut self, root: &Root, ty: Type, mut value: String) {
+        let pointer = self.pointer(root, ty);
         if ty.name_in(root.storage) != ty.name() {
             value = self.instruction(&ty.name_in(root.storage), "CopyLogical", value);
         }
@@ -119,7 +133,26 @@ impl Generator<'_> {
         let is_local = |root: &&Root| root.storage == Storage::Function && root.is_writable;
         let locals: Vec<Root> = self.function.roots.iter().filter(is_local).cloned().collect();
         let root = self.pick(&locals);
-        self.store(&root, root.ty);
+        let mut value = self.value(root.ty);
+        if root.ty == Type::Int && self.one_in(2) {
+            let old = self.load_from(&root, Type::Int);
+            value = self.define(Type::Int, "IAdd", format!("{old} {value}"));
+        }
+        self.store(&root, root.ty, value);
+    }
+
+    /// A variable that is stored once, with what some memory holds now.
+    pub fn take_copy(&mut self) -> Root {
+        let ty = self.data_type();
+        let (copy, value) = (self.temporary(ty), self.load(ty));
+        self.store(&copy, ty, value);
+        copy
+    }
+
+    pub fn read_copy(&mut self, copy: &Root) {
+        let ty = if copy.ty.contains(Type::Int) { Type::Int } else { Type::Float };
+        let value = self.load_from(copy, ty);
+        self.observe(ty, value);
     }
 
     fn copy(&mut self, target: &Root, ty: Type) {
@@ -176,7 +209,8 @@ impl Generator<'_> {
         if !wants_float {
             return self.record(&scalar);
         }
-        let indexes = format!("{} %c{}", self.function.lane, self.random.u32(..4));
+        let row = if self.features.subgroups { self.function.lane.clone() } else { self.plain_constant(Type::Int) };
+        let indexes = format!("{row} %c{}", self.random.u32(..4));
         let pointer = self.output(Type::Float, member::FLOATS, &indexes);
         self.line(format!("OpStore {pointer} {scalar}"));
     }
@@ -188,7 +222,7 @@ impl Generator<'_> {
         }
         for _ in 0..self.pick(&[0, 0, 1, 1, 1, 2, 3]) {
             let ty = self.data_type();
-            match (self.random.u32(..12), self.root(ty, |root| root.is_writable)) {
+            match (self.random.u32(..13), self.root(ty, |root| root.is_writable)) {
                 (0 | 1, _) if self.features.atomics => self.atomic(),
                 (2, _) if self.features.qualifiers => {
                     let (pointer, mask) =
@@ -196,9 +230,12 @@ impl Generator<'_> {
                     self.line(format!("OpStore {pointer} %undefined{mask}"));
                 }
                 (3, Some(root)) if self.features.aggregates || self.features.globals => self.copy(&root, ty),
-                (0..5, Some(root)) => self.store(&root, ty),
+                (0..5, Some(root)) => {
+                    let value = self.value(ty);
+                    self.store(&root, ty, value);
+                }
                 (5 | 6, _) => self.call(),
-                (7, _) => self.assign_local(),
+                (7 | 8, _) => self.assign_local(),
                 _ => {
                     let value = self.value(ty);
                     if self.one_in(4) {

@@ -27,7 +27,7 @@ struct Features {
     aggregates: bool,
     /// Private and workgroup memory.
     globals: bool,
-    /// A second binding, a second view of the first, and an array of descriptors.
+    /// A second binding, a second view of the first, a uniform block, and an array of descriptors.
     bindings: bool,
     /// The first two bindings are the same buffer.
     overlap: bool,
@@ -58,6 +58,11 @@ pub struct Shader {
     pub text: String,
     /// Whether to bind one buffer at bindings 0 and 1.
     pub overlap: bool,
+}
+
+/// Whether a shader passes a buffer to a function without the capability, as HLSL front ends do.
+pub fn needs_legalizing(text: &str) -> bool {
+    text.contains("OpFunctionParameter %to_RowBlock") && !text.contains("VariablePointersStorageBuffer")
 }
 
 pub fn shader(random: &mut Rng) -> Shader {

@@ -16,6 +16,8 @@ pub enum Type {
     Row,
     /// Another view of a row, with its integers and floats in the same places.
     Flat,
+    /// The uniform block. Only its parts are loaded.
+    Settings,
 }
 
 /// Each comes after its parts.
@@ -31,6 +33,7 @@ impl Type {
             Pairs => &[Pair; 2],
             Row => &[IntVector, FloatVector, Ints, Pairs],
             Flat => &[Ints, Float, Float, Ints, Pair, Pair],
+            Settings => &[Int, IntVector, Int],
         }
     }
 
@@ -40,6 +43,7 @@ impl Type {
             Pair => &[0, 4],
             Row => &[0, 16, 24, 40],
             Flat => &[0, 16, 20, 24, 40, 48],
+            Settings => &[0, 16, 32],
             _ => &[],
         }
     }
@@ -79,4 +83,5 @@ pub enum Storage {
     Private,
     Workgroup,
     StorageBuffer,
+    Uniform,
 }

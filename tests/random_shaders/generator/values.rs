@@ -1,7 +1,7 @@
 //! Expressions.
 
 use super::Generator;
-use super::floats::FLOATS;
+use super::floats::random_float;
 use super::types::{DATA_TYPES, Type};
 
 const MAX_DEPTH: u32 = 3;
@@ -19,7 +19,7 @@ impl Generator<'_> {
     pub fn plain_constant(&mut self, ty: Type) -> String {
         match ty {
             Type::Int => format!("%c{}", self.random.u32(..4)),
-            Type::Float => format!("%f{}", self.random.usize(..FLOATS.len())),
+            Type::Float => format!("%f{}", random_float(self.random)),
             _ => format!("%{}{ty:?}", self.pick(&["Some", "Some", "Null"])),
         }
     }
@@ -70,7 +70,8 @@ impl Generator<'_> {
             _ => {}
         }
         self.function.depth += 1;
-        let is_leaf = self.function.depth > MAX_DEPTH || self.random.u32(..8) < if ty == Type::Float { 2 } else { 5 };
+        let is_leaf = self.function.depth > MAX_DEPTH
+            || self.random.u32(..8) < if ty == Type::Float && self.function.depth == 1 { 1 } else { 5 };
         let id = match self.function.depth {
             8.. => self.plain_constant(ty),
             _ if is_leaf => self.load(ty),

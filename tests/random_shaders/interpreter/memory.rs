@@ -171,8 +171,8 @@ impl Machine<'_> {
         for (at, scalar) in self.layouts[pointer.pointee].scalars.iter().enumerate() {
             if pointer.is_volatile || scalar.is_volatile {
                 let is_buffer = pointer.memory < self.inputs.buffers.len();
-                let place = is_buffer.then_some((pointer.memory, pointer.offset + scalar.offset));
-                let access = VolatileAccess { is_store: stored.is_some(), place, together_with: lanes };
+                let place = is_buffer.then_some((pointer.memory, pointer.offset + scalar.offset, lanes));
+                let access = VolatileAccess { is_store: stored.is_some(), place };
                 self.volatile[lane].push((access, stored.and_then(|words| words[at])));
             }
         }

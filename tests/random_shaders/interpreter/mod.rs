@@ -19,8 +19,8 @@ type Lanes = u32;
 const MAX_BLOCKS_RUN: u32 = 100_000;
 
 pub struct Inputs {
-    /// For bindings 0 and 1, and the two elements of binding 2.
-    pub buffers: [Vec<u32>; 4],
+    /// For bindings 0 and 1, the two elements of binding 2, and binding 4.
+    pub buffers: [Vec<u32>; 5],
     /// Whether the first buffer is at binding 1 too.
     pub overlap: bool,
     /// By `SpecId`.
@@ -31,9 +31,8 @@ pub struct Inputs {
 #[derive(PartialEq, Debug)]
 pub struct VolatileAccess {
     pub is_store: bool,
-    /// The buffer and the word in it. Other memory has no address that lasts.
-    pub place: Option<(usize, usize)>,
-    pub together_with: Lanes,
+    /// The buffer, the word in it, and the active invocations. Nothing outside sees these for other memory.
+    pub place: Option<(usize, usize, Lanes)>,
 }
 
 pub struct Outcome {
