@@ -1,6 +1,6 @@
 //! Random shaders must stay valid, compute the same, and stay readable by what comes after the optimizer.
 //!
-//! `SEEDS=N` tries more of them. `SEED=N` tries one, prints it, and shrinks it for each fault that it shows.
+//! `docs/testing.md` lists the properties, and says how to try more seeds or shrink one.
 
 mod case;
 mod generator;
@@ -11,6 +11,7 @@ mod reduce;
 mod reference;
 
 use std::collections::BTreeMap;
+use std::env;
 use std::error::Error;
 use std::ops::Range;
 
@@ -98,30 +99,32 @@ fn control_with_spirv_tools() {
 }
 
 fn seeds(default_count: u64) -> Range<u64> {
-    match (setting("SEED"), setting("SEEDS")) {
-        (Some(seed), _) => seed..seed + 1,
-        (_, count) => 0..count.unwrap_or(default_count),
+    let number = |text: &str| text.parse::<u64>().expect("SEED is a number, and SEEDS a number or FIRST..END");
+    match (env::var("SEED"), env::var("SEEDS")) {
+        (Ok(seed), _) => number(&seed)..number(&seed) + 1,
+        (_, Ok(seeds)) => {
+            let (first, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
+            number(first)..number(end)
+        }
+        _ => 0..default_count,
     }
-}
-
-fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|text| text.parse().expect("SEED and SEEDS are numbers"))
 }
 
 /// Goes on after a fault, and reports the smallest shaders that show each kind.
 fn check_seeds(default_count: u64, jobs: fn(&mut Rng) -> Vec<Job>) {
     let mut faults: BTreeMap<String, Vec<(usize, String)>> = BTreeMap::new();
+    let is_alone = env::var("SEED").is_ok();
     for seed in seeds(default_count) {
         let mut random = Rng::with_seed(seed);
         let shader = generator::shader(&mut random);
         let inputs = case::inputs(&mut random, &shader);
-        if setting("SEED").is_some() {
+        if is_alone {
             println!("{}", shader.text);
         }
         let case = Case::new(&shader.text, &inputs).unwrap_or_else(|error| panic!("seed {seed} is no good: {error}"));
         for job in jobs(&mut random) {
             for fault in case.faults(&job) {
-                if setting("SEED").is_some() {
+                if is_alone {
                     println!("{}", shrink(&shader.text, &case, job.clone(), kind(&fault)));
                 }
                 faults
