@@ -99,7 +99,7 @@ impl<'a> Case<'a> {
             let check = |(inputs, expected)| {
                 read(&output, |module| properties::same_results(expected, &interpreter::run(module, inputs)?))
             };
-            return Ok(self.inputs.iter().zip(&self.expected).map(check).collect());
+            return Ok(vec![self.inputs.iter().zip(&self.expected).try_for_each(check)]);
         }
         let mut checks = read(&output, |module| {
             Ok(vec![
