@@ -78,6 +78,7 @@ impl Type {
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
+#[expect(clippy::enum_variant_names, reason = "assembly is written with these names")]
 pub enum Storage {
     Function,
     Private,
