@@ -59,6 +59,8 @@ struct Details {
     kind: ErrorKind,
     position: Position,
     message: String,
+    vuid: Option<String>,
+    instruction: Option<String>,
 }
 
 /// The result of a call into this crate.
@@ -67,7 +69,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { kind, position: Position::default(), message: message.into() }))
+        Error(Box::new(Details {
+            kind,
+            position: Position::default(),
+            message: message.into(),
+            vuid: None,
+            instruction: None,
+        }))
     }
 
     pub(crate) fn at(mut self, position: Position) -> Error {
@@ -79,6 +87,23 @@ impl Error {
         self.at(Position { index, ..Position::default() })
     }
 
+    pub(crate) fn with_vuid(mut self, vuid: Option<String>) -> Error {
+        self.0.vuid = vuid;
+        self
+    }
+
+    pub(crate) fn with_instruction(mut self, instruction: String) -> Error {
+        self.0.instruction = Some(instruction);
+        self
+    }
+
+    /// For a fault in what a pass or a step has left.
+    #[cold]
+    pub(crate) fn after(mut self, pass: &str) -> Error {
+        self.0.message = format!("after {pass}: {}", self.0.message);
+        self
+    }
+
     /// The kind of fault.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -87,6 +112,16 @@ impl Error {
     /// Where the fault is.
     pub fn position(&self) -> Position {
         self.0.position
+    }
+
+    /// The Vulkan rule that the module breaks, such as `VUID-StandaloneSpirv-None-04633`. The message has it too.
+    pub fn vuid(&self) -> Option<&str> {
+        self.0.vuid.as_deref()
+    }
+
+    /// The instruction that the validator found at fault, as assembly. The message has it too.
+    pub fn instruction(&self) -> Option<&str> {
+        self.0.instruction.as_deref()
     }
 
     /// What is wrong, for a person to read.

@@ -1,7 +1,7 @@
 //! The text of `--print-all` and `--time-report`, for the tools and the C++ API alike.
 
 use std::io::{self, Write};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::text::disassemble_bytes;
 use crate::{DisassembleOptions, Event};
@@ -10,16 +10,20 @@ use crate::{DisassembleOptions, Event};
 pub struct Report<'a> {
     modules: Option<&'a mut dyn Write>,
     times: Option<&'a mut dyn Write>,
-    /// When the latest pass began, if passes are timed and one has.
+    /// The time of the current pass so far, once one has begun. Writing the report does not count.
+    pass_time: Option<Duration>,
+    /// When the work that is being timed began.
     started: Option<Instant>,
+    /// The current step, as the report calls it.
+    step: String,
     /// The first failed write. Nothing is written after it.
     failure: Option<io::Error>,
 }
 
 impl<'a> Report<'a> {
-    /// `modules` receives the assembly before each pass and after the last. `times` receives a line for each pass.
+    /// `modules` receives the assembly before each pass and step, and after the last. `times` receives a line for each.
     pub fn new(modules: Option<&'a mut dyn Write>, times: Option<&'a mut dyn Write>) -> Report<'a> {
-        Report { modules, times, started: None, failure: None }
+        Report { modules, times, pass_time: None, started: None, step: String::new(), failure: None }
     }
 
     /// Writes what `event` calls for.
@@ -41,24 +45,34 @@ impl<'a> Report<'a> {
 
     #[cold]
     fn write_event(&mut self, event: &Event<'_>) -> io::Result<()> {
-        match event {
+        let elapsed = self.started.map_or(Duration::ZERO, |started| started.elapsed());
+        let is_first = self.pass_time.is_none();
+        let pass_time = self.pass_time.insert(self.pass_time.unwrap_or_default() + elapsed);
+        let (mut listed, mut timed) = (None, None);
+        match *event {
             Event::PassStarting { name, module } => {
-                if let (Some(out), None) = (&mut self.times, self.started) {
-                    writeln!(out, "{:>44} {:>14}", "PASS name", "WALL time (ms)")?;
-                }
-                if let Some(out) = &mut self.modules {
-                    write_module(out, &format!("before pass {name}"), &module.words())?;
-                }
-                self.started = self.times.is_some().then(Instant::now);
+                (*pass_time, listed) = (Duration::ZERO, Some((format!("pass {name}"), module)))
             }
-            Event::PassFinished { name, .. } => {
-                if let (Some(out), Some(started)) = (&mut self.times, self.started) {
-                    let milliseconds = started.elapsed().as_secs_f64() * 1e3;
-                    writeln!(out, "{name:>44} {milliseconds:>14.3}")?;
-                }
+            Event::PassFinished { name, .. } => timed = Some((name, *pass_time)),
+            Event::StepStarting { name, number, function, module } => {
+                let number = number.map_or_else(String::new, |number| format!(" {number}"));
+                let function = function.map_or_else(String::new, |id| format!(" on %{id}"));
+                self.step = format!("step{number} {name}{function}");
+                listed = Some((self.step.clone(), module));
             }
+            Event::StepFinished { .. } => timed = Some((&self.step, elapsed)),
             _ => {}
         }
+        if let Some(out) = self.times.as_mut().filter(|_| is_first) {
+            writeln!(out, "{:>44} {:>14}", "PASS name", "WALL time (ms)")?;
+        }
+        if let Some((out, (what, module))) = self.modules.as_mut().zip(listed) {
+            write_module(out, &format!("before {what}"), &module.words())?;
+        }
+        if let Some((out, (what, time))) = self.times.as_mut().zip(timed) {
+            writeln!(out, "{what:>44} {:>14.3}", time.as_secs_f64() * 1e3)?;
+        }
+        self.started = self.times.is_some().then(Instant::now);
         Ok(())
     }
 }

@@ -1,19 +1,16 @@
 //! Specialization at pipeline-creation time: the work that no value can change is done once.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::binary::Module;
 use crate::grammar::Op;
-use crate::ir::{Inst, Ir, Nops};
-use crate::passes::dead::globals::Keep;
+use crate::ir::view::ArrayType;
+use crate::ir::{Input, Inst, Ir, Nops, ScalarKind, Section};
+use crate::optimizer::{check_bound, load};
 use crate::passes::values::spec_constants;
-use crate::pipeline::engines::Engines;
-use crate::pipeline::fused::{Goal, Pipeline, sweep_module};
-use crate::validate::read_valid;
+use crate::passes::{Run, finish};
+use crate::pipeline::{Engines, FREEZE, PERFORMANCE, Pipeline, Recipe, SPECIALIZE, StepLimits};
 use crate::{Error, ErrorKind, OptimizerOptions, Result, TargetEnv};
-
-/// A pipeline's layout and its neighbouring stages must fit every result.
-const KEEP: Keep = Keep { bindings: true, spec_constants: true, interface: true, outputs: true };
 
 /// Where one constant's value lies among the bytes, as in `VkSpecializationMapEntry`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,10 +26,49 @@ pub struct MapEntry {
 /// A module that is ready to be specialized. It never changes, so threads can share it.
 #[derive(Clone, Debug)]
 pub struct Specializer {
-    ir: Arc<Ir>,
+    /// Reading a module fills its caches, so each call works on a copy, and holds the lock only to make that.
+    ir: Arc<Mutex<Box<Ir>>>,
     /// By `SpecId`. Several constants may share one.
     constants: Vec<(u32, Inst)>,
-    max_id_bound: u32,
+    /// Those that are an `OpSpecConstantDataKHR`, with the bytes of their defaults.
+    data: Vec<(u32, Inst, usize)>,
+    target: Target,
+}
+
+/// What the recipes run for.
+#[derive(Clone, Debug)]
+struct Target {
+    env: TargetEnv,
+    options: OptimizerOptions,
+}
+
+impl Target {
+    fn new(env: TargetEnv, options: &OptimizerOptions) -> Target {
+        // A pipeline's layout and its neighbouring stages must fit every result.
+        let kept = OptimizerOptions { preserve_bindings: true, preserve_spec_constants: true, ..options.clone() };
+        Target { env, options: OptimizerOptions { validate_after_each: false, ..kept } }
+    }
+
+    fn run(&self, recipe: &'static Recipe, ir: &mut Ir, engines: &mut Engines) -> Result<()> {
+        let run = &mut Run {
+            env: self.env,
+            options: &self.options,
+            preserve_interface: true,
+            peeling_threshold: None,
+            name: "specialization",
+            input: None,
+            observer: &mut |_| {},
+        };
+        Pipeline::new(recipe, engines, run, &StepLimits::default()).run_recipe(ir)
+    }
+
+    fn write(&self, mut ir: Box<Ir>, mut engines: Box<Engines>) -> Result<Vec<u32>> {
+        finish::finish(&mut ir, &mut engines.phi_order)?;
+        engines.give_back(&ir);
+        let (words, bound) = (ir.write(Nops::Skip), ir.bound());
+        ir.give_back();
+        check_bound(bound, words[3], self.options.max_id_bound).map(|()| words)
+    }
 }
 
 fn invalid(message: String) -> Error {
@@ -43,20 +79,24 @@ impl Specializer {
     /// Optimizes a module as far as its specialization constants allow. Bindings and the interface are kept, whatever
     /// `options` say.
     pub fn new(words: &[u32], env: TargetEnv, options: &OptimizerOptions) -> Result<Specializer> {
-        let module = if options.validate { read_valid(words, env, &options.validator)? } else { Module::read(words)? };
-        let mut ir = Ir::load(module, options.validate)?;
-        let mut engines = Engines::borrow();
-        engines.start(&ir);
-        Pipeline::new(&ir, &mut engines, Goal::Speed).optimize(&mut ir);
+        let (mut ir, mut engines, target) = (load(words, env, options)?, Engines::borrow(), Target::new(env, options));
+        target.run(&PERFORMANCE, &mut ir, &mut engines)?;
         // Loading it again leaves out the removed instructions, which each call would copy.
-        let mut ir = Ir::load(Module::read(&finish(ir, engines, options.max_id_bound)?)?, options.validate)?;
+        let input = if options.validate { Input::Validated } else { Input::Unchecked };
+        let mut ir = Ir::load(Module::read(&target.write(ir, engines)?)?, input)?;
         ir.drop_redundant_markers();
         for func in ir.bodies() {
             ir.cfg(func);
         }
         let mut constants = spec_constants::specializable(&ir);
         constants.sort_unstable();
-        Ok(Specializer { ir: ir.into(), constants, max_id_bound: options.max_id_bound })
+        let data = constants.iter().filter(|(_, inst)| ir[*inst].op == Op::SpecConstantDataKHR);
+        let data = data.map(|&(id, inst)| (id, inst, 4 * ir.word_count(inst))).collect();
+        Ok(Specializer { ir: Arc::new(Mutex::new(ir)), constants, data, target })
+    }
+
+    fn module(&self) -> MutexGuard<'_, Box<Ir>> {
+        self.ir.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The module with these values frozen and folded in, and the code that they turn off removed.
@@ -69,20 +109,17 @@ impl Specializer {
         if let Some(pair) = ids.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(invalid(format!("specialization constant {} has two entries", pair[0])));
         }
-        let mut ir = self.ir.copy();
+        let mut ir = self.module().copy();
         for entry in entries {
             self.constants_of(entry.constant_id).try_for_each(|constant| set(&mut ir, constant, entry, data))?;
         }
         spec_constants::freeze(&mut ir);
         let mut engines = Engines::borrow();
-        engines.start(&ir);
-        let mut pipeline = Pipeline::new(&ir, &mut engines, Goal::Latency);
-        pipeline.prepare_constants(&mut ir);
+        self.target.run(&FREEZE, &mut ir, &mut engines)?;
         check_lengths(&ir)?;
         self.check_data(&ir, entries)?;
-        pipeline.fold_branches(&mut ir);
-        pipeline.simplify_all(&mut ir);
-        finish(ir, engines, self.max_id_bound)
+        self.target.run(&SPECIALIZE, &mut ir, &mut engines)?;
+        self.target.write(ir, engines)
     }
 
     /// The bytes of a value that is written as in assembly, or as `true` or `false`, for the constant with this id.
@@ -91,17 +128,17 @@ impl Specializer {
         let Some(constant) = self.constants_of(constant_id).next() else {
             return Err(invalid(format!("the module has no specialization constant {constant_id}")));
         };
-        let bytes = spec_constants::parse_value(&self.ir, constant, text)
+        let ir = self.module();
+        let bytes = spec_constants::parse_value(&ir, constant, text)
             .map_err(|why| invalid(format!("specialization constant {constant_id}: {why}")))?;
-        Ok(swap_if_big_endian(bytes, spec_constants::element_size(&self.ir, constant)))
+        Ok(swap_if_big_endian(bytes, spec_constants::element_size(&ir, constant)))
     }
 
     /// Data must fill its array, whose length may have been specialized too.
     fn check_data(&self, ir: &Ir, entries: &[MapEntry]) -> Result<()> {
-        for &(id, constant) in self.constants.iter().filter(|(_, inst)| self.ir[*inst].op == Op::SpecConstantDataKHR) {
+        for &(id, constant, default) in &self.data {
             let Some(expected) = spec_constants::data_size(ir, constant) else { continue };
             let given = entries.iter().find(|entry| entry.constant_id == id).map(|entry| entry.size);
-            let default = 4 * self.ir.arg_count(constant);
             if given.map_or(expected.next_multiple_of(4) != default, |size| size != expected) {
                 return Err(wrong_size(id, expected, given.unwrap_or(default)));
             }
@@ -113,15 +150,6 @@ impl Specializer {
         let from = &self.constants[self.constants.partition_point(|constant| constant.0 < id)..];
         from.iter().take_while(move |constant| constant.0 == id).map(|constant| constant.1)
     }
-}
-
-fn finish(mut ir: Box<Ir>, mut engines: Box<Engines>, max_id_bound: u32) -> Result<Vec<u32>> {
-    sweep_module(&mut ir, &mut engines, KEEP)?;
-    crate::passes::finish::finish(&mut ir, &mut engines.phi_order)?;
-    engines.give_back(&ir);
-    let (words, bound) = (ir.write(Nops::Skip), ir.header.bound);
-    ir.give_back();
-    crate::optimizer::check_bound(bound, words[3], max_id_bound).map(|()| words)
 }
 
 fn wrong_size(constant_id: u32, expected: usize, size: usize) -> Error {
@@ -155,10 +183,9 @@ fn set(ir: &mut Ir, constant: Inst, entry: &MapEntry, data: &[u8]) -> Result<()>
 }
 
 fn check_lengths(ir: &Ir) -> Result<()> {
-    for array in ir.section(crate::ir::Section::Globals).filter(|&inst| ir[inst].op == Op::TypeArray) {
-        let length = ir.arg(array, 1);
+    for length in ir.section(Section::Globals).filter_map(|inst| ArrayType::at(ir, inst)?.length) {
         if let Some((bits, scalar)) = ir.const_bits(length).zip(ir.scalar(ir.type_of(length)))
-            && (bits == 0 || scalar.kind == crate::ir::ScalarKind::Signed && scalar.sign_extend(bits) < 0)
+            && (bits == 0 || scalar.kind == ScalarKind::Signed && scalar.sign_extend(bits) < 0)
         {
             let (name, value) = (ir.describe(length), scalar.sign_extend(bits));
             return Err(invalid(format!("these values make {name}, the length of an array, {value}")));

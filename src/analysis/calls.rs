@@ -2,14 +2,16 @@
 
 use std::cell::RefCell;
 
+use super::effects::{Effect, of_op};
 use crate::grammar::Op;
 use crate::ir::{Func, Ir, Section};
 use crate::support::graph::{Graph, Search};
 use crate::support::spare::{Spare, refill, shelve};
+use crate::support::tables::Key;
 
 #[derive(Default)]
 pub struct CallGraph {
-    /// By [`Func::index`]: an edge for each call, and for each other mention of a function in code.
+    /// By function: an edge for each call, and for each other mention of a function in code.
     graph: Graph,
     functions: Vec<Option<Func>>,
     /// Those that must stay as they are called from outside: entry points, exports, and any used other than by a call.
@@ -33,7 +35,7 @@ impl CallGraph {
                 for block in ir.blocks(func) {
                     for inst in ir.insts(block).filter(|&inst| may_name_function(ir[inst].op)) {
                         let is_call = ir[inst].op == Op::FunctionCall;
-                        for (at, id) in ir.arg_ids(inst).enumerate() {
+                        for (at, id) in ir.ids(inst).enumerate() {
                             if let Some(callee) = ir.function(id) {
                                 graph.push_edge(callee.index() as u32);
                                 roots.extend((!is_call || at > 0).then_some(callee));
@@ -46,7 +48,7 @@ impl CallGraph {
         }
         if functions.len() > 1 {
             let pointers = ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::ConstantFunctionPointerINTEL);
-            roots.extend(pointers.filter_map(|inst| ir.function(ir.arg(inst, 0))));
+            roots.extend(pointers.filter_map(|inst| ir.function(ir.operand(inst, 0)?)));
         }
         roots.sort_unstable();
         roots.dedup();
@@ -81,7 +83,7 @@ impl CallGraph {
 
 /// Only the instructions that the optimizer does not understand can take a function as an operand.
 fn may_name_function(op: Op) -> bool {
-    super::effects::of_op(op) == super::effects::Effect::Opaque && !op.is_ext_inst()
+    of_op(op) == Effect::Opaque && !op.is_ext_inst()
 }
 
 /// Whether the module is one function, which needs no call graph.

@@ -1,10 +1,8 @@
 //! What an instruction does besides giving its result. What the table does not list is opaque, so a new extension is
 //! safe without an edit.
 
-use crate::grammar::{
-    Class, Decoration, ExtSet, Glsl, ImageOperands, Kind, MemoryAccess, MemorySemantics, OPS, Op, table,
-};
-use crate::ir::{Id, Inst, Ir, Marks};
+use crate::grammar::{Class, ExtSet, Kind, OPS, Op, table};
+use crate::ir::{Decoration, Glsl, ImageOperands, Inst, Ir, Marks, MemoryAccess, Operand};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -16,7 +14,7 @@ pub enum Effect {
     Convergent,
     /// The result depends on state that can change. It can go if unused, and nothing more.
     Reads,
-    /// `OpLoad`. See [`super::pointers::MemoryKinds`] before removing or merging one.
+    /// `OpLoad`. See [`super::memory::of_access`] before removing or merging one.
     Load,
     /// `OpStore`.
     Store,
@@ -85,21 +83,24 @@ pub fn effect(ir: &Ir, inst: Inst) -> Effect {
     if DEPENDS[ir[inst].op as usize] { by_operands(ir, inst) } else { of_op(ir[inst].op) }
 }
 
+/// Whether the instruction has any of these decorations, none of which has a mark of its own.
+#[inline]
+fn promises(ir: &Ir, inst: Inst, promises: &[Decoration]) -> bool {
+    ir.result_marks(inst).intersects(Marks::OTHER)
+        && ir.decorations(ir[inst].id()).any(|d| promises.contains(&d.decoration))
+}
+
 /// Whether the instruction promises not to overflow. It is still pure, but must get no operands that it did not have.
 #[inline]
 pub fn promises_no_wrap(ir: &Ir, inst: Inst) -> bool {
-    [Decoration::NoSignedWrap, Decoration::NoUnsignedWrap]
-        .into_iter()
-        .any(|promise| ir.has_decoration(ir[inst].result, promise))
+    promises(ir, inst, &[Decoration::NoSignedWrap, Decoration::NoUnsignedWrap])
 }
 
 /// Whether the instruction may run where it would not have. What its decorations promise may only hold where it is.
 pub fn can_speculate(ir: &Ir, inst: Inst) -> bool {
-    use Decoration::*;
-    let is_promise = |decoration: u32| matches!(decoration, NoSignedWrap | NoUnsignedWrap | Uniform | UniformId);
-    let result = ir[inst].result;
     effect(ir, inst) == Effect::Pure
-        && !(ir.marks(result).any(Marks::OTHER) && ir.decorations(result).any(|d| is_promise(d.decoration)))
+        && !promises_no_wrap(ir, inst)
+        && !promises(ir, inst, &[Decoration::Uniform, Decoration::UniformId])
 }
 
 fn by_operands(ir: &Ir, inst: Inst) -> Effect {
@@ -112,62 +113,32 @@ fn by_operands(ir: &Ir, inst: Inst) -> Effect {
 
 fn of_extended(ir: &Ir, inst: Inst) -> Effect {
     match ir.ext(inst) {
-        Some((ExtSet::Glsl, Glsl::Modf | Glsl::Frexp)) => Effect::Opaque,
-        Some((ExtSet::Glsl, Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset)) => {
-            Effect::Convergent
-        }
-        Some((ExtSet::Glsl | ExtSet::AmdTrinaryMinMax, _)) => Effect::Pure,
+        Some((ExtSet::Glsl, number)) => match Glsl::from_word(number) {
+            Glsl::Modf | Glsl::Frexp => Effect::Opaque,
+            function if is_interpolation(function) => Effect::Convergent,
+            _ => Effect::Pure,
+        },
+        Some((ExtSet::AmdTrinaryMinMax, _)) => Effect::Pure,
         Some((ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo, _)) => Effect::Structure,
-        Some((ExtSet::OpenClStd, _)) if ir.arg_ids(inst).all(|id| ir.storage_class(ir.type_of(id)).is_none()) => {
-            Effect::Guarded
-        }
+        Some((ExtSet::OpenClStd, _)) if ir.values(inst).all(|value| ir.class_of(value).is_none()) => Effect::Guarded,
         _ => Effect::Opaque,
     }
+}
+
+/// Whether the function takes a pointer to an input, and interpolates it.
+#[inline]
+pub fn is_interpolation(function: Glsl) -> bool {
+    matches!(function, Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset)
 }
 
 /// Whether the instruction's memory or image operands make it volatile, or part of the memory model's ordering.
 #[inline]
 pub fn is_ordered(ir: &Ir, inst: Inst) -> bool {
-    const MEMORY: u32 = !(MemoryAccess::Aligned | MemoryAccess::Nontemporal);
-    const TEXEL: u32 = ImageOperands::VolatileTexel | ImageOperands::MakeTexelVisible | ImageOperands::NonPrivateTexel;
-    ir.args(inst).iter().zip(ir.arg_kinds(inst)).any(|(&mask, &kind)| match kind {
-        Kind::MemoryAccess => mask & MEMORY != 0,
-        Kind::ImageOperands => mask & TEXEL != 0,
+    let hints = MemoryAccess::Aligned | MemoryAccess::Nontemporal;
+    let ordering = ImageOperands::VolatileTexel | ImageOperands::MakeTexelVisible | ImageOperands::NonPrivateTexel;
+    ir.words(inst).iter().zip(ir.kinds(inst)).any(|(&mask, &kind)| match kind {
+        Kind::MemoryAccess => !hints.contains(MemoryAccess::from_word(mask)),
+        Kind::ImageOperands => ordering.intersects(ImageOperands::from_word(mask)),
         _ => false,
     })
-}
-
-/// The pointer through which the instruction writes, if it writes nothing else.
-#[inline]
-pub fn written_pointer(ir: &Ir, inst: Inst) -> Option<Id> {
-    use Op::*;
-    match ir[inst].op {
-        Store
-        | CopyMemory
-        | CopyMemorySized
-        | CooperativeMatrixStoreKHR
-        | CooperativeMatrixStoreNV
-        | CooperativeMatrixStoreTensorNV
-        | CooperativeVectorStoreNV => Some(ir.arg(inst, 0)),
-        ExtInst => matches!(ir.glsl(inst), Some(Glsl::Modf | Glsl::Frexp)).then(|| ir.arg(inst, 3)),
-        op => (op.class() == Class::Atomic).then(|| ir.arg(inst, 0)),
-    }
-}
-
-/// Whether an access matters even if nothing reads its memory: it is volatile, or it orders other accesses.
-#[inline]
-pub fn has_own_effect(ir: &Ir, access: Inst) -> bool {
-    use MemorySemantics::*;
-    const EFFECTS: u32 = Acquire | Release | AcquireRelease | SequentiallyConsistent | Volatile;
-    ir.arg_kinds(access).iter().enumerate().any(|(at, kind)| match kind {
-        Kind::MemoryAccess => ir.arg(access, at) & MemoryAccess::Volatile != 0,
-        Kind::IdMemorySemantics => ir.const_u32(ir.arg(access, at)).is_none_or(|bits| bits & EFFECTS != 0),
-        _ => false,
-    })
-}
-
-/// The `Aligned` operand of a load or a store.
-pub fn stated_alignment(ir: &Ir, access: Inst) -> Option<u32> {
-    let at = ir.arg_kinds(access).iter().position(|&kind| kind == Kind::MemoryAccess)?;
-    (ir.arg(access, at) & MemoryAccess::Aligned != 0).then(|| ir.arg(access, at + 1))
 }

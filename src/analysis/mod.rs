@@ -1,10 +1,10 @@
-//! Facts about the IR that transforms share. The control-flow graph is in `ir`, which caches it.
+//! Facts about the IR that passes share. The control-flow graph is in `ir`, which caches it.
 
 pub mod branches;
 pub mod calls;
 pub mod effects;
 pub mod floats;
-pub mod pointers;
+pub mod memory;
 pub mod propagate;
 pub mod size;
 pub mod uniform;

@@ -1,7 +1,8 @@
 //! How large a module is, by measures that debug information cannot sway.
 
 use crate::grammar::Op;
-use crate::ir::{Inst, Ir, Section};
+use crate::ir::{Func, Id, Inst, Ir, Operand, Section};
+use crate::support::tables::Table;
 
 /// The instructions in functions.
 pub fn code_size(ir: &Ir) -> usize {
@@ -11,17 +12,17 @@ pub fn code_size(ir: &Ir) -> usize {
 /// The words of the functions and the global variables, of the types and constants that they need, and of their
 /// decorations. Other types and constants may be there for debug information alone. The module must be settled.
 pub fn needed_words(ir: &Ir) -> usize {
-    let (mut is_needed, mut words) = (vec![false; ir.bound() as usize], 0);
-    let mut count = |is_needed: &mut [bool], inst: Inst| {
-        let (ty, result) = (ir[inst].ty, ir[inst].result);
-        words += 1 + usize::from(ty != 0) + usize::from(result != 0) + ir.arg_count(inst);
-        if !ir.marks(result).is_empty() {
-            words += ir.decorations(result).map(|decorated| 1 + ir.arg_count(decorated.inst)).sum::<usize>();
+    let (mut is_needed, mut words) = (Table::<Id, bool>::new(ir.bound() as usize, false), 0);
+    let mut count = |is_needed: &mut Table<Id, bool>, inst: Inst| {
+        let (ty, result) = (ir[inst].ty(), ir[inst].result());
+        words += 1 + usize::from(ty.is_some()) + usize::from(result.is_some()) + ir.word_count(inst);
+        if !ir.result_marks(inst).is_empty() {
+            words += ir.decorations(ir[inst].id()).map(|decorated| 1 + ir.word_count(decorated.inst)).sum::<usize>();
         }
-        is_needed[ty as usize] = true;
-        // Any other word counts as id 0, which saves a branch.
-        let operands = ir.args(inst).iter().zip(ir.arg_kinds(inst));
-        operands.for_each(|(&word, kind)| is_needed[(word * u32::from(kind.is_id())) as usize] = true);
+        // A word that is no id counts as id 0, which saves a branch.
+        let operands = ir.words(inst).iter().zip(ir.kinds(inst)).map(|(&word, kind)| word * u32::from(kind.is_id()));
+        operands.for_each(|word| is_needed[Id::from_word(word)] = true);
+        is_needed[Id::from_word(ty.map_or(0, Operand::word))] = true;
     };
     for func in ir.functions() {
         ir.for_each_inst(func, |inst| {
@@ -31,9 +32,19 @@ pub fn needed_words(ir: &Ir) -> usize {
         });
     }
     for inst in ir.section_backwards(Section::Globals) {
-        if ir[inst].op.is_variable() || ir[inst].result != 0 && is_needed[ir[inst].result as usize] {
+        if ir[inst].op.is_variable() || ir[inst].result().is_some_and(|id| is_needed[id]) {
             count(&mut is_needed, inst);
         }
     }
     words
+}
+
+/// About how many instructions the module gains if all `calls` to a function are inlined.
+pub fn growth_by_inlining(ir: &Ir, func: Func, calls: usize) -> usize {
+    let parameters = ir.params(func).count();
+    let pointers = ir.params(func).filter(|&inst| ir.class_of(ir[inst].value()).is_some()).count();
+    let size = ir.function_insts(func).filter(|&inst| !ir.is_debug(inst)).count();
+    // A body loses its frame, and each pointer takes a variable, a store and a load with it.
+    let body = size.saturating_sub(4 + parameters);
+    (calls * body).saturating_sub(size + calls * (1 + 3 * pointers))
 }

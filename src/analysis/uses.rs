@@ -1,7 +1,8 @@
 //! Who uses each id, as a picture of the module at one moment. The hot passes do without it.
 
-use crate::ir::{Id, Inst, Ir};
+use crate::ir::{Id, Inst, Ir, Section};
 use crate::support::graph::Graph;
+use crate::support::tables::{Key, Table};
 
 /// Names and decorations are not users of their target; everything else that mentions an id is, as a result type too.
 pub struct Uses {
@@ -13,14 +14,13 @@ pub struct Uses {
 impl Uses {
     /// Costs one walk over the module, so build it once for a pass and not once for an edit.
     pub fn new(ir: &Ir) -> Uses {
-        let markers = ir.section(crate::ir::Section::Markers);
-        let insts: Vec<Inst> = ir.module_insts().chain(markers).collect();
-        let mut edges: Vec<(Id, u32)> = Vec::with_capacity(3 * insts.len());
-        let mut last_user = vec![u32::MAX; ir.bound() as usize];
+        let insts: Vec<Inst> = ir.module_insts().chain(ir.section(Section::Markers)).collect();
+        let mut edges: Vec<(u32, u32)> = Vec::with_capacity(3 * insts.len());
+        let mut last_user: Table<Id, u32> = Table::new(ir.bound() as usize, u32::MAX);
         for (&inst, at) in insts.iter().zip(0..) {
-            for id in ir.arg_ids(inst).skip(ir.is_attachment(inst).into()).chain([ir[inst].ty]) {
-                if last_user.get_mut(id as usize).is_some_and(|last| std::mem::replace(last, at) != at) && id != 0 {
-                    edges.push((id, at));
+            for id in ir.ids(inst).skip(ir.attached_to(inst).is_some().into()).chain(ir[inst].ty().map(Id::from)) {
+                if last_user.get_mut(id).is_some_and(|last| std::mem::replace(last, at) != at) {
+                    edges.push((id.index() as u32, at));
                 }
             }
         }
@@ -30,8 +30,9 @@ impl Uses {
     }
 
     /// Each user once, in the order of the binary. An id made after the picture has none.
-    pub fn of(&self, id: Id) -> impl ExactSizeIterator<Item = Inst> + Clone + '_ {
-        let places = if (id as usize) < self.graph.len() { self.graph.edges(id) } else { &[] };
+    pub fn of(&self, id: impl Into<Id>) -> impl ExactSizeIterator<Item = Inst> + Clone {
+        let index = id.into().index();
+        let places = if index < self.graph.len() { self.graph.edges(index as u32) } else { &[] };
         places.iter().map(|&at| self.insts[at as usize])
     }
 }

@@ -1,45 +1,47 @@
 //! Some values are valid only where they are made, so a use elsewhere gets a copy of their instruction.
 
 use crate::analysis::effects::{Effect, effect};
-use crate::analysis::pointers;
-use crate::grammar::{Class, Op, StorageClass};
-use crate::ir::{Id, Inst, Ir};
+use crate::analysis::memory;
+use crate::grammar::{Class, Op};
+use crate::ir::view::Load;
+use crate::ir::{Field, Inst, Ir, StorageClass, Value};
 
-/// Logical pointers, handles and numbers that are only for storage may not pass through a phi. Nor may an address in a
-/// matrix, which gets its layout from the chain that leads to it.
-pub fn is_recomputed(ir: &Ir, def: Inst) -> bool {
-    let loads_constant = || {
-        let root = pointers::root(ir, ir.arg(def, 0));
-        ir[def].op == Op::Load && ir.storage_class(ir.type_of(root)) == Some(StorageClass::UniformConstant)
-    };
-    let ty = ir[def].ty;
-    (ir.is_barred_from_phis(ty) || pointers::parent(ir, ir[def].result).is_some() || ir.is_narrow(ty))
-        && (matches!(effect(ir, def), Effect::Pure | Effect::Guarded) || loads_constant())
+/// Whether a use that the value no longer dominates must compute it again. Logical pointers, handles and numbers that are
+/// only for storage may not pass through a phi. Nor may an address in a matrix, which gets its layout from the chain
+/// that leads to it.
+pub fn is_recomputed(ir: &Ir, value: Value) -> bool {
+    let is_descriptor = |load: Load| ir.class_of(memory::root(ir, load.pointer)) == Some(StorageClass::UniformConstant);
+    let ty = ir.type_of(value);
+    (ir.is_barred_from_phis(ty) || memory::parent(ir, value).is_some() || ir.is_narrow(ty))
+        && (matches!(effect(ir, ir.def(value)), Effect::Pure | Effect::Guarded)
+            || Load::of(ir, value).is_some_and(is_descriptor))
 }
 
-pub fn copy_before(ir: &mut Ir, def: Inst, anchor: Inst) -> Inst {
-    let id = ir.fresh_id();
-    let copy = ir.duplicate(def, id);
+/// Computes the value again before `anchor`.
+pub fn copy_before(ir: &mut Ir, value: Value, anchor: Inst) -> Value {
+    let result: Value = ir.fresh_id();
+    let copy = ir.duplicate(ir.def(value), Some(result.into()));
     ir.move_before(copy, anchor);
-    copy
+    result
 }
 
 /// An image or a sampler may only be used in the block that loads or combines it. Gives `user` copies of those that
 /// are made in another.
 #[inline]
 pub fn localize_handles(ir: &mut Ir, user: Inst) {
-    if (0..2).any(|at| stray_handle(ir, user, at).is_some()) {
+    if HANDLE_OPERANDS.into_iter().any(|at| stray_handle(ir, user, at).is_some()) {
         copy_stray_handles(ir, user);
     }
 }
 
+/// Every image instruction takes its image and its sampler first.
+const HANDLE_OPERANDS: [usize; 2] = [0, 1];
+
 #[inline]
-fn stray_handle(ir: &Ir, user: Inst, at: usize) -> Option<Inst> {
-    let def = ir.def(ir.arg(user, at) * u32::from(ir.arg_kinds(user).get(at)?.is_id()));
-    (ir.is_image_or_sampler(ir[def].ty)
-        && ![0, ir.block_of(user)].contains(&ir.block_of(def))
-        && is_recomputed(ir, def))
-    .then_some(def)
+fn stray_handle(ir: &Ir, user: Inst, at: usize) -> Option<Value> {
+    let is_elsewhere = |handle: Value| ir.block_of(ir.def(handle)).is_some_and(|home| Some(home) != ir.block_of(user));
+    let handle = ir.operand(user, at).filter(|&value| ir.is_image_or_sampler(ir.type_of(value)))?;
+    (is_elsewhere(handle) && is_recomputed(ir, handle)).then_some(handle)
 }
 
 #[inline(never)]
@@ -49,11 +51,11 @@ fn copy_stray_handles(ir: &mut Ir, user: Inst) {
     let (mut users, mut done) = (vec![user], 0);
     while let Some(&user) = users.get(done).filter(|_| users.len() <= MOST_COPIES) {
         done += 1;
-        for at in 0..2 {
-            if let Some(def) = stray_handle(ir, user, at) {
-                let copy = copy_before(ir, def, user);
-                ir.set_arg(user, at, ir[copy].result);
-                users.push(copy);
+        for at in HANDLE_OPERANDS {
+            if let Some(handle) = stray_handle(ir, user, at) {
+                let copy = copy_before(ir, handle, user);
+                ir.set(user, Field::at(at), copy);
+                users.push(ir.def(copy));
             }
         }
     }
@@ -69,18 +71,17 @@ pub fn localize_sampled_images(ir: &mut Ir) {
 
 #[inline(never)]
 fn copy_stray_images(ir: &mut Ir) {
-    let is_stray =
-        |inst: Inst, id: Id| ir.op_of(id) == Op::SampledImage && ir.block_of(ir.def(id)) != ir.block_of(inst);
+    let is_stray = |ir: &Ir, user: Inst, value: Value| {
+        ir.op_of(value) == Op::SampledImage && ir.block_of(ir.def(value)) != ir.block_of(user)
+    };
     let takes_image = |op: Op| op.class() == Class::Image || matches!(op, Op::CopyObject | Op::FunctionCall);
     let users = ir.all_insts().filter(|&inst| takes_image(ir[inst].op));
-    let strays: Vec<Inst> = users.filter(|&inst| ir.arg_ids(inst).any(|id| is_stray(inst, id))).collect();
+    let strays: Vec<Inst> = users.filter(|&user| ir.values(user).any(|value| is_stray(ir, user, value))).collect();
     for user in strays {
-        for at in 0..ir.arg_count(user) {
-            let def = ir.def(ir.arg(user, at));
-            if ir.arg_kinds(user)[at].is_id() && ir[def].op == Op::SampledImage && ir.block_of(def) != ir.block_of(user)
-            {
-                let copy = copy_before(ir, def, user);
-                ir.set_arg(user, at, ir[copy].result);
+        for at in 0..ir.word_count(user) {
+            if let Some(image) = ir.operand(user, at).filter(|&value| is_stray(ir, user, value)) {
+                let copy = copy_before(ir, image, user);
+                ir.set(user, Field::at(at), copy);
             }
         }
     }

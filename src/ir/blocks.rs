@@ -1,7 +1,11 @@
-//! Functions and their blocks. A block is known by its label's id.
+//! Functions and their blocks. A block is known by its label.
 
-use super::{Cursor, Func, Function, Id, Inst, Ir, Loc, Section, is_head};
-use crate::grammar::{Op, StorageClass};
+use super::view::LoopMerge;
+use super::{
+    Cursor, Field, Func, Function, FunctionControl, Id, Inst, Ir, Label, Loc, Operands, Section, Type, Value, is_head,
+};
+use crate::grammar::Op;
+use crate::support::tables::Key;
 
 impl Ir {
     /// In the order of the binary. It does not borrow the module if collected.
@@ -11,20 +15,20 @@ impl Ir {
 
     /// The functions that have a body, as a list that outlives edits.
     pub fn bodies(&self) -> Vec<Func> {
-        self.functions().filter(|&func| self.entry_block(func) != 0).collect()
+        self.functions().filter(|&func| self.has_body(func)).collect()
     }
 
     /// Calls `job` on each of [`Ir::bodies`] that is still there.
     #[inline]
     pub fn each_body(&mut self, mut job: impl FnMut(&mut Ir, Func)) {
         for func in (0..self.functions.len() as u32).map(Func) {
-            if self.entry_block(func) != 0 {
+            if self.has_body(func) {
                 job(self, func);
             }
         }
     }
 
-    /// One more than the highest [`Func::index`].
+    /// One more than the highest index of a [`Func`].
     pub fn function_limit(&self) -> usize {
         self.functions.len()
     }
@@ -47,7 +51,7 @@ impl Ir {
     }
 
     pub fn function_id(&self, func: Func) -> Id {
-        self[self.function_def(func)].result
+        self[self.function_def(func)].id()
     }
 
     /// The function that holds the instruction, or that it follows.
@@ -107,20 +111,27 @@ impl Ir {
 
     /// The entry first. During a pass that has changed control flow, the order is arbitrary; see [`Ir::cfg`].
     #[inline]
-    pub fn blocks(&self, func: Func) -> impl DoubleEndedIterator<Item = Id> + Clone {
+    pub fn blocks(&self, func: Func) -> impl DoubleEndedIterator<Item = Label> + Clone {
         self.functions[func.index()].blocks.iter().copied().filter(move |&block| self.holds_block(func, block))
     }
 
     #[inline]
-    pub(super) fn holds_block(&self, func: Func, block: Id) -> bool {
+    pub(super) fn holds_block(&self, func: Func, block: Label) -> bool {
         let label = &self[self.def(block)];
         label.op == Op::Label && label.owner == func.0
     }
 
-    /// 0 for a declaration.
+    /// False for a declaration.
     #[inline]
-    pub fn entry_block(&self, func: Func) -> Id {
-        self.blocks(func).next().unwrap_or(0)
+    pub fn has_body(&self, func: Func) -> bool {
+        self.blocks(func).next().is_some()
+    }
+
+    /// For a function that has a body.
+    #[inline]
+    pub fn entry_block(&self, func: Func) -> Label {
+        self.expect(self.has_body(func), "only a function with a body has an entry block");
+        self.blocks(func).next().unwrap_or(Label(0))
     }
 
     /// Whether the function has more than one block.
@@ -129,35 +140,35 @@ impl Ir {
         self.functions[func.index()].blocks.len() > 1 && self.blocks(func).nth(1).is_some()
     }
 
-    /// The block that holds the instruction; 0 outside blocks.
+    /// The block that holds the instruction.
     #[inline]
-    pub fn block_of(&self, inst: Inst) -> Id {
+    pub fn block_of(&self, inst: Inst) -> Option<Label> {
         let data = &self[inst];
         let head = if is_head(data.op) { data } else { &self[Inst(data.owner)] };
-        if head.op == Op::Label { head.result } else { 0 }
+        (head.op == Op::Label).then_some(Label(head.result))
     }
 
     #[inline]
-    fn label(&self, block: Id) -> Inst {
+    pub(super) fn label_inst(&self, block: Label) -> Inst {
         let inst = self.def(block);
         if self[inst].op == Op::Label { inst } else { Inst::NONE }
     }
 
     /// A block's instructions after its label.
     #[inline]
-    pub fn insts(&self, block: Id) -> impl Iterator<Item = Inst> + Clone {
-        self.members(self.label(block))
+    pub fn insts(&self, block: Label) -> impl Iterator<Item = Inst> + Clone {
+        self.members(self.label_inst(block))
     }
 
     /// As [`Ir::insts`], from the terminator back.
     #[inline]
-    pub fn insts_backwards(&self, block: Id) -> impl Iterator<Item = Inst> {
-        self.members_backwards(self.label(block))
+    pub fn insts_backwards(&self, block: Label) -> impl Iterator<Item = Inst> {
+        self.members_backwards(self.label_inst(block))
     }
 
     #[inline]
-    pub fn cursor(&self, block: Id) -> Cursor {
-        let head = self.label(block);
+    pub fn cursor(&self, block: Label) -> Cursor {
+        let head = self.label_inst(block);
         Cursor { head, next: self[head].next }
     }
 
@@ -175,51 +186,58 @@ impl Ir {
 
     /// The phis, which start the block.
     #[inline]
-    pub fn phis(&self, block: Id) -> impl Iterator<Item = Inst> + Clone {
+    pub fn phis(&self, block: Label) -> impl Iterator<Item = Inst> + Clone {
         let start = self.insts(block).take_while(|&inst| self[inst].op == Op::Phi || self.is_debug(inst));
         start.filter(|&inst| self[inst].op == Op::Phi)
     }
 
     /// A phi's `(value, predecessor)` pairs.
     #[inline]
-    pub fn incoming(&self, phi: Inst) -> impl Iterator<Item = (Id, Id)> + Clone {
-        self.args(phi).as_chunks::<2>().0.iter().map(|&[value, from]| (self.resolve(value), self.resolve(from)))
+    pub fn incoming(&self, phi: Inst) -> impl DoubleEndedIterator<Item = (Value, Label)> + ExactSizeIterator + Clone {
+        self.words(phi).as_chunks::<2>().0.iter().map(|&[value, from]| (self.decode(value), self.decode(from)))
     }
 
     /// The first instruction after the block's phis and variables.
-    pub fn body_start(&self, block: Id) -> Inst {
+    pub fn body_start(&self, block: Label) -> Inst {
         let leads = |inst: Inst| matches!(self[inst].op, Op::Phi | Op::Variable | Op::UntypedVariableKHR);
         let start = self.insts(block).take_while(|&inst| leads(inst) || self.is_debug(inst));
-        self.next(start.filter(|&inst| leads(inst)).last().unwrap_or(self.label(block)))
+        self.next(start.filter(|&inst| leads(inst)).last().unwrap_or(self.label_inst(block)))
     }
 
+    /// An `OpNop` for a block that is still empty.
     #[inline]
-    pub fn terminator(&self, block: Id) -> Inst {
-        let last = self[self.label(block)].prev;
+    pub fn terminator(&self, block: Label) -> Inst {
+        let last = self[self.label_inst(block)].prev;
         if self[last].op == Op::Label { Inst::NONE } else { last }
     }
 
     /// The block's `OpSelectionMerge` or `OpLoopMerge`.
     #[inline]
-    pub fn merge_inst(&self, block: Id) -> Option<Inst> {
+    pub fn merge_inst(&self, block: Label) -> Option<Inst> {
         let inst = self[self.terminator(block)].prev;
         matches!(self[inst].op, Op::SelectionMerge | Op::LoopMerge).then_some(inst)
     }
 
+    /// `None` unless the block heads a loop.
+    #[inline]
+    pub fn loop_merge(&self, block: Label) -> Option<LoopMerge> {
+        LoopMerge::at(self, self.merge_inst(block)?)
+    }
+
     /// The merge instruction, or else the terminator: new code at the end of a block goes before it.
     #[inline]
-    pub fn body_end(&self, block: Id) -> Inst {
+    pub fn body_end(&self, block: Label) -> Inst {
         self.merge_inst(block).unwrap_or_else(|| self.terminator(block))
     }
 
     /// The targets of the terminator, in its order, repeats included.
     #[inline]
-    pub fn successors(&self, block: Id) -> impl DoubleEndedIterator<Item = Id> + Clone {
+    pub fn successors(&self, block: Label) -> impl DoubleEndedIterator<Item = Label> + Clone {
         let last = self.terminator(block);
         let op = self[last].op;
-        let first = if op.is_branch() { usize::from(op != Op::Branch) } else { self.arg_count(last) };
-        let words = self.args(last).iter().zip(self.arg_kinds(last)).skip(first);
-        words.filter(|(_, kind)| kind.is_id()).map(|(&id, _)| self.resolve(id))
+        let first = if op.is_branch() { usize::from(op != Op::Branch) } else { self.word_count(last) };
+        let words = self.words(last).iter().zip(self.kinds(last)).skip(first);
+        words.filter(|(_, kind)| kind.is_id()).map(|(&word, _)| self.decode(word))
     }
 
     pub(super) fn note_cfg_edit(&mut self, func: Func) {
@@ -236,10 +254,11 @@ impl Ir {
     }
 
     /// A function with no parameter and no block yet, after the others.
-    pub fn add_function(&mut self, return_type: Id, control: u32, function_type: Id) -> Func {
-        let func = Func(self.functions.len() as u32);
-        let def = self.create(Op::Function, return_type, &[control, function_type], Loc::NONE);
-        let end = self.create(Op::FunctionEnd, 0, &[], Loc::NONE);
+    pub fn add_function(&mut self, returned: Type, signature: Type) -> Func {
+        let (func, id, start) = (Func(self.functions.len() as u32), self.fresh_id(), self.pool.len());
+        (FunctionControl::empty(), signature).write(&mut self.pool);
+        let def = self.create(Op::Function, Some(returned), Some(id), start, Loc::default());
+        let end = self.create(Op::FunctionEnd, None, None, self.pool.len(), Loc::default());
         self.make_head(def, func);
         self.make_head(end, func);
         self.functions.push(Function { def, end, blocks: Vec::new(), cfg: None, disordered: false });
@@ -283,22 +302,17 @@ impl Ir {
     }
 
     /// An empty block. The first of a function is its entry.
-    pub fn add_block(&mut self, func: Func) -> Id {
-        let block = self.fresh_id();
-        self.add_block_as(block, func);
+    pub fn add_block(&mut self, func: Func) -> Label {
+        let block: Label = self.fresh_id();
+        let label = self.create(Op::Label, None, Some(block.into()), self.pool.len(), Loc::default());
+        self.make_head(label, func);
+        self.move_block(block, func);
         block
     }
 
-    /// As [`Ir::add_block`], with an id from [`Ir::fresh_id`].
-    pub fn add_block_as(&mut self, block: Id, func: Func) {
-        let label = self.create_as(block, Op::Label, 0, &[], Loc::NONE);
-        self.make_head(label, func);
-        self.move_block(block, func);
-    }
-
     /// Hands a block to a function that has never held it.
-    pub fn move_block(&mut self, block: Id, func: Func) {
-        let label = self.label(block);
+    pub fn move_block(&mut self, block: Label, func: Func) {
+        let label = self.label_inst(block);
         if let Some(old) = self.function_of(label) {
             self.note_cfg_edit(old);
             self.data_mut(label).owner = func.0;
@@ -309,39 +323,17 @@ impl Ir {
     }
 
     /// Removes the block and its instructions. Branches and phis that name it are the caller's to mend.
-    pub fn remove_block(&mut self, block: Id) {
-        let label = self.label(block);
+    pub fn remove_block(&mut self, block: Label) {
+        let label = self.label_inst(block);
         if let Some(func) = self.function_of(label) {
             self.note_cfg_edit(func);
             self.remove_list(label);
         }
     }
 
-    /// Makes an instruction at the end of a block, and gives its result (0 if it has none).
-    pub fn append(&mut self, block: Id, op: Op, ty: Id, args: &[u32], loc: Loc) -> Id {
-        let inst = self.create(op, ty, args, loc);
-        self.move_before(inst, self.label(block));
-        self[inst].result
-    }
-
-    /// A phi at the start of a block, from `[value, predecessor, …]`.
-    pub fn add_phi(&mut self, block: Id, ty: Id, incoming: &[Id]) -> Id {
-        let inst = self.create(Op::Phi, ty, incoming, Loc::NONE);
-        self.move_after(inst, self.label(block));
-        self[inst].result
-    }
-
-    /// A `Function` variable that holds a `pointee`.
-    pub fn add_local(&mut self, func: Func, pointee: Id) -> Id {
-        let ty = self.pointer_type(StorageClass::Function, pointee);
-        let inst = self.create(Op::Variable, ty, &[StorageClass::Function], Loc::NONE);
-        self.move_after(inst, self.label(self.entry_block(func)));
-        self[inst].result
-    }
-
     /// Moves `first` and all that follows it in its block to the end of block `to`.
-    pub fn move_tail(&mut self, first: Inst, to: Id) {
-        let (mut inst, label) = (first, self.label(to));
+    pub fn move_tail(&mut self, first: Inst, to: Label) {
+        let (mut inst, label) = (first, self.label_inst(to));
         while label != Inst::NONE && self.is_placed(inst) && !is_head(self[inst].op) && self[inst].owner != label.0 {
             let next = self.next(inst);
             self.move_before(inst, label);
@@ -351,11 +343,12 @@ impl Ir {
 
     /// Moves `first` and all that follows it to a new block, and mends the successors' phis. The old block is left
     /// without a terminator.
-    pub fn split_block(&mut self, first: Inst) -> Id {
-        let (old, Some(func)) = (self.block_of(first), self.function_of(first)) else { return 0 };
+    pub fn split_block(&mut self, first: Inst) -> Label {
+        self.expect(self.block_of(first).is_some(), "a block is split at one of its instructions");
+        let (Some(old), Some(func)) = (self.block_of(first), self.function_of(first)) else { return Label(0) };
         let new = self.add_block(func);
         self.move_tail(first, new);
-        let mut successors: Vec<Id> = self.successors(new).collect();
+        let mut successors: Vec<Label> = self.successors(new).collect();
         successors.sort_unstable();
         successors.dedup();
         for successor in successors {
@@ -365,32 +358,37 @@ impl Ir {
     }
 
     /// In the phis of `block`, what came from `old` now comes from `new`.
-    pub fn rename_predecessor(&mut self, block: Id, old: Id, new: Id) {
+    pub fn rename_predecessor(&mut self, block: Label, old: Label, new: Label) {
         let mut cursor = self.phi_cursor(block);
         while let Some(phi) = cursor.next(self) {
-            self.map_ids(phi, |id| if id == old { new } else { id });
+            self.map_ids(phi, |id| if id == old { new.into() } else { id });
         }
     }
 
     /// Keeps the pairs of a phi whose predecessor passes `keep`.
-    pub fn retain_incoming(&mut self, phi: Inst, mut keep: impl FnMut(&Ir, Id) -> bool) {
+    pub fn retain_incoming(&mut self, phi: Inst, mut keep: impl FnMut(Label) -> bool) {
         let (start, mut len) = (self[phi].start as usize, 0);
-        for at in (start..start + self.arg_count(phi) / 2 * 2).step_by(2) {
-            if keep(self, self.resolve(self.pool[at + 1])) {
+        for at in (start..start + self.word_count(phi) / 2 * 2).step_by(2) {
+            if keep(self.decode(self.pool[at + 1])) {
                 self.pool.copy_within(at..at + 2, start + len);
                 len += 2;
             }
         }
-        self.truncate_args(phi, len);
+        self.truncate_operands(phi, len);
+    }
+
+    /// Changes the value of the phi's pair at `place`, as [`Ir::incoming`] counts them.
+    pub fn set_incoming(&mut self, phi: Inst, place: usize, value: Value) {
+        self.set(phi, Field::at(2 * place), value);
     }
 
     /// Makes the block's terminator branch to `new` wherever it branched to `old`. Phis are the caller's to mend.
-    pub fn retarget(&mut self, block: Id, old: Id, new: Id) {
-        self.map_ids(self.terminator(block), |id| if id == old { new } else { id });
+    pub fn retarget(&mut self, block: Label, old: Label, new: Label) {
+        self.map_ids(self.terminator(block), |id| if id == old { new.into() } else { id });
     }
 
     #[inline]
-    pub fn phi_cursor(&self, block: Id) -> PhiCursor {
+    pub fn phi_cursor(&self, block: Label) -> PhiCursor {
         PhiCursor(self.cursor(block))
     }
 }

@@ -1,37 +1,35 @@
 //! A function's control-flow graph, dominators and constructs. The context caches it until an edit changes it.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Func, Id, Ir};
+use super::{Block, Func, Id, Inst, Ir, Label};
 use crate::grammar::Op;
 use crate::support::graph::{Dominators, Graph, NONE};
 use crate::support::spare::refill;
+use crate::support::tables::Key;
 
-/// Where a block stands among the constructs. Each field is a block's number, or [`NONE`].
+/// Where a block stands among the constructs. The graph stores it with numbers, where [`NONE`] is no block.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct Place<B = Option<Block>> {
     /// The merge block that this block declares.
-    pub merge: u32,
+    pub merge: B,
     /// The continue target that this block declares.
-    pub continue_target: u32,
+    pub continue_target: B,
     /// The header of the innermost construct around this block. A header is not around itself.
-    pub construct: u32,
+    pub construct: B,
     /// Likewise, of the innermost loop.
-    pub in_loop: u32,
+    pub in_loop: B,
     /// Likewise, of the innermost loop or switch: what a `break` leaves.
-    pub breakable: u32,
+    pub breakable: B,
     /// The header that declares this block as its merge block.
-    pub merge_of: u32,
+    pub merge_of: B,
     /// The header that declares this block as its continue target.
-    pub continue_of: u32,
-    /// How many constructs are around this block.
-    pub depth: u32,
+    pub continue_of: B,
     /// Whether the block is in the continue construct of any loop around it.
     pub in_continue: bool,
 }
 
-const NOWHERE: Place = Place {
+const NOWHERE: Place<u32> = Place {
     merge: NONE,
     continue_target: NONE,
     construct: NONE,
@@ -39,7 +37,6 @@ const NOWHERE: Place = Place {
     breakable: NONE,
     merge_of: NONE,
     continue_of: NONE,
-    depth: 0,
     in_continue: false,
 };
 
@@ -47,30 +44,81 @@ const NOWHERE: Place = Place {
 /// is the run from its header up to its merge block, with a loop's continue construct last.
 #[derive(Clone, Debug, Default)]
 pub struct Cfg {
-    /// The label of each number.
-    pub blocks: Vec<Id>,
+    labels: Vec<Label>,
     /// Blocks from this number on are neither reachable, nor the merge or continue of a block below it.
-    pub structural: u32,
-    /// Without repeats.
-    pub successors: Graph,
-    /// Without repeats, ascending.
-    pub predecessors: Graph,
-    pub dom: Dominators,
-    pub places: Vec<Place>,
+    structural: u32,
+    successors: Graph,
+    predecessors: Graph,
+    dom: Dominators,
+    places: Vec<Place<u32>>,
     numbers: Numbers,
     /// While it is built, by stored place: each block's merge block and continue target.
     declared: Vec<[u32; 2]>,
 }
 
+/// A run of blocks in structured order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Blocks {
+    pub start: Block,
+    /// The first that is not among them.
+    pub end: Block,
+}
+
+impl Blocks {
+    /// False for `None`.
+    #[inline]
+    pub fn contains(self, block: impl Into<Option<Block>>) -> bool {
+        block.into().is_some_and(|block| self.start <= block && block < self.end)
+    }
+
+    #[inline]
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + Clone {
+        (self.start.0..self.end.0).map(Block)
+    }
+}
+
+/// The blocks at the other end of a block's edges, without repeats.
+#[derive(Clone, Copy, Debug)]
+pub struct Edges<'a>(&'a [u32]);
+
+impl<'a> Edges<'a> {
+    #[inline]
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + Clone + use<'a> {
+        self.0.iter().map(|&number| Block(number))
+    }
+
+    #[inline]
+    pub fn len(self) -> usize {
+        self.0.len()
+    }
+
+    /// The blocks, if there are just `N`.
+    #[inline]
+    pub fn exactly<const N: usize>(self) -> Option<[Block; N]> {
+        <[u32; N]>::try_from(self.0).ok().map(|numbers| numbers.map(Block))
+    }
+
+    /// For predecessors, which ascend: how many come before `block`.
+    #[inline]
+    pub fn rank(self, block: Block) -> usize {
+        self.0.partition_point(|&number| number < block.0)
+    }
+}
+
+#[inline]
+fn some(number: u32) -> Option<Block> {
+    (number != NONE).then_some(Block(number))
+}
+
 /// From a label to a number, by open addressing. Neighbouring labels get neighbouring entries, which keeps a walk over
 /// a large function in the cache. One that collides goes on in strides of its own.
 #[derive(Clone, Debug, Default)]
-struct Numbers(Vec<(Id, u32)>);
+struct Numbers(Vec<(u32, u32)>);
 
 impl Numbers {
-    fn rebuild(&mut self, labels: &[Id]) {
+    fn rebuild(&mut self, labels: &[Label]) {
         refill(&mut self.0, (2 * labels.len() + 1).next_power_of_two(), (0, NONE));
-        for (&label, number) in labels.iter().zip(0..) {
+        for (&Label(label), number) in labels.iter().zip(0..) {
             let at = self.place(label);
             self.0[at] = (label, number);
         }
@@ -78,7 +126,7 @@ impl Numbers {
 
     /// The label's entry, or an empty one.
     #[inline]
-    fn place(&self, label: Id) -> usize {
+    fn place(&self, label: u32) -> usize {
         let mask = self.0.len() - 1;
         let mut at = label as usize & mask;
         while self.0[at].0 != label && self.0[at].0 != 0 {
@@ -90,65 +138,159 @@ impl Numbers {
 
 impl Cfg {
     #[inline]
-    pub fn len(&self) -> u32 {
-        self.blocks.len() as u32
+    pub fn len(&self) -> usize {
+        self.labels.len()
     }
 
-    /// A block's number; [`NONE`] if the function did not have it.
     #[inline]
-    pub fn number(&self, block: Id) -> u32 {
-        self.numbers.0[self.numbers.place(block)].1
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + Clone + use<> {
+        (0..self.labels.len() as u32).map(Block)
     }
 
-    /// A number's label; 0 for [`NONE`].
-    #[inline]
-    pub fn label(&self, number: u32) -> Id {
-        self.blocks.get(number as usize).copied().unwrap_or(0)
+    /// The blocks that are reachable, or that a merge instruction of such a block names. They come first.
+    pub fn structural(&self) -> Blocks {
+        Blocks { start: Block::ENTRY, end: Block(self.structural) }
     }
 
-    /// Every field is [`NONE`] for [`NONE`].
+    /// By [`Block`].
     #[inline]
-    pub fn place(&self, number: u32) -> &Place {
+    pub fn labels(&self) -> &[Label] {
+        &self.labels
+    }
+
+    #[inline]
+    pub fn labels_of(&self, blocks: Blocks) -> &[Label] {
+        self.labels.get(blocks.start.index()..blocks.end.index()).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn label(&self, block: Block) -> Label {
+        self.labels[block.index()]
+    }
+
+    /// `None` if the function did not have the label when the graph was built.
+    #[inline]
+    pub fn block(&self, label: Label) -> Option<Block> {
+        some(self.number(label))
+    }
+
+    #[inline]
+    fn number(&self, label: Label) -> u32 {
+        self.numbers.0[self.numbers.place(label.0)].1
+    }
+
+    /// The block that holds the instruction.
+    #[inline]
+    pub fn block_of(&self, ir: &Ir, inst: Inst) -> Option<Block> {
+        self.block(ir.block_of(inst)?)
+    }
+
+    /// The block that defines the id; `None` for a global or a parameter.
+    #[inline]
+    pub fn home_of(&self, ir: &Ir, id: impl Into<Id>) -> Option<Block> {
+        self.block_of(ir, ir.def(id))
+    }
+
+    #[inline]
+    pub fn successors(&self, block: Block) -> Edges<'_> {
+        Edges(self.successors.edges(block.0))
+    }
+
+    /// Ascending.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> Edges<'_> {
+        Edges(self.predecessors.edges(block.0))
+    }
+
+    /// Every field is empty for `None`.
+    #[inline(always)]
+    pub fn place(&self, block: impl Into<Option<Block>>) -> Place {
+        let place = block.into().map_or(&NOWHERE, |block| self.stored_place(block.0));
+        Place {
+            merge: some(place.merge),
+            continue_target: some(place.continue_target),
+            construct: some(place.construct),
+            in_loop: some(place.in_loop),
+            breakable: some(place.breakable),
+            merge_of: some(place.merge_of),
+            continue_of: some(place.continue_of),
+            in_continue: place.in_continue,
+        }
+    }
+
+    #[inline]
+    fn stored_place(&self, number: u32) -> &Place<u32> {
         self.places.get(number as usize).unwrap_or(&NOWHERE)
     }
 
+    /// False for `None`.
     #[inline]
-    pub fn is_reachable(&self, number: u32) -> bool {
-        number < self.len() && self.dom.reached(number)
+    pub fn is_reachable(&self, block: impl Into<Option<Block>>) -> bool {
+        block.into().is_some_and(|block| block.index() < self.len() && self.dom.reached(block.0))
     }
 
-    /// False if either is [`NONE`] or unreachable.
+    /// False if either is `None` or unreachable.
     #[inline]
-    pub fn dominates(&self, a: u32, b: u32) -> bool {
-        a < self.len() && b < self.len() && self.dom.dominates(a, b)
+    pub fn dominates(&self, a: impl Into<Option<Block>>, b: impl Into<Option<Block>>) -> bool {
+        a.into().zip(b.into()).is_some_and(|(a, b)| self.dom.dominates(a.0, b.0))
+    }
+
+    /// The nearest other block that dominates a reachable one; `None` for the entry.
+    #[inline]
+    pub fn dominator(&self, block: Block) -> Option<Block> {
+        some(self.dom.idom(block.0))
+    }
+
+    /// A reachable block's place in a preorder of the dominator tree.
+    #[inline]
+    pub fn dominator_rank(&self, block: Block) -> usize {
+        self.dom.subtree(block.0).start as usize
     }
 
     #[inline]
-    pub fn is_loop_header(&self, number: u32) -> bool {
-        self.place(number).continue_target != NONE
-    }
-
-    /// The header of the innermost loop that repeats the block, which may be the block itself; or [`NONE`].
-    #[inline]
-    pub fn loop_of(&self, number: u32) -> u32 {
-        if self.is_loop_header(number) { number } else { self.place(number).in_loop }
-    }
-
-    /// The blocks of the construct that `header` starts.
-    pub fn construct_blocks(&self, header: u32) -> Range<u32> {
-        let merge = self.place(header).merge;
-        header..if merge == NONE { header } else { merge }
+    pub fn reachable_count(&self) -> usize {
+        self.dom.search.preorder.len()
     }
 
     /// Whether some block has no path from the entry.
     pub fn has_unreachable(&self) -> bool {
-        self.dom.search.preorder.len() != self.blocks.len()
+        self.reachable_count() != self.len()
     }
 
-    fn rebuild(&mut self, ir: &Ir, stored: &[Id]) {
+    /// Whether any block has a merge instruction.
+    pub fn has_constructs(&self) -> bool {
+        self.places.iter().any(|place| place.merge != NONE)
+    }
+
+    #[inline]
+    pub fn is_loop_header(&self, block: Block) -> bool {
+        self.stored_place(block.0).continue_target != NONE
+    }
+
+    /// The header of the innermost loop that repeats the block, which may be the block itself.
+    #[inline]
+    pub fn loop_of(&self, block: impl Into<Option<Block>>) -> Option<Block> {
+        let block = block.into()?;
+        if self.is_loop_header(block) { Some(block) } else { self.place(block).in_loop }
+    }
+
+    /// The header of the innermost construct that the block's terminator belongs to, which may be the block itself.
+    #[inline]
+    pub fn owner(&self, block: Block) -> Option<Block> {
+        let place = self.place(block);
+        if place.merge.is_some() { Some(block) } else { place.construct }
+    }
+
+    /// The blocks of the construct that `header` starts; none if it starts none.
+    #[inline]
+    pub fn construct_blocks(&self, header: Block) -> Blocks {
+        Blocks { start: header, end: self.place(header).merge.unwrap_or(header) }
+    }
+
+    fn rebuild(&mut self, ir: &Ir, stored: &[Label]) {
         self.numbers.rebuild(stored);
         // All functions without a branch have the same graph.
-        if let (&[label], [old]) = (stored, &mut self.blocks[..])
+        if let (&[label], [old]) = (stored, &mut self.labels[..])
             && self.successors.edge_count() == 0
             && !ir[ir.terminator(label)].op.is_branch()
         {
@@ -159,7 +301,7 @@ impl Cfg {
     }
 
     #[inline(never)]
-    fn rebuild_graphs(&mut self, ir: &Ir, stored: &[Id]) {
+    fn rebuild_graphs(&mut self, ir: &Ir, stored: &[Label]) {
         let count = stored.len();
         // A search that takes the merge block first finishes it first, which puts it last in the reversed order.
         let mut graph = std::mem::take(&mut self.predecessors);
@@ -168,7 +310,7 @@ impl Cfg {
         for &block in stored {
             let mut exits = [NONE; 2];
             if let Some(merge) = ir.merge_inst(block) {
-                exits.iter_mut().zip(ir.arg_ids(merge)).for_each(|(exit, id)| *exit = self.number(id));
+                exits.iter_mut().zip(ir.ids(merge)).for_each(|(exit, id)| *exit = self.number(Label(id.0)));
             }
             let targets = exits.into_iter().chain(ir.successors(block).rev().map(|id| self.number(id)));
             targets.filter(|&to| to != NONE).for_each(|to| graph.push_edge(to));
@@ -185,12 +327,12 @@ impl Cfg {
         let renumber = |at: u32| renumbered.get(at as usize).copied().unwrap_or(NONE);
         self.numbers.0.iter_mut().for_each(|(_, number)| *number = renumber(*number));
 
-        self.blocks.clear();
+        self.labels.clear();
         self.successors.clear();
         self.places.clear();
         refill(last_source, count, NONE);
         for (&at, number) in order.iter().zip(0..) {
-            self.blocks.push(stored[at as usize]);
+            self.labels.push(stored[at as usize]);
             let exits = self.declared[at as usize];
             for &to in graph.edges(at).iter().skip(exits.iter().filter(|&&exit| exit != NONE).count()).rev() {
                 if std::mem::replace(&mut last_source[to as usize], number) != number {
@@ -211,20 +353,20 @@ impl Cfg {
     fn find_constructs(&mut self, ir: &Ir) {
         let mut header = NONE;
         for number in 0..self.structural {
-            while header != NONE && self.place(header).merge <= number {
-                header = self.place(header).construct;
+            while header != NONE && self.stored_place(header).merge <= number {
+                header = self.stored_place(header).construct;
             }
             if header != NONE {
-                let outer = *self.place(header);
+                let outer = *self.stored_place(header);
                 let is_loop = outer.continue_target != NONE;
-                let breaks = is_loop || ir[ir.terminator(self.label(header))].op == Op::Switch;
+                let breaks = is_loop || ir[ir.terminator(self.label(Block(header)))].op == Op::Switch;
                 let place = &mut self.places[number as usize];
-                (place.construct, place.depth) = (header, outer.depth + 1);
+                place.construct = header;
                 place.in_loop = if is_loop { header } else { outer.in_loop };
                 place.breakable = if breaks { header } else { outer.breakable };
                 place.in_continue = outer.in_continue || (is_loop && number >= outer.continue_target);
             }
-            let Place { merge, continue_target, .. } = *self.place(number);
+            let Place { merge, continue_target, .. } = *self.stored_place(number);
             if merge != NONE {
                 self.places[merge as usize].merge_of = number;
                 header = number;
@@ -254,7 +396,7 @@ impl Ir {
         Arc::make_mut(&mut cfg).rebuild(self, &blocks);
         let function = &mut self.functions[func.index()];
         if std::mem::take(&mut function.disordered) {
-            blocks.copy_from_slice(&cfg.blocks);
+            blocks.copy_from_slice(&cfg.labels);
         }
         (function.blocks, function.cfg) = (blocks, Some(cfg.clone()));
         cfg

@@ -6,7 +6,8 @@
 use std::ops::Range;
 
 use super::load::{FIRST, fault};
-use super::{Data, Id, Inst, Ir, Section, attached};
+use super::view::Call;
+use super::{Data, Id, Inst, Ir, Label, Section, attached};
 use crate::error::{ErrorKind, Result};
 use crate::grammar::{OPS, Op, table};
 
@@ -52,15 +53,15 @@ impl Ir {
             Operands::Plain => {
                 let mut operands = pool[self.span(inst)].iter().zip(&kinds[self.span(inst)]);
                 !self.has_earlier_type(inst)
-                    || operands.any(|(&id, kind)| kind.is_id() & !self.is_in_scope(id, inst, &foreign))
+                    || operands.any(|(&id, kind)| kind.is_id() & !self.is_in_scope(Id(id), inst, &foreign))
             }
         })
     }
 
     #[inline(always)]
     fn has_earlier_type(&self, inst: Inst) -> bool {
-        let ty = self[inst].ty;
-        (ty == 0) | self.op_of(ty).is_type() & (self.def(ty) < inst)
+        let ty = Id(self[inst].ty);
+        (ty.0 == 0) | self.op_of(ty).is_type() & (self.def(ty) < inst)
     }
 
     /// Whether `id` is defined before `user`, and not among the `foreign` instructions of earlier functions.
@@ -76,22 +77,24 @@ impl Ir {
         if !self.has_earlier_type(inst) {
             return Err(fault(ErrorKind::InvalidId, inst, format_args!("the type %{ty} of {op} is no earlier type")));
         }
-        for id in self.arg_ids(inst).filter(|&id| !self.is_in_scope(id, inst, foreign)) {
+        for id in self.ids(inst).filter(|&id| !self.is_in_scope(id, inst, foreign)) {
             self.check_rare_reference(inst, id)?;
         }
         let is_sound = match op {
             Op::Branch | Op::BranchConditional | Op::Switch => {
-                self.successors(self[Inst(owner)].result).all(|target| self.op_of(target) == Op::Label)
-                    && (op == Op::Branch || self.type_of(self.arg(inst, 0)) != 0)
+                self.successors(Label(self[Inst(owner)].result)).all(|target| self.op_of(target) == Op::Label)
+                    && (op == Op::Branch || self.as_value(self.required(inst, 0)).is_some())
             }
             Op::SelectionMerge | Op::LoopMerge => {
-                self[self.next(inst)].op.is_branch() && self.arg_ids(inst).all(|id| self.op_of(id) == Op::Label)
+                self[self.next(inst)].op.is_branch() && self.ids(inst).all(|id| self.op_of(id) == Op::Label)
             }
-            Op::Phi if !self.arg_count(inst).is_multiple_of(2) => false,
-            Op::Phi => self.incoming(inst).all(|(id, from)| self.type_of(id) != 0 && self.op_of(from) == Op::Label),
-            Op::FunctionCall => self
-                .function(self.arg(inst, 0))
-                .is_some_and(|callee| self.params(callee).count() + 1 == self.arg_count(inst)),
+            Op::Phi if !self.word_count(inst).is_multiple_of(2) => false,
+            Op::Phi => {
+                self.incoming(inst).all(|(value, from)| self.type_of(value).0 != 0 && self.op_of(from) == Op::Label)
+            }
+            Op::FunctionCall => Call::at(self, inst)
+                .and_then(|call| self.function(call.function))
+                .is_some_and(|callee| self.params(callee).count() + 1 == self.word_count(inst)),
             _ => true,
         };
         if !is_sound {
@@ -103,13 +106,13 @@ impl Ir {
     /// A use of an id that is undefined, comes later, or is in an earlier function.
     fn check_rare_reference(&self, inst: Inst, id: Id) -> Result<()> {
         let (op, def) = (self[inst].op, self.def(id));
-        let wrong = |why: &str| Err(fault(ErrorKind::InvalidId, inst, format_args!("{op} uses %{id}, which {why}")));
+        let wrong = |why: &str| Err(fault(ErrorKind::InvalidId, inst, format_args!("{op} uses {id}, which {why}")));
         let is_description = self[inst].owner < Section::Globals as u32 && !super::is_head(op);
         match self[def].op {
-            Op::Nop if attached::is_attached(op) && self.args(inst)[0] == id && id < self.bound() => Ok(()),
+            Op::Nop if attached::is_attached(op) && self.words(inst)[0] == id.0 && id.0 < self.bound() => Ok(()),
             Op::Nop => wrong("is not defined"),
             _ if is_description || self.is_in(inst, Section::Graphs) || self.is_in(inst, Section::Markers) => Ok(()),
-            _ if self.block_of(inst) == 0 && self.is_non_semantic(inst) || self.is_debug(inst) => Ok(()),
+            _ if self.block_of(inst).is_none() && self.is_non_semantic(inst) || self.is_debug(inst) => Ok(()),
             Op::Function if !op.is_type() => Ok(()),
             Op::TypePointer | Op::TypeUntypedPointerKHR if op.is_type() || op == Op::TypeForwardPointer => Ok(()),
             _ if self.function_of(def).is_some_and(|func| Some(func) != self.function_of(inst)) => {

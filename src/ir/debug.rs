@@ -3,31 +3,34 @@
 //! `OpenCL.DebugInfo.100` and `NonSemantic.Shader.DebugInfo.100` number their common instructions alike, so the
 //! constants of `ShaderDebugInfo` serve both. They differ in numbers: literals in the first, constants in the second.
 
-use super::{Id, Inst, Ir, Section};
+use super::view::DebugValue;
+use super::{Builder, Glsl, Id, Inst, Ir, Operand, Operands, Section, ShaderDebugInfo, ShaderDebugOperation};
 use crate::binary::Definitions;
-use crate::grammar::{ExtSet, Op, ShaderDebugInfo};
+use crate::grammar::{ExtSet, Op};
 
 impl Ir {
-    /// The set and the number of an extended instruction. Its own operands start at [`Ir::arg`] 2.
+    /// The set and the number of an extended instruction.
     #[inline]
     pub fn ext(&self, inst: Inst) -> Option<(ExtSet, u32)> {
-        match self.args(inst) {
-            &[import, number, ..] if self[inst].op.is_ext_inst() => Some((self.ext_set(self.resolve(import))?, number)),
+        match self.words(inst) {
+            &[import, number, ..] if self[inst].op.is_ext_inst() => {
+                Some((self.ext_set(self.resolve(Id(import)).0)?, number))
+            }
             _ => None,
         }
     }
 
-    /// The number of a `GLSL.std.450` instruction.
+    /// The function of `GLSL.std.450` that the instruction calls.
     #[inline]
-    pub fn glsl(&self, inst: Inst) -> Option<u32> {
-        self.ext(inst).filter(|&(set, _)| set == ExtSet::Glsl).map(|(_, number)| number)
+    pub fn glsl(&self, inst: Inst) -> Option<Glsl> {
+        self.ext(inst).filter(|&(set, _)| set == ExtSet::Glsl).map(|(_, number)| Glsl::from_word(number))
     }
 
-    /// The number of an instruction of either set of debug information.
+    /// Which instruction it is, of either set of debug information.
     #[inline]
-    pub fn debug_op(&self, inst: Inst) -> Option<u32> {
+    pub fn debug_op(&self, inst: Inst) -> Option<ShaderDebugInfo> {
         let known = |set: ExtSet| matches!(set, ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo);
-        self.ext(inst).filter(|&(set, _)| known(set)).map(|(_, number)| number)
+        self.ext(inst).filter(|&(set, _)| known(set)).map(|(_, number)| ShaderDebugInfo::from_word(number))
     }
 
     /// Whether the instruction only describes the source. It must never keep code alive or sway a decision.
@@ -54,43 +57,44 @@ impl Ir {
         self.imports.iter().any(|&(_, set)| matches!(set, ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo))
     }
 
-    /// A number as an operand of the debug set `import`.
-    pub fn debug_number(&mut self, import: Id, value: u32) -> u32 {
-        if self.ext_set(import) == Some(ExtSet::ShaderDebugInfo) { self.uint(value) } else { value }
+    /// The operand word that stands for a number in the debug set `import`.
+    pub fn debug_number(&mut self, import: Id, number: u32) -> u32 {
+        if self.ext_set(import.0) == Some(ExtSet::ShaderDebugInfo) { self.uint(number).0 } else { number }
     }
 
     /// The number that an operand of a debug instruction stands for.
-    pub fn debug_number_at(&self, inst: Inst, index: usize) -> Option<u32> {
-        let word = self.arg(inst, index);
-        if self.arg_kinds(inst).get(index)?.is_id() { self.const_u32(word) } else { Some(word) }
+    pub fn debug_number_at(&self, inst: Inst, position: usize) -> Option<u32> {
+        self.operand(inst, position).map_or_else(|| self.operand(inst, position), |constant| self.const_u32(constant))
     }
 
     /// A new global instruction of the debug set `import`.
-    pub fn add_debug(&mut self, import: Id, number: u32, operands: &[u32]) -> Id {
+    pub fn add_debug(&mut self, import: Id, op: ShaderDebugInfo, operands: impl Operands) -> Id {
         let void = self.void_type();
-        let inst = self.add(Section::Globals, Op::ExtInst, void, &[&[import, number], operands].concat());
-        self[inst].result
+        Builder::in_section(Section::Globals).value(self, Op::ExtInst, void, (import, op, operands)).into()
     }
 
-    /// As [`Ir::add_debug`], unless the module has the same one. It walks the globals, so keep the answer.
-    pub fn shared_debug(&mut self, import: Id, number: u32, operands: &[u32]) -> Id {
-        let (void, args) = (self.void_type(), [&[import, number], operands].concat());
-        let found = self.section(Section::Globals).find(|&inst| self.has_content(inst, Op::ExtInst, void, &args));
-        found.map(|inst| self[inst].result).unwrap_or_else(|| self.add_debug(import, number, operands))
-    }
-
-    /// Whether the instruction says that a source variable lives behind the pointer that is its operand 3:
-    /// a `DebugDeclare`, or a `DebugValue` whose expression is one `Deref`.
-    pub fn is_debug_declare(&self, inst: Inst) -> bool {
-        match self.debug_op(inst) {
-            Some(ShaderDebugInfo::DebugDeclare) => true,
-            Some(ShaderDebugInfo::DebugValue) => {
-                let expression = self.def(self.arg(inst, 4));
-                let operation = self.def(self.arg(expression, 2));
-                self.arg_count(expression) == 3
-                    && self.debug_number_at(operation, 2) == Some(crate::grammar::ShaderDebugOperation::Deref)
-            }
-            _ => false,
+    /// As [`Ir::add_debug`], unless the module has the same one. For the few that many instructions share.
+    pub fn shared_debug(&mut self, import: Id, op: ShaderDebugInfo, operand: Option<u32>) -> Id {
+        let (void, words) = (self.void_type(), [import.0, op.word(), operand.unwrap_or(0)]);
+        let words = &words[..2 + usize::from(operand.is_some())];
+        let is_same = |&inst: &Inst| self.has_content(inst, Op::ExtInst, Some(void), words);
+        if let Some(known) = self.caches.shared_debug.iter().copied().find(is_same) {
+            return self[known].id();
         }
+        let found = self.section(Section::Globals).find(is_same).map(|inst| self[inst].id());
+        let id = found.unwrap_or_else(|| self.add_debug(import, op, operand));
+        self.caches.shared_debug.push(self.def(id));
+        id
+    }
+
+    /// The instruction, if it says that a source variable lives behind the pointer that is its `value`: a `DebugDeclare`,
+    /// or a `DebugValue` whose expression is one `Deref`.
+    pub fn as_debug_declare(&self, inst: Inst) -> Option<DebugValue> {
+        DebugValue::at(self, inst).filter(|described| {
+            let expression = self.def(described.expression);
+            let operation = || self.debug_number_at(self.def(self.required::<Id>(expression, 2)), 2);
+            self.debug_op(inst) == Some(ShaderDebugInfo::DebugDeclare)
+                || self.word_count(expression) == 3 && operation() == Some(ShaderDebugOperation::Deref.word())
+        })
     }
 }

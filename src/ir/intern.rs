@@ -1,6 +1,6 @@
 //! Finding an instruction by its content: for types and constants here, and for value numbering elsewhere.
 
-use super::{Id, Inst, Ir, Section};
+use super::{Builder, Id, Inst, Ir, Operands, Section, Type, Value};
 use crate::grammar::Op;
 use crate::support::spare::refill;
 
@@ -23,9 +23,9 @@ impl InstSet {
     }
 
     #[inline]
-    pub fn hash(op: Op, ty: Id, args: &[u32]) -> u32 {
+    pub fn hash(op: Op, ty: Option<Type>, words: &[u32]) -> u32 {
         let mix = |hash: u64, word: u32| (hash.rotate_left(23) ^ u64::from(word)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        (args.iter().fold(mix((op as u64) << 12, ty), |hash, &word| mix(hash, word)) >> 32) as u32
+        (words.iter().fold(mix((op as u64) << 12, ty.map_or(0, |ty| ty.0)), |hash, &word| mix(hash, word)) >> 32) as u32
     }
 
     /// The entry with this hash that passes `matches`, which can be overwritten.
@@ -73,33 +73,62 @@ impl InstSet {
 
 impl Ir {
     #[inline]
-    pub fn has_content(&self, inst: Inst, op: Op, ty: Id, args: &[u32]) -> bool {
-        let stored = self.args(inst);
-        self[inst].op == op && self[inst].ty == ty && stored.len() == args.len() && stored.iter().eq(args)
+    pub fn has_content(&self, inst: Inst, op: Op, ty: Option<Type>, words: &[u32]) -> bool {
+        let (data, stored) = (&self[inst], self.words(inst));
+        data.op == op && data.ty == ty.map_or(0, |ty| ty.0) && stored.len() == words.len() && stored.iter().eq(words)
     }
 
     /// The first type, constant or `OpUndef` with this content and no decoration, if the module has one.
-    pub fn find_interned(&mut self, op: Op, ty: Id, args: &[u32]) -> Option<Id> {
+    pub fn find_interned(&mut self, op: Op, ty: Option<Type>, words: &[u32]) -> Option<Id> {
         let mut set = self.interned.take().unwrap_or_else(|| self.index_globals());
-        let found = self.lookup(&mut set, InstSet::hash(op, ty, args), op, ty, args);
+        let found = self.lookup(&mut set, InstSet::hash(op, ty, words), op, ty, words);
         self.interned = Some(set);
         found
     }
 
-    /// As [`Ir::find_interned`], and makes it if it is missing. Use [`Ir::add`] for what must have its own identity:
-    /// a struct or an array that will be decorated, or a specialization constant.
-    pub fn intern(&mut self, op: Op, ty: Id, args: &[u32]) -> Id {
-        self.find_interned(op, ty, args).unwrap_or_else(|| {
-            let inst = self.add(Section::Globals, op, ty, args);
-            self.reintern(inst);
-            self[inst].result
-        })
+    /// The first constant or `OpUndef` with this content and no decoration, made if it is missing. A specialization
+    /// constant has its own identity, so the [`Builder`] makes it.
+    #[inline]
+    pub fn intern(&mut self, op: Op, ty: Type, operands: impl Operands) -> Value {
+        let start = self.pool.len();
+        operands.write(&mut self.pool);
+        Value(self.intern_from(op, Some(ty), start).0)
+    }
+
+    /// As [`Ir::intern`], for a type. One that will be decorated comes from [`Builder::new_type`].
+    #[inline]
+    pub fn intern_type(&mut self, op: Op, operands: impl Operands) -> Type {
+        let start = self.pool.len();
+        operands.write(&mut self.pool);
+        Type(self.intern_from(op, None, start).0)
+    }
+
+    /// The operands are the end of the pool, from `start` on.
+    #[inline(never)]
+    fn intern_from(&mut self, op: Op, ty: Option<Type>, start: usize) -> Id {
+        let mut set = self.interned.take().unwrap_or_else(|| self.index_globals());
+        let hash = InstSet::hash(op, ty, &self.pool[start..]);
+        let id = match self.lookup(&mut set, hash, op, ty, &self.pool[start..]) {
+            Some(id) => {
+                self.pool.truncate(start);
+                id
+            }
+            None => {
+                let inst = Builder::in_section(Section::Globals).finish(self, op, ty, start);
+                if is_shared(op) {
+                    set.insert(hash, inst);
+                }
+                self[inst].id()
+            }
+        };
+        self.interned = Some(set);
+        id
     }
 
     #[inline]
-    fn lookup(&self, set: &mut InstSet, hash: u32, op: Op, ty: Id, args: &[u32]) -> Option<Id> {
-        let matches = |inst: Inst| self.has_content(inst, op, ty, args) && self.marks(self[inst].result).is_empty();
-        set.find(hash, matches).map(|inst| self[*inst].result)
+    fn lookup(&self, set: &mut InstSet, hash: u32, op: Op, ty: Option<Type>, words: &[u32]) -> Option<Id> {
+        let matches = |inst: Inst| self.has_content(inst, op, ty, words) && self.result_marks(inst).is_empty();
+        set.find(hash, matches).map(|inst| self[*inst].id())
     }
 
     fn empty_index(&mut self) -> InstSet {
@@ -116,10 +145,10 @@ impl Ir {
 
     #[inline]
     fn index_global(&self, set: &mut InstSet, inst: Inst) {
-        let (op, ty, args) = (self[inst].op, self[inst].ty, self.args(inst));
-        if is_shared(op) && self.marks(self[inst].result).is_empty() {
-            let hash = InstSet::hash(op, ty, args);
-            if self.lookup(set, hash, op, ty, args).is_none() {
+        let (op, ty, words) = (self[inst].op, self[inst].ty(), self.words(inst));
+        if is_shared(op) && self.result_marks(inst).is_empty() {
+            let hash = InstSet::hash(op, ty, words);
+            if self.lookup(set, hash, op, ty, words).is_none() {
                 set.insert(hash, inst);
             }
         }
@@ -138,11 +167,11 @@ impl Ir {
         let mut cursor = self.section_cursor(Section::Globals);
         let (mut set, mut has_merged_types) = (self.empty_index(), false);
         while let Some(inst) = cursor.next(self) {
-            self.resolve_args(inst);
-            let (op, ty, id, args) = (self[inst].op, self[inst].ty, self[inst].result, self.args(inst));
+            self.resolve_operands(inst);
+            let (op, ty, id, words) = (self[inst].op, self[inst].ty(), Id(self[inst].result), self.words(inst));
             if is_shared(op) && self.marks(id).is_empty() {
-                let hash = InstSet::hash(op, ty, args);
-                match self.lookup(&mut set, hash, op, ty, args) {
+                let hash = InstSet::hash(op, ty, words);
+                match self.lookup(&mut set, hash, op, ty, words) {
                     None => set.insert(hash, inst),
                     Some(first) if !op.is_type() && !self.is_continued(inst) => self.replace(id, first),
                     Some(first) if must_be_unique(op) => {

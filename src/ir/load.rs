@@ -4,10 +4,11 @@
 //! [`super::check`] has the rest of what a pass can count on.
 
 use super::location::{Run, is_marker};
-use super::{Data, Func, Function, Inst, Ir, Loc, Location, Pending, Section, Seen, Slot, attached};
+use super::{Data, Func, Function, Id, Inst, Ir, Label, Loc, Location, Pending, Section, Seen, Slot, attached};
 use crate::binary::{Definitions, Module};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{OPS, Op, Part, table};
+use crate::support::tables::Key;
 
 /// Tables by id are dense, so a module with higher ids has to be renumbered first.
 const HIGHEST_DENSE_BOUND: u32 = 1 << 23;
@@ -17,6 +18,24 @@ pub(super) const FIRST: u32 = Section::COUNT as u32 + 1;
 #[cold]
 pub(super) fn fault(kind: ErrorKind, inst: Inst, message: std::fmt::Arguments) -> Error {
     Error::new(kind, format!("the module is invalid: {message}")).at_index((inst.0 + 1).saturating_sub(FIRST) as usize)
+}
+
+/// How far a module can be trusted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Input {
+    /// The validator has accepted it.
+    Validated,
+    /// It has been loaded before, so its structure is sound, but it may be invalid.
+    Reloaded,
+    #[default]
+    Unchecked,
+}
+
+impl Input {
+    /// For what a pass has made of this module.
+    pub fn again(self) -> Input {
+        if self == Input::Validated { Input::Validated } else { Input::Reloaded }
+    }
 }
 
 /// What decides an instruction's list. Each is a bit, so that a set of them can say how far a run goes.
@@ -76,19 +95,19 @@ enum State {
 }
 
 impl Ir {
-    /// `validated` skips the checks that the validator has made.
-    pub fn load(module: Module<'_>, validated: bool) -> Result<Box<Ir>> {
+    pub fn load(module: Module<'_>, input: Input) -> Result<Box<Ir>> {
         let used_bound = module.insts.iter().map(|inst| inst.result).max().unwrap_or(0).saturating_add(1);
         if used_bound > HIGHEST_DENSE_BOUND {
-            return Ir::load(Module::read(&module.with_dense_ids())?, validated);
+            return Ir::load(Module::read(&module.with_dense_ids())?, input);
         }
         let bound =
             if module.header.bound > HIGHEST_DENSE_BOUND { used_bound } else { used_bound.max(module.header.bound) };
         let mut ir = Ir::with_room(module.header, module.insts.len(), module.words.len(), bound as usize);
+        ir.input = input;
         ir.copy_index(&module, bound);
         drop(module);
         ir.arrange()?;
-        if !validated {
+        if input == Input::Unchecked {
             ir.check_references()?;
         }
         if ir.may_have([Op::DecorationGroup]) {
@@ -103,7 +122,12 @@ impl Ir {
     pub fn rebuild(&mut self, edit: impl FnOnce(&Module<'_>) -> Vec<u32>) -> Result<()> {
         self.settle()?;
         let words = edit(&Module::read(&self.write(super::Nops::Skip))?);
-        self.take_over(Ir::load(Module::read(&words)?, true)?);
+        self.reload(&words)
+    }
+
+    /// Goes back or on to another form of the same module. No handle survives this.
+    pub fn reload(&mut self, words: &[u32]) -> Result<()> {
+        self.take_over(Ir::load(Module::read(words)?, self.input.again())?);
         Ok(())
     }
 
@@ -112,10 +136,10 @@ impl Ir {
     fn copy_index(&mut self, module: &Module<'_>, bound: u32) {
         self.pool.extend_from_slice(&module.words);
         self.kinds.extend_from_slice(&module.kinds);
-        self.imports.extend_from_slice(&module.imports);
+        self.imports.extend(module.imports.iter().map(|&(id, set)| (Id(id), set)));
         self.ids.resize(bound as usize, Slot::EMPTY);
         let (prev, next) = (Inst::NONE, Inst::NONE);
-        let blank = Data { op: Op::Nop, len: 0, ty: 0, result: 0, loc: Loc::NONE, start: 0, prev, next, owner: 0 };
+        let blank = Data { op: Op::Nop, len: 0, ty: 0, result: 0, loc: Loc::default(), start: 0, prev, next, owner: 0 };
         self.insts.extend((0..FIRST).map(|at| Data { prev: Inst(at), next: Inst(at), ..blank }));
         let (ids, pool, mut seen) = (&mut self.ids[..], &self.pool[..], Seen::default());
         self.insts.extend(module.insts.iter().map(|inst| {
@@ -131,21 +155,21 @@ impl Ir {
     /// Puts each run of instructions into its list.
     fn arrange(&mut self) -> Result<()> {
         let (mut state, mut head) = (State::Outside, Section::Globals.head());
-        let (mut location, mut loc, mut markers_start) = (Location::default(), Loc::NONE, FIRST);
+        let (mut location, mut loc, mut markers_start) = (Location::default(), Loc::default(), FIRST);
         let in_block = ANYWHERE | IN_BLOCK | if self.has_debug_info() { 0 } else { EXTENDED };
         let (mut inst, end) = (Inst(FIRST), self.insts.len() as u32);
         while inst.0 < end {
             let op = self[inst].op;
             let misplaced = |why: &str| Err(fault(ErrorKind::InvalidLayout, inst, format_args!("{op} {why}")));
             if matches!(op, Op::Line | Op::NoLine | Op::ExtInst)
-                && is_marker(op, self.ext_set(self.arg(inst, 0)), self.arg(inst, 1))
+                && is_marker(op, self.ext_set(self.required(inst, 0)), self.required(inst, 1))
             {
                 location.apply(self, inst);
-                inst = self.add_run(inst, BOUNDARY, Section::Markers.head(), Loc::NONE);
+                inst = self.add_run(inst, BOUNDARY, Section::Markers.head(), Loc::default());
                 continue;
             }
             if markers_start != inst.0 {
-                self.locations.entries.push((location, Run { markers: markers_start..inst.0, before: inst }));
+                self.locations.entries.push((location, Run { markers: markers_start..inst.0, before: Some(inst) }));
                 loc = Loc(self.locations.entries.len() as u32);
             }
 
@@ -170,7 +194,7 @@ impl Ir {
                 }
                 (Op::Label, State::Parameters | State::BetweenBlocks) => {
                     self.make_head(inst, func);
-                    let label = self[inst].result;
+                    let label = Label(self[inst].result);
                     self.functions[func.index()].blocks.push(label);
                     (state, head) = (State::Block, inst);
                     (inst, BOUNDARY)
@@ -207,7 +231,7 @@ impl Ir {
             markers_start = inst.0;
         }
         if markers_start != end {
-            self.locations.entries.push((location, Run { markers: markers_start..end, before: Inst::NONE }));
+            self.locations.entries.push((location, Run { markers: markers_start..end, before: None }));
         }
         if !matches!(state, State::Outside | State::Graphs) {
             return Err(fault(ErrorKind::InvalidLayout, Inst(end - 1), format_args!("it ends inside a function")));

@@ -3,47 +3,34 @@
 //! The reader takes the *markers* (`OpLine`, `DebugLine`, `DebugScope` and their opposites) out of the code, and the
 //! writer puts in those that the code then needs.
 
-use super::{Inst, Ir, Section};
-use crate::grammar::{ExtSet, Op, ShaderDebugInfo};
+use super::{Inst, Ir, Loc, Section, ShaderDebugInfo};
+use crate::grammar::{ExtSet, Op};
 
-/// A handle to a [`Location`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Loc(pub(super) u32);
-
-impl Loc {
-    pub const NONE: Loc = Loc(0);
-
-    /// A small number, for tables by location.
-    pub fn index(self) -> u32 {
-        self.0
-    }
-}
-
-/// The markers in force at an instruction. Each is in [`Section::Markers`], or is [`Inst::NONE`] or removed.
+/// The markers in force at an instruction. Each is in [`Section::Markers`], or has been removed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Location {
     /// An `OpLine`.
-    pub line: Inst,
+    pub line: Option<Inst>,
     /// A `DebugLine`.
-    pub debug_line: Inst,
+    pub debug_line: Option<Inst>,
     /// A `DebugScope`, with its inlined-at.
-    pub scope: Inst,
+    pub scope: Option<Inst>,
 }
 
 impl Location {
-    pub fn markers(self) -> [Inst; 3] {
+    pub fn markers(self) -> [Option<Inst>; 3] {
         [self.scope, self.line, self.debug_line]
     }
 
     /// Takes in a marker, as a reader of the binary would.
     pub(super) fn apply(&mut self, ir: &Ir, marker: Inst) {
-        match (ir[marker].op, ir.arg(marker, 1)) {
-            (Op::Line, _) => self.line = marker,
-            (Op::NoLine, _) => self.line = Inst::NONE,
-            (Op::ExtInst, ShaderDebugInfo::DebugLine) => self.debug_line = marker,
-            (Op::ExtInst, ShaderDebugInfo::DebugNoLine) => self.debug_line = Inst::NONE,
-            (Op::ExtInst, ShaderDebugInfo::DebugScope) => self.scope = marker,
-            (Op::ExtInst, ShaderDebugInfo::DebugNoScope) => self.scope = Inst::NONE,
+        match (ir[marker].op, ir.required(marker, 1)) {
+            (Op::Line, _) => self.line = Some(marker),
+            (Op::NoLine, _) => self.line = None,
+            (Op::ExtInst, ShaderDebugInfo::DebugLine) => self.debug_line = Some(marker),
+            (Op::ExtInst, ShaderDebugInfo::DebugNoLine) => self.debug_line = None,
+            (Op::ExtInst, ShaderDebugInfo::DebugScope) => self.scope = Some(marker),
+            (Op::ExtInst, ShaderDebugInfo::DebugNoScope) => self.scope = None,
             _ => {}
         }
     }
@@ -53,8 +40,8 @@ impl Location {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Run {
     pub markers: std::ops::Range<u32>,
-    /// [`Inst::NONE`] for those that end the module.
-    pub before: Inst,
+    /// `None` for those that end the module.
+    pub before: Option<Inst>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -65,13 +52,17 @@ pub(super) struct Locations {
     pub minimal: bool,
 }
 
-pub(super) fn is_marker(op: Op, set: Option<ExtSet>, number: u32) -> bool {
-    use ShaderDebugInfo::*;
+pub(super) fn is_marker(op: Op, set: Option<ExtSet>, number: ShaderDebugInfo) -> bool {
+    use ShaderDebugInfo as Debug;
     matches!(
         (op, set, number),
         (Op::Line | Op::NoLine, ..)
-            | (Op::ExtInst, Some(ExtSet::ShaderDebugInfo), DebugLine | DebugNoLine)
-            | (Op::ExtInst, Some(ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo), DebugScope | DebugNoScope)
+            | (Op::ExtInst, Some(ExtSet::ShaderDebugInfo), Debug::DebugLine | Debug::DebugNoLine)
+            | (
+                Op::ExtInst,
+                Some(ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo),
+                Debug::DebugScope | Debug::DebugNoScope
+            )
     )
 }
 
@@ -79,7 +70,7 @@ impl Ir {
     /// The instruction's markers. A name or a decoration has none.
     #[inline]
     pub fn location(&self, inst: Inst) -> Location {
-        let loc = if self.is_attachment(inst) { Loc::NONE } else { self[inst].loc };
+        let loc = if self.attached_to(inst).is_some() { Loc::default() } else { self[inst].loc };
         self.locations.entries.get(loc.0.wrapping_sub(1) as usize).map_or_else(Location::default, |entry| entry.0)
     }
 
@@ -89,7 +80,7 @@ impl Ir {
     }
 
     pub fn set_loc(&mut self, inst: Inst, loc: Loc) {
-        if inst != Inst::NONE && !self.is_attachment(inst) {
+        if inst != Inst::NONE && self.attached_to(inst).is_none() {
             self.data_mut(inst).loc = loc;
         }
     }

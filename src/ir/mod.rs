@@ -1,29 +1,35 @@
 //! The editable module, and the context that sees every edit to it.
 //!
 //! - An instruction is one small record, linked into a block or a section. Ids index a dense table.
-//! - There are no use lists. [`Ir::replace`] writes an alias, which [`Ir::arg`] follows.
+//! - Read one through a [`view`], and make one with a [`Builder`].
+//! - There are no use lists. [`Ir::replace`] writes an alias, which every reader of operands follows.
 //! - Names and decorations belong to their id, and lines and scopes to their instruction.
-//! - Queries are total: a missing operand reads as 0, and id 0 is defined by an `OpNop`. So a pass that meets an
-//!   invalid module sees something that it does not understand, and leaves it alone.
-//! - A pass need not keep order, or chase references from outside code: [`Ir::settle`] does that after it.
+//! - Queries are total: an id with no definition is defined by an `OpNop`. So a pass that meets an invalid module sees
+//!   something that it does not understand, and leaves it alone.
+//! - A pass need not keep order, drop a cache, or chase references from outside code: edits and [`Ir::settle`] do that.
 
 mod attached;
 mod blocks;
+mod builder;
+mod caches;
 mod cfg;
 mod check;
 mod constants;
 mod debug;
 mod edit;
+mod enumerants;
+mod handles;
 mod intern;
 mod load;
 mod location;
-mod memory;
+mod operands;
 mod preamble;
 mod seen;
 mod settle;
-mod side_table;
+mod storage;
 mod structure;
 mod types;
+pub mod view;
 mod write;
 
 #[cfg(test)]
@@ -37,49 +43,29 @@ use crate::error::Error;
 use crate::grammar::{ExtSet, Kind, Op};
 use seen::Seen;
 
-pub use crate::binary::Id;
 pub use attached::Marks;
-pub use cfg::Cfg;
+pub use builder::Builder;
+pub use caches::{DescriptorSlot, Memory, MemoryCache};
+pub use cfg::{Blocks, Cfg, Place};
+pub use enumerants::*;
+pub use handles::{Block, Func, Handle, Id, Inst, Label, Loc, Type, Value};
 pub use intern::InstSet;
-pub use location::{Loc, Location};
+pub use load::Input;
+pub use location::Location;
+pub use operands::{Field, Operand, Operands};
 pub use preamble::EntryPoint;
-pub use side_table::SideTable;
-pub use types::{Scalar, ScalarKind};
+pub use types::{Scalar, ScalarKind, Signedness};
 pub use write::Nops;
 
-/// A handle to an instruction. It stays valid after the instruction is removed, when it reads as an `OpNop`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Inst(u32);
-
-impl Inst {
-    pub const NONE: Inst = Inst(0);
-
-    /// A small number, for tables by instruction.
-    #[inline]
-    pub fn index(self) -> u32 {
-        self.0
-    }
-}
-
-/// A handle to a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Func(u32);
-
-impl Func {
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
+/// An instruction's record, as `ir[inst]` gives it.
 #[derive(Clone, Copy, Debug)]
 pub struct Data {
     pub op: Op,
     len: u16,
     /// 0 if it has none.
-    pub ty: Id,
+    ty: u32,
     /// 0 if it has none.
-    pub result: Id,
+    result: u32,
     pub loc: Loc,
     /// Where its operands start in the pool.
     start: u32,
@@ -89,6 +75,39 @@ pub struct Data {
     next: Inst,
     /// A member's head; for a head inside a function, the function's index.
     owner: u32,
+}
+
+impl Data {
+    #[inline]
+    pub fn result(&self) -> Option<Id> {
+        (self.result != 0).then_some(Id(self.result))
+    }
+
+    #[inline]
+    pub fn ty(&self) -> Option<Type> {
+        (self.ty != 0).then_some(Type(self.ty))
+    }
+
+    /// The result, for an opcode that is known to have one.
+    #[inline]
+    pub fn id(&self) -> Id {
+        debug_assert!(self.result != 0 || self.op == Op::Nop, "{} has no result", self.op);
+        Id(self.result)
+    }
+
+    /// The result, for an opcode that is known to have a type.
+    #[inline]
+    pub fn value(&self) -> Value {
+        self.value_type();
+        Value(self.result)
+    }
+
+    /// The type, for an opcode that is known to have one.
+    #[inline]
+    pub fn value_type(&self) -> Type {
+        debug_assert!(self.ty != 0 || self.op == Op::Nop, "{} has no type", self.op);
+        Type(self.ty)
+    }
 }
 
 /// The parts of a module outside its functions, in the order in which they are written.
@@ -127,14 +146,14 @@ impl Section {
 struct Slot {
     def: Inst,
     /// The id that replaces this one, or 0.
-    alias: Id,
+    alias: u32,
     /// The latest of its names and decorations.
     attached: Inst,
     marks: Marks,
 }
 
 impl Slot {
-    const EMPTY: Slot = Slot { def: Inst::NONE, alias: 0, attached: Inst::NONE, marks: Marks::NONE };
+    const EMPTY: Slot = Slot { def: Inst::NONE, alias: 0, attached: Inst::NONE, marks: Marks::empty() };
 }
 
 #[derive(Clone, Debug)]
@@ -144,7 +163,7 @@ struct Function {
     /// Heads the non-semantic instructions that follow the function.
     end: Inst,
     /// The entry first. Removed and moved blocks linger until the next [`Ir::cfg`].
-    blocks: Vec<Id>,
+    blocks: Vec<Label>,
     cfg: Option<Arc<Cfg>>,
     /// Whether control flow has changed since the blocks were last in a valid order.
     disordered: bool,
@@ -176,14 +195,18 @@ pub struct Ir {
     locations: location::Locations,
     /// Undecorated types and constants by content; built on first use.
     interned: Option<InstSet>,
+    caches: caches::Caches,
     seen: Seen,
+    /// How many `Invariant` decorations it has.
+    invariants: u32,
     pending: Pending,
     edits: u64,
     /// Whether the merge instructions must be checked before the first graph is built.
     doubts_merges: bool,
+    input: Input,
     /// The first edit that could not be encoded. It fails the pass.
     fault: Option<Error>,
-    unused: memory::Unused,
+    unused: storage::Unused,
 }
 
 impl std::ops::Index<Inst> for Ir {
@@ -224,13 +247,19 @@ impl Ir {
         self.ids.len() as u32
     }
 
+    /// The id that [`Ir::fresh_id`] will give next. Every later one is higher.
+    #[inline]
+    pub fn next_id(&self) -> Id {
+        Id(self.bound())
+    }
+
     /// Grows with every edit, so a pass can tell whether a step changed anything.
     #[inline]
     pub fn edits(&self) -> u64 {
         self.edits
     }
 
-    /// One more than the highest [`Inst::index`].
+    /// One more than the highest index of an [`Inst`].
     #[inline]
     pub fn inst_limit(&self) -> usize {
         self.insts.len()
@@ -243,7 +272,7 @@ impl Ir {
 
     #[inline]
     fn slot(&self, id: Id) -> &Slot {
-        self.ids.get(id as usize).unwrap_or_else(|| {
+        self.ids.get(id.0 as usize).unwrap_or_else(|| {
             cold_path();
             &Slot::EMPTY
         })
@@ -256,24 +285,30 @@ impl Ir {
 
     /// The instruction that defines `id`; an `OpNop` if it is removed or was never defined.
     #[inline]
-    pub fn def(&self, id: Id) -> Inst {
-        self.slot(id).def
+    pub fn def(&self, id: impl Into<Id>) -> Inst {
+        self.slot(id.into()).def
     }
 
     /// The opcode that defines `id`.
     #[inline]
-    pub fn op_of(&self, id: Id) -> Op {
+    pub fn op_of(&self, id: impl Into<Id>) -> Op {
         self[self.def(id)].op
     }
 
     #[inline]
-    pub fn type_of(&self, id: Id) -> Id {
-        self[self.def(id)].ty
+    pub fn type_of(&self, value: Value) -> Type {
+        Type(self[self.def(value)].ty)
+    }
+
+    /// `None` for an id that has no type, such as a label.
+    #[inline]
+    pub fn as_value(&self, id: Id) -> Option<Value> {
+        (self[self.def(id)].ty != 0).then_some(Value(id.0))
     }
 
     /// Whether `id` has a definition that has not been removed.
     #[inline]
-    pub fn exists(&self, id: Id) -> bool {
+    pub fn exists(&self, id: impl Into<Id>) -> bool {
         self.op_of(id) != Op::Nop
     }
 
@@ -281,79 +316,6 @@ impl Ir {
     #[inline]
     pub fn is_placed(&self, inst: Inst) -> bool {
         self[inst].prev != Inst::NONE
-    }
-
-    /// What `id` has been replaced by, or itself.
-    #[inline]
-    pub fn resolve(&self, mut id: Id) -> Id {
-        while let alias @ 1.. = self.slot(id).alias {
-            cold_path();
-            id = alias;
-        }
-        id
-    }
-
-    /// The operand words after the result type and the result, as stored: an id that was replaced during this pass
-    /// shows until [`Ir::resolve_args`].
-    #[inline]
-    pub fn args(&self, inst: Inst) -> &[u32] {
-        &self.pool[self.span(inst)]
-    }
-
-    /// The kind of each word of [`Ir::args`].
-    #[inline]
-    pub fn arg_kinds(&self, inst: Inst) -> &[Kind] {
-        &self.kinds[self.span(inst)]
-    }
-
-    /// [`Ir::args`] from word `first` on.
-    #[inline]
-    pub fn args_from(&self, inst: Inst, first: usize) -> &[u32] {
-        self.args(inst).get(first..).unwrap_or_default()
-    }
-
-    #[inline]
-    pub fn arg_count(&self, inst: Inst) -> usize {
-        self[inst].len.into()
-    }
-
-    /// One operand word, with a replaced id followed; 0 past the end.
-    #[inline]
-    pub fn arg(&self, inst: Inst, index: usize) -> u32 {
-        let data = &self[inst];
-        if index >= data.len.into() {
-            cold_path();
-            return 0;
-        }
-        let at = data.start as usize + index;
-        let word = self.pool[at];
-        // Most words are no replaced id, whatever their kind.
-        if self.ids.get(word as usize).is_some_and(|slot| slot.alias != 0) { self.resolve_word(at) } else { word }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn resolve_word(&self, at: usize) -> u32 {
-        if self.kinds[at].is_id() { self.resolve(self.pool[at]) } else { self.pool[at] }
-    }
-
-    /// An operand of the instruction that defines `id`.
-    #[inline]
-    pub fn arg_of(&self, id: Id, index: usize) -> u32 {
-        self.arg(self.def(id), index)
-    }
-
-    /// The ids among the operands, with replaced ones followed. The result type is not one of them.
-    #[inline]
-    pub fn arg_ids(&self, inst: Inst) -> impl DoubleEndedIterator<Item = Id> + Clone {
-        let words = self.args(inst).iter().zip(self.arg_kinds(inst));
-        words.filter(|(_, kind)| kind.is_id()).map(|(&id, _)| self.resolve(id))
-    }
-
-    #[inline]
-    fn span(&self, inst: Inst) -> std::ops::Range<usize> {
-        let data = &self[inst];
-        data.start as usize..data.start as usize + usize::from(data.len)
     }
 
     #[inline]
@@ -399,8 +361,13 @@ impl Ir {
 
     /// Whether `id` is defined among the types, constants and global variables.
     #[inline]
-    pub fn is_global(&self, id: Id) -> bool {
+    pub fn is_global(&self, id: impl Into<Id>) -> bool {
         self.is_in(self.def(id), Section::Globals)
+    }
+
+    /// The ids from `first` on, which were made since [`Ir::next_id`] gave it.
+    pub fn ids_since(&self, first: Id) -> impl Iterator<Item = Id> + use<> {
+        (first.0..self.bound()).map(Id)
     }
 
     /// Every instruction that is in the module, markers included, in no useful order. This is the fastest walk.

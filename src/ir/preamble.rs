@@ -1,16 +1,17 @@
 //! Capabilities, extensions, imports and entry points.
 
-use super::{Func, Id, Inst, Ir, Section};
+use super::view::Models;
+use super::{AddressingModel, Builder, Capability, ExecutionModel, Func, Id, Inst, Ir, Operand, Section, Value};
 use crate::binary::{encode_string, string_bytes, string_len};
-use crate::grammar::{AddressingModel, ExtSet, Kind, Op, version};
+use crate::grammar::{ExtSet, Kind, Op, version};
 
 #[derive(Clone, Copy, Debug)]
 pub struct EntryPoint {
     pub inst: Inst,
-    pub model: u32,
+    pub model: ExecutionModel,
     pub func: Func,
     /// The operand at which its interface starts.
-    pub interface_start: usize,
+    interface_start: usize,
 }
 
 impl Ir {
@@ -25,38 +26,40 @@ impl Ir {
     }
 
     /// Whether the capability is declared, or implied by one that is. It walks the declarations, so keep the answer.
-    pub fn has_capability(&self, wanted: u32) -> bool {
+    pub fn has_capability(&self, wanted: Capability) -> bool {
+        let wanted = wanted.word();
         // The grammar's implications are a few levels deep, whatever the input.
         fn implies(capability: u32, wanted: u32) -> bool {
             let implied = Kind::Capability.enumerant(capability).map_or(&[][..], |e| e.needs.capabilities);
             capability == wanted || implied.iter().any(|&other| implies(other, wanted))
         }
         let declared = self.section(Section::Capabilities);
-        let mut declared = declared.map(|inst| self.arg(inst, usize::from(self[inst].op != Op::Capability)));
+        let mut declared =
+            declared.map(|inst| self.required::<u32>(inst, usize::from(self[inst].op != Op::Capability)));
         declared.clone().any(|capability| capability == wanted) || declared.any(|other| implies(other, wanted))
     }
 
-    pub fn add_capability(&mut self, capability: u32) {
+    pub fn add_capability(&mut self, capability: Capability) {
         if !self.has_capability(capability) {
-            self.add(Section::Capabilities, Op::Capability, 0, &[capability]);
+            Builder::in_section(Section::Capabilities).effect(self, Op::Capability, capability);
         }
     }
 
     /// The `OpExtension` of that name.
-    pub fn extension(&self, name: &str) -> Option<Inst> {
-        self.section(Section::Extensions).find(|&inst| string_bytes(self.args(inst)).eq(name.bytes()))
+    fn extension(&self, name: &str) -> Option<Inst> {
+        self.section(Section::Extensions).find(|&inst| string_bytes(self.words(inst)).eq(name.bytes()))
     }
 
     pub fn add_extension(&mut self, name: &str) {
         if self.extension(name).is_none() {
-            let mut args = Vec::new();
-            encode_string(name.as_bytes(), &mut args);
-            self.add(Section::Extensions, Op::Extension, 0, &args);
+            let mut words = Vec::new();
+            encode_string(name.as_bytes(), &mut words);
+            Builder::in_section(Section::Extensions).effect(self, Op::Extension, &words);
         }
     }
 
     pub fn remove_extension(&mut self, name: &str) {
-        let named = self.section(Section::Extensions).filter(|&inst| string_bytes(self.args(inst)).eq(name.bytes()));
+        let named = self.section(Section::Extensions).filter(|&inst| string_bytes(self.words(inst)).eq(name.bytes()));
         named.collect::<Vec<_>>().into_iter().for_each(|inst| self.remove(inst));
     }
 
@@ -65,54 +68,58 @@ impl Ir {
         &self.imports
     }
 
-    pub fn find_import(&self, set: ExtSet) -> Option<Id> {
+    fn find_import(&self, set: ExtSet) -> Option<Id> {
         self.imports.iter().find(|&&(_, other)| other == set).map(|&(id, _)| id)
     }
 
     /// The import of a set whose name has no version in it, made if it is missing.
     pub fn import(&mut self, set: ExtSet) -> Id {
         self.find_import(set).unwrap_or_else(|| {
-            let mut args = Vec::new();
-            encode_string(set.info().import.as_bytes(), &mut args);
-            let inst = self.add(Section::Imports, Op::ExtInstImport, 0, &args);
-            self.imports.push((self[inst].result, set));
-            self[inst].result
+            let mut words = Vec::new();
+            encode_string(set.info().import.as_bytes(), &mut words);
+            let inst = Builder::in_section(Section::Imports).effect(self, Op::ExtInstImport, &words);
+            self.imports.push((self[inst].id(), set));
+            self[inst].id()
         })
     }
 
     /// The `OpMemoryModel`.
-    pub fn memory_model(&self) -> Inst {
-        self.section(Section::MemoryModel).next().unwrap_or(Inst::NONE)
+    pub fn models(&self) -> Option<Models> {
+        Models::at(self, self.section(Section::MemoryModel).next()?)
     }
 
     /// Whether pointers of any storage class are addresses, open to arithmetic and casts.
     pub fn has_physical_addresses(&self) -> bool {
-        matches!(self.arg(self.memory_model(), 0), AddressingModel::Physical32 | AddressingModel::Physical64)
+        self.models().is_some_and(|models| {
+            matches!(models.addressing, AddressingModel::Physical32 | AddressingModel::Physical64)
+        })
     }
 
     pub fn entry_points(&self) -> impl Iterator<Item = EntryPoint> + Clone {
         self.section(Section::EntryPoints).filter_map(|inst| {
             let first = usize::from(self[inst].op == Op::ConditionalEntryPointINTEL);
-            let interface_start = first + 2 + string_len(self.args_from(inst, first + 2))?;
-            let func = self.function(self.arg(inst, first + 1))?;
-            Some(EntryPoint { inst, model: self.arg(inst, first), func, interface_start })
+            let interface_start = first + 2 + string_len(self.words_from(inst, first + 2))?;
+            let func = self.function(self.required(inst, first + 1))?;
+            Some(EntryPoint { inst, model: self.required(inst, first), func, interface_start })
         })
     }
 
     /// The execution model, if there are entry points and they all have the same.
-    pub fn execution_model(&self) -> Option<u32> {
+    pub fn execution_model(&self) -> Option<ExecutionModel> {
         let mut models = self.entry_points().map(|entry| entry.model);
         models.next().filter(|&first| models.all(|model| model == first))
     }
 
-    pub fn interface(&self, entry: EntryPoint) -> &[Id] {
-        self.args_from(entry.inst, entry.interface_start)
+    /// The variables that the entry point lists.
+    pub fn interface(&self, entry: EntryPoint) -> impl Iterator<Item = Value> + Clone {
+        self.words_from(entry.inst, entry.interface_start).iter().map(|&word| self.decode(word))
     }
 
-    pub fn set_interface(&mut self, entry: EntryPoint, interface: &[Id]) {
-        if self.interface(entry) != interface {
-            let args = [&self.args(entry.inst)[..entry.interface_start], interface].concat();
-            self.rewrite(entry.inst, self[entry.inst].op, &args);
+    pub fn set_interface(&mut self, entry: EntryPoint, interface: &[Value]) {
+        let (head, listed) = self.words(entry.inst).split_at(entry.interface_start);
+        if !listed.iter().copied().eq(interface.iter().map(|variable| variable.0)) {
+            let head = head.to_vec();
+            self.rewrite(entry.inst, self[entry.inst].op, (&head, interface));
         }
     }
 }

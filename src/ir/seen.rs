@@ -1,6 +1,8 @@
 //! What a module has ever had, so that a walk can be skipped where it would find nothing.
+//!
+//! A yes may be about an instruction that is gone, so it must only lead to a walk, and never decide a result.
 
-use super::{Ir, Marks};
+use super::{Ir, Marks, Operand, StorageClass};
 use crate::grammar::{OPS, Op};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,7 +16,8 @@ pub(super) struct Seen {
 }
 
 impl Seen {
-    /// Takes note of an instruction and its first operand.
+    /// Records a new or changed instruction. Its `first` operand is a variable's storage class, a constant's low word or
+    /// an integer type's width.
     #[inline]
     pub fn note(&mut self, op: Op, first: u32) {
         self.ops[op as usize / 64] |= 1 << (op as usize % 64);
@@ -33,7 +36,7 @@ impl Ir {
     /// False if no id or member has ever had one of these marks.
     #[inline]
     pub fn may_have_marks(&self, marks: Marks) -> bool {
-        self.seen.marks.any(marks)
+        self.seen.marks.intersects(marks)
     }
 
     /// False if the module has never had a negative integer constant.
@@ -44,7 +47,7 @@ impl Ir {
 
     /// False if the module has never had a variable of this storage class.
     #[inline]
-    pub fn may_have_variable(&self, storage_class: u32) -> bool {
-        self.seen.storage_classes >> storage_class.min(31) & 1 != 0
+    pub fn may_have_variable(&self, class: StorageClass) -> bool {
+        self.seen.storage_classes >> class.word().min(31) & 1 != 0
     }
 }

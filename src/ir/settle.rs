@@ -1,8 +1,10 @@
 //! What every pass would otherwise have to do for itself: it runs after each, and does only what edits have left.
 
-use super::{Id, Inst, Ir, Pending, Section};
+use super::view::DebugValue;
+use super::{Field, Id, Inst, Ir, Pending, Section, ShaderDebugInfo, Type};
 use crate::error::Result;
-use crate::grammar::{Op, ShaderDebugInfo};
+use crate::grammar::Op;
+use crate::support::tables::Key;
 
 impl Ir {
     /// Writes replacements into all operands, mends what mentions a removed id without computing with it, and puts
@@ -33,6 +35,7 @@ impl Ir {
             self.order_globals();
         }
         self.pending = Pending::default();
+        self.caches.drop_memory();
         for func in (0..self.functions.len() as u32).map(super::Func) {
             if self.functions[func.index()].disordered && self.blocks(func).nth(2).is_some() {
                 self.cfg(func);
@@ -61,20 +64,16 @@ impl Ir {
     fn resolve_globals(&mut self) {
         let mut cursor = self.section_cursor(Section::Globals);
         while let Some(inst) = cursor.next(self) {
-            if !self.arg_ids(inst).eq(self
-                .args(inst)
-                .iter()
-                .zip(self.arg_kinds(inst))
-                .filter(|w| w.1.is_id())
-                .map(|w| *w.0))
-            {
-                self.resolve_args(inst);
+            let mut operands = self.words(inst).iter().zip(self.kinds(inst));
+            if operands.any(|(&word, kind)| kind.is_id() && self.slot(Id(word)).alias != 0) {
+                self.resolve_operands(inst);
                 self.reintern(inst);
                 self.pending.global_order = true;
                 if super::intern::must_be_unique(self[inst].op) {
-                    let args = self.args(inst).to_vec();
-                    let first = self.find_interned(self[inst].op, 0, &args);
-                    self.replace(self[inst].result, first.unwrap_or(0));
+                    let words = self.words(inst).to_vec();
+                    if let Some(first) = self.find_interned(self[inst].op, None, &words) {
+                        self.replace(self[inst].id(), first);
+                    }
                 }
             }
         }
@@ -83,8 +82,8 @@ impl Ir {
     #[inline(never)]
     pub(super) fn resolve_types(&mut self) {
         for inst in (0..self.insts.len() as u32).map(Inst) {
-            let ty = self[inst].ty;
-            if self.slot(ty).alias != 0 {
+            let ty = Type(self[inst].ty);
+            if self.slot(ty.into()).alias != 0 {
                 self.set_type(inst, self.resolve(ty));
             }
         }
@@ -93,7 +92,7 @@ impl Ir {
     fn mend_preamble(&mut self) {
         let mut entries = self.section_cursor(Section::EntryPoints);
         while let Some(inst) = entries.next(self) {
-            if self.arg_ids(inst).any(|id| !self.exists(id)) {
+            if self.ids(inst).any(|id| !self.exists(id)) {
                 self.drop_missing_operands(inst, 1);
             }
         }
@@ -101,7 +100,7 @@ impl Ir {
         let mut cursor = self.section_cursor(Section::Annotations);
         while let Some(inst) = cursor.next(self).filter(|_| may_dangle) {
             let takes_ids = matches!(self[inst].op, Op::DecorateId | Op::MemberDecorateIdEXT);
-            if takes_ids && self.arg_ids(inst).any(|id| !self.exists(id)) {
+            if takes_ids && self.ids(inst).any(|id| !self.exists(id)) {
                 self.remove(inst);
             }
         }
@@ -122,14 +121,14 @@ impl Ir {
     #[inline(never)]
     fn drop_missing_operands(&mut self, inst: Inst, width: usize) {
         let (mut kept, mut at) = (Vec::new(), 0);
-        while let Some(&word) = self.args(inst).get(at) {
-            let is_missing = self.arg_kinds(inst)[at].is_id() && !self.exists(word);
+        while let Some(&word) = self.words(inst).get(at) {
+            let is_missing = self.kinds(inst)[at].is_id() && !self.exists(Id(word));
             kept.extend((!is_missing).then_some(word));
             at += if is_missing { width } else { 1 };
         }
         if kept.len() <= 1 {
             self.remove(inst);
-        } else if kept.len() < self.arg_count(inst) {
+        } else if kept.len() < self.word_count(inst) {
             self.rewrite(inst, self[inst].op, &kept);
         }
     }
@@ -138,53 +137,48 @@ impl Ir {
     /// Descriptions of the source stay, and say that the thing is missing.
     #[inline(never)]
     fn mend_non_semantic(&mut self) {
-        let (mut none, mut again) = (0, true);
+        let mut again = true;
         while std::mem::take(&mut again) {
             for inst in (0..self.insts.len() as u32).map(Inst) {
-                let is_candidate = self[inst].op.is_ext_inst() && self.is_placed(inst);
-                if is_candidate && self.declares_no_variable(inst) {
-                    self.remove(inst);
-                }
-                if !is_candidate || self.arg_ids(inst).all(|id| self.exists(id)) {
-                    continue;
-                }
-                let (value, is_global) = (self.arg(inst, 3), self.is_in(inst, Section::Globals));
-                match self.debug_op(inst) {
-                    Some(ShaderDebugInfo::DebugValue)
-                        if self.arg_ids(inst).all(|id| id == value || self.exists(id))
-                            && self.can_be_undefined(self.type_of(value)) =>
-                    {
-                        let undef = self.undef(self.type_of(value));
-                        self.set_arg(inst, 3, undef);
-                    }
-                    Some(_) if is_global => {
-                        if none == 0 {
-                            none = self.shared_debug(self.arg(inst, 0), ShaderDebugInfo::DebugInfoNone, &[]);
-                        }
-                        for at in 2..self.arg_count(inst) {
-                            if self.arg_kinds(inst)[at].is_id() && !self.exists(self.arg(inst, at)) {
-                                self.set_arg(inst, at, none);
-                            }
-                        }
-                    }
-                    _ if self.is_debug(inst) || self.is_non_semantic(inst) => {
-                        again |= !self.is_debug(inst);
-                        self.remove(inst);
-                    }
-                    _ => {}
+                if self[inst].op.is_ext_inst() && self.is_placed(inst) {
+                    again |= self.mend_extended(inst);
                 }
             }
         }
     }
 
-    /// A parameter may have been replaced by any pointer, which `DebugDeclare` cannot take.
-    fn declares_no_variable(&self, inst: Inst) -> bool {
-        let is_variable =
-            matches!(self.op_of(self.arg(inst, 3)), Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter);
-        self.debug_op(inst) == Some(ShaderDebugInfo::DebugDeclare) && !is_variable
+    /// Says whether it removed something that others may use.
+    fn mend_extended(&mut self, inst: Inst) -> bool {
+        let (op, described) = (self.debug_op(inst), DebugValue::at(self, inst).map(|described| described.value));
+        // A parameter may have been replaced by any pointer, which `DebugDeclare` cannot take.
+        let is_variable = |op: Op| op.is_variable() || op == Op::FunctionParameter;
+        if op == Some(ShaderDebugInfo::DebugDeclare) && !described.is_some_and(|value| is_variable(self.op_of(value))) {
+            self.remove(inst);
+        }
+        if self.ids(inst).all(|id| self.exists(id)) {
+            return false;
+        }
+        if let Some(value) = described.filter(|_| op == Some(ShaderDebugInfo::DebugValue))
+            && self.ids(inst).all(|id| id == value || self.exists(id))
+            && self.can_be_undefined(self.type_of(value))
+        {
+            let undef = self.undef(self.type_of(value));
+            self.set(inst, DebugValue::value, undef);
+        } else if op.is_some() && self.is_in(inst, Section::Globals) {
+            let none = self.shared_debug(self.required(inst, 0), ShaderDebugInfo::DebugInfoNone, None);
+            for at in 2..self.word_count(inst) {
+                if self.operand::<Id>(inst, at).is_some_and(|id| !self.exists(id)) {
+                    self.set(inst, Field::at(at), none);
+                }
+            }
+        } else if op.is_some() || self.is_non_semantic(inst) {
+            self.remove(inst);
+            return op.is_none();
+        }
+        false
     }
 
-    fn can_be_undefined(&self, ty: Id) -> bool {
+    fn can_be_undefined(&self, ty: Type) -> bool {
         self.scalar(ty).is_some() || self.part_count(ty).is_some()
     }
 
@@ -197,7 +191,7 @@ impl Ir {
         let mut declared_forward = rustc_hash::FxHashSet::default();
         for root in original {
             if self[root].op == Op::TypeForwardPointer {
-                declared_forward.insert(self.arg(root, 0));
+                declared_forward.insert(self.required::<Id>(root, 0));
             }
             if !std::mem::replace(&mut entered[root.0 as usize], true) {
                 stack.push((root, 0));
@@ -206,13 +200,13 @@ impl Ir {
             while let Some(&mut (inst, ref mut step)) = stack.last_mut() {
                 let at = std::mem::replace(step, *step + 1);
                 let needed = match at.checked_sub(1) {
-                    None => self[inst].ty,
-                    Some(at) if at >= self.arg_count(inst) || self[inst].op == Op::TypeForwardPointer => {
+                    None => Id(self[inst].ty),
+                    Some(at) if at >= self.word_count(inst) || self[inst].op == Op::TypeForwardPointer => {
                         stack.pop();
                         self.move_before(inst, Section::Globals.head());
                         continue;
                     }
-                    Some(at) if self.arg_kinds(inst)[at].is_id() => self.arg(inst, at),
+                    Some(at) if self.kinds(inst)[at].is_id() => self.required(inst, at),
                     Some(_) => continue,
                 };
                 let def = self.def(needed);
@@ -236,7 +230,7 @@ impl Ir {
     }
 
     fn is_member(&self, inst: Inst) -> bool {
-        use ShaderDebugInfo::*;
-        matches!(self.debug_op(inst), Some(DebugTypeMember | DebugFunction | DebugTypeInheritance))
+        use ShaderDebugInfo as Debug;
+        matches!(self.debug_op(inst), Some(Debug::DebugTypeMember | Debug::DebugFunction | Debug::DebugTypeInheritance))
     }
 }

@@ -1,10 +1,8 @@
 //! Passes take a merge instruction at its word. Only shaders have to keep that word: a kernel's front end declares a
 //! loop to hold its hint, and leaves it by any edge.
 
-use super::cfg::Place;
-use super::{Cfg, Inst, Ir};
-use crate::grammar::{Capability, Op};
-use crate::support::graph::NONE;
+use super::{Block, Capability, Cfg, Inst, Ir, Place};
+use crate::grammar::Op;
 
 impl Ir {
     pub(super) fn may_have_loose_merges(&self) -> bool {
@@ -23,12 +21,13 @@ impl Ir {
 }
 
 fn is_structured(cfg: &Cfg) -> bool {
-    (0..cfg.structural).all(|block| {
+    cfg.structural().iter().all(|block| {
         let (merge, is_loop) = (cfg.place(block).merge, cfg.is_loop_header(block));
-        let back_edges = cfg.predecessors.edges(block).iter().filter(|&&from| (block..cfg.structural).contains(&from));
-        let edges = || cfg.successors.edges(block).iter().map(|&to| classify(cfg, block, to));
-        let may_choose = merge != NONE && !is_loop;
-        (merge == NONE || merge > block && cfg.place(merge).merge_of == block)
+        let back_edges =
+            cfg.predecessors(block).iter().filter(|&from| from >= block && cfg.structural().contains(from));
+        let edges = || cfg.successors(block).iter().map(|to| classify(cfg, block, to));
+        let may_choose = merge.is_some() && !is_loop;
+        merge.is_none_or(|merge| merge > block && cfg.place(merge).merge_of == Some(block))
             && back_edges.count() == usize::from(is_loop)
             && edges().all(|edge| edge != Edge::Stray)
             && (may_choose || edges().filter(|&edge| edge == Edge::Inside).count() <= 1)
@@ -44,20 +43,18 @@ enum Edge {
     Stray,
 }
 
-fn classify(cfg: &Cfg, from: u32, to: u32) -> Edge {
-    let (place, target, header) = (cfg.place(from), cfg.place(to), cfg.loop_of(from));
-    let own = if place.merge == NONE { place.construct } else { from };
-    let Place { merge, continue_target, .. } = *cfg.place(header);
-    let continues = |block: u32| block >= continue_target;
-    let (is_allowed, edge) = match to {
-        _ if to <= from => (to == header && continues(from), Edge::Jump),
+fn classify(cfg: &Cfg, from: Block, to: Block) -> Edge {
+    let (target, header, own) = (cfg.place(to), cfg.loop_of(from), cfg.owner(from));
+    let Place { merge, continue_target, .. } = cfg.place(header);
+    let continues = |block: Block| continue_target.is_some_and(|start| block >= start);
+    let is_latch = cfg.successors(from).iter().any(|next| Some(next) == header);
+    let (is_allowed, edge) = match Some(to) {
+        _ if to <= from => (Some(to) == header && continues(from), Edge::Jump),
         // Only its back-edge block may leave a continue construct.
-        _ if to == merge => {
-            (continue_target == header || !continues(from) || cfg.successors.edges(from).contains(&header), Edge::Jump)
-        }
-        _ if to == continue_target || to == cfg.place(own).merge => (true, Edge::Jump),
-        _ if to == cfg.place(place.breakable).merge => (!cfg.is_loop_header(from), Edge::Jump),
-        _ => (target.construct == own && target.merge_of == NONE && continues(from) == continues(to), Edge::Inside),
+        end if end == merge => (continue_target == header || !continues(from) || is_latch, Edge::Jump),
+        end if end == continue_target || end == cfg.place(own).merge => (true, Edge::Jump),
+        end if end == cfg.place(cfg.place(from).breakable).merge => (!cfg.is_loop_header(from), Edge::Jump),
+        _ => (target.construct == own && target.merge_of.is_none() && continues(from) == continues(to), Edge::Inside),
     };
     if is_allowed { edge } else { Edge::Stray }
 }

@@ -1,6 +1,6 @@
 //! The promises of the IR that no pass shows on its own.
 
-use super::{Ir, Nops};
+use super::{Id, Input, Ir, Nops, Operand, Signedness};
 use crate::binary::Module;
 use crate::grammar::Op;
 use crate::{AssembleOptions, DisassembleOptions, TargetEnv, assemble, disassemble};
@@ -8,7 +8,7 @@ use crate::{AssembleOptions, DisassembleOptions, TargetEnv, assemble, disassembl
 impl Ir {
     /// Loads assembly text, with its numeric ids kept.
     pub fn from_text(text: &str) -> Ir {
-        *Ir::load(Module::read(&words(text)).unwrap(), false).unwrap()
+        *Ir::load(Module::read(&words(text)).unwrap(), Input::Unchecked).unwrap()
     }
 
     pub fn settled_text(&mut self, nops: Nops) -> String {
@@ -69,7 +69,7 @@ fn an_untouched_module_is_written_word_for_word() {
 #[test]
 fn removing_an_instruction_keeps_the_line_of_the_next() {
     let mut ir = Ir::from_text(MODULE);
-    ir.remove(ir.def(12));
+    ir.remove(ir.def(Id(12)));
     let text = ir.settled_text(Nops::Skip);
     assert!(text.contains("%11 = OpLabel\nOpLine %2 7 0\n%13 = OpIMul %5 %6 %6\nOpNoLine\n%14"), "{text}");
     assert!(text.contains("OpGroupDecorate %7 %13\n"), "{text}");
@@ -86,17 +86,17 @@ fn a_no_op_keeps_its_line_whether_written_or_not() {
 #[test]
 fn walks_include_or_skip_what_follows_a_function() {
     let ir = Ir::from_text(MODULE);
-    let main = ir.function(10).unwrap();
+    let main = ir.function(Id(10)).unwrap();
     assert_eq!(ir[ir.function_insts(main).last().unwrap()].op, Op::FunctionEnd);
-    assert_eq!(ir.trailer(main).collect::<Vec<_>>(), [ir.def(15)]);
-    let notes = ir.module_insts().filter(|&inst| ir.is_non_semantic(inst)).map(|inst| ir[inst].result);
+    assert_eq!(ir.trailer(main).collect::<Vec<_>>(), [ir.def(Id(15))]);
+    let notes = ir.module_insts().filter(|&inst| ir.is_non_semantic(inst)).map(|inst| ir[inst].id().word());
     assert_eq!(notes.collect::<Vec<_>>(), [8, 15, 23, 24, 25]);
 }
 
 #[test]
 fn a_removed_function_takes_the_notes_that_use_it() {
     let mut ir = Ir::from_text(MODULE);
-    ir.remove_function(ir.function(20).unwrap());
+    ir.remove_function(ir.function(Id(20)).unwrap());
     assert!(
         ir.settled_text(Nops::Skip)
             .ends_with("OpFunctionEnd\n%15 = OpExtInst %3 %1 2 %10\n%25 = OpExtInst %3 %1 5 %8\n")
@@ -106,17 +106,20 @@ fn a_removed_function_takes_the_notes_that_use_it() {
 #[test]
 fn a_copy_has_the_decorations_of_a_group() {
     let mut ir = Ir::from_text(MODULE);
-    let id = ir.fresh_id();
-    let copy = ir.duplicate(ir.def(12), id);
-    ir.move_after(copy, ir.def(12));
-    assert!(ir.settled_text(Nops::Skip).contains(&format!("OpDecorate %{id} RelaxedPrecision")));
+    let id: Id = ir.fresh_id();
+    let copy = ir.duplicate(ir.def(Id(12)), Some(id));
+    ir.move_after(copy, ir.def(Id(12)));
+    assert!(ir.settled_text(Nops::Skip).contains(&format!("OpDecorate {id} RelaxedPrecision")));
 }
 
 #[test]
 fn a_global_is_written_after_what_it_needs() {
     let mut ir = Ir::from_text(MODULE);
-    let signed = ir.int_type(32, true);
-    ir.set_type(ir.def(6), signed);
+    let signed = ir.int_type(32, Signedness::Signed);
+    ir.set_type(ir.def(Id(6)), signed);
     let text = ir.settled_text(Nops::Skip);
-    assert!(text.find("OpTypeInt 32 1").unwrap() < text.find(&format!("%6 = OpConstant %{signed}")).unwrap(), "{text}");
+    assert!(
+        text.find("OpTypeInt 32 1").unwrap() < text.find(&format!("%6 = OpConstant %{}", signed.word())).unwrap(),
+        "{text}"
+    );
 }

@@ -1,8 +1,9 @@
 //! The IR back to words, with the line and scope markers that its instructions need.
 
-use super::{Data, Id, Inst, Ir, Location, Section};
-use crate::grammar::{MAGIC, Op, ShaderDebugInfo};
+use super::{Data, Inst, Ir, Location, Operand, Section, ShaderDebugInfo};
+use crate::grammar::{MAGIC, Op};
 use crate::support::spare::Spare;
+use crate::support::tables::Key;
 
 /// Up to this many operands are copied in one move, and the excess is dropped.
 const STRIDE: usize = 8;
@@ -19,7 +20,7 @@ struct Writer<'a> {
     nops: Nops,
     out: Vec<u32>,
     /// A marker that is written twice needs a second id.
-    bound: Id,
+    bound: u32,
     written: Vec<bool>,
     in_force: Location,
     follows_merge: bool,
@@ -46,7 +47,7 @@ impl Ir {
             }
         }
         writer.members(Section::Graphs.head());
-        if let Some((_, run)) = self.locations.entries.last().filter(|(_, run)| run.before == Inst::NONE) {
+        if let Some((_, run)) = self.locations.entries.last().filter(|(_, run)| run.before.is_none()) {
             run.markers.clone().filter(|_| self.edits == 0).for_each(|marker| writer.marker(Inst(marker)));
         }
         writer.out[3] = writer.bound;
@@ -67,7 +68,7 @@ impl Writer<'_> {
         let ir = self.ir;
         while inst != head || std::mem::take(&mut is_head) {
             let data = &ir[inst];
-            if !self.written.is_empty() && !ir.is_attachment(inst) {
+            if !self.written.is_empty() && ir.attached_to(inst).is_none() {
                 self.locate(inst);
             }
             if data.op != Op::Nop || self.nops == Nops::Keep {
@@ -79,7 +80,7 @@ impl Writer<'_> {
 
     /// The operands are the first `count` of `pool`. Lengths follow no pattern, so this does not branch on them.
     #[inline(always)]
-    fn words(&mut self, op: Op, ty: Id, result: Id, pool: &[u32], count: usize) {
+    fn words(&mut self, op: Op, ty: u32, result: u32, pool: &[u32], count: usize) {
         let (start, head) = (self.out.len(), 1 + usize::from(ty != 0) + usize::from(result != 0));
         let first = ((head + count) as u32) << 16 | op.code();
         self.out.extend_from_slice(&[first, if ty != 0 { ty } else { result }, result]);
@@ -98,11 +99,11 @@ impl Writer<'_> {
         // Nothing may part a merge from its branch, and only `OpLine` may precede phis and variables.
         let allows_line = !self.follows_merge && op != Op::FunctionEnd;
         let leads = matches!(op, Op::Label | Op::Phi | Op::Variable | Op::UntypedVariableKHR);
-        let allows_extended = allows_line && !leads && ir.block_of(inst) != 0;
+        let allows_extended = allows_line && !leads && ir.block_of(inst).is_some();
         let allows = |marker: Inst| if ir[marker].op == Op::ExtInst { allows_extended } else { allows_line };
 
         if let Some((_, run)) = ir.locations.entries.get(loc.0.wrapping_sub(1) as usize)
-            && run.before == inst
+            && run.before == Some(inst)
             && !ir.locations.minimal
         {
             let markers = run.markers.clone().map(Inst);
@@ -111,11 +112,13 @@ impl Writer<'_> {
         let wanted = ir.location(inst);
         if ir.edits != 0 && wanted != self.in_force {
             for (new, old) in wanted.markers().into_iter().zip(self.in_force.markers()) {
-                if ir.is_placed(new) {
-                    if allows(new) && !ir.has_content(old, ir[new].op, ir[new].ty, ir.args(new)) {
+                if let Some(new) = new.filter(|&new| ir.is_placed(new)) {
+                    if allows(new)
+                        && !old.is_some_and(|old| ir.has_content(old, ir[new].op, ir[new].ty(), ir.words(new)))
+                    {
                         self.marker(new);
                     }
-                } else if old != Inst::NONE && allows(old) && op != Op::Label {
+                } else if let Some(old) = old.filter(|&old| allows(old) && op != Op::Label) {
                     self.end_marker(old);
                 }
             }
@@ -126,7 +129,7 @@ impl Writer<'_> {
         }
     }
 
-    fn fresh_id(&mut self) -> Id {
+    fn fresh_id(&mut self) -> u32 {
         self.bound += 1;
         self.bound - 1
     }
@@ -137,24 +140,24 @@ impl Writer<'_> {
             if std::mem::replace(&mut self.written[marker.0 as usize], true) && result != 0 {
                 result = self.fresh_id();
             }
-            self.words(op, ty, result, self.ir.args(marker), self.ir.arg_count(marker));
+            self.words(op, ty, result, self.ir.words(marker), self.ir.word_count(marker));
             self.in_force.apply(self.ir, marker);
         }
     }
 
     /// Writes the opposite of a marker that is in force.
     fn end_marker(&mut self, marker: Inst) {
-        if marker == self.in_force.line {
-            self.in_force.line = Inst::NONE;
+        if Some(marker) == self.in_force.line {
+            self.in_force.line = None;
             return self.words(Op::NoLine, 0, 0, &[], 0);
         }
-        let (field, number) = if marker == self.in_force.scope {
+        let (field, number) = if Some(marker) == self.in_force.scope {
             (&mut self.in_force.scope, ShaderDebugInfo::DebugNoScope)
         } else {
             (&mut self.in_force.debug_line, ShaderDebugInfo::DebugNoLine)
         };
-        *field = Inst::NONE;
+        *field = None;
         let result = self.fresh_id();
-        self.words(Op::ExtInst, self.ir[marker].ty, result, &[self.ir.arg(marker, 0), number], 2);
+        self.words(Op::ExtInst, self.ir[marker].ty, result, &[self.ir.required(marker, 0), number.word()], 2);
     }
 }

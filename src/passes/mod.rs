@@ -14,4 +14,4 @@ pub mod resources;
 mod run;
 pub mod values;
 
-pub use run::{Action, Parse, Plain, Run, action, each_body, number};
+pub use run::{Action, Keep, Run, action, each_body, number, positive};

@@ -2,22 +2,31 @@
 
 use std::sync::Arc;
 
-use super::dead::globals::Keep;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Func, Ir};
-use crate::pipeline::engines::Engines;
 use crate::{Event, OptimizerOptions, TargetEnv};
+
+/// What stays though nothing uses it.
+#[derive(Clone, Copy)]
+pub struct Keep {
+    /// Variables with a descriptor set or a binding, and push constants.
+    pub bindings: bool,
+    pub spec_constants: bool,
+    /// Every variable in an entry point's interface, and those that are imported, as a kernel's built-ins are.
+    pub interface: bool,
+    /// Outputs, which the next stage may declare as inputs.
+    pub outputs: bool,
+}
 
 /// What a running pass can see besides the module.
 pub struct Run<'a> {
     pub env: TargetEnv,
     pub options: &'a OptimizerOptions,
     pub preserve_interface: bool,
-    pub peeling_threshold: u32,
+    pub peeling_threshold: Option<u32>,
     pub name: &'static str,
     /// The module's words, if no pass has run yet.
     pub input: Option<&'a [u32]>,
-    pub engines: &'a mut Engines,
     pub observer: &'a mut dyn FnMut(Event<'_>),
 }
 
@@ -39,11 +48,8 @@ impl Run<'_> {
     }
 }
 
-pub type Plain = fn(&mut Ir, &mut Run) -> Result<()>;
 /// A pass with its argument bound.
 pub type Action = Arc<dyn Fn(&mut Ir, &mut Run) -> Result<()> + Send + Sync>;
-/// From the text after `=`, if there is one, to the pass; or what the text should have been.
-pub type Parse = fn(Option<&str>) -> Result<Action, String>;
 
 pub fn action(pass: impl Fn(&mut Ir, &mut Run) -> Result<()> + Send + Sync + 'static) -> Result<Action, String> {
     Ok(Arc::new(pass))
@@ -54,6 +60,11 @@ pub fn number<T: std::str::FromStr>(argument: Option<&str>, default: Option<T>) 
     argument.map_or(default, |text| text.parse().ok()).ok_or_else(|| "it must be a number that is not negative".into())
 }
 
+pub fn positive(argument: Option<&str>) -> Result<u32, String> {
+    number::<u32>(argument, None).ok().filter(|&value| value > 0).ok_or_else(|| "it must be a number above 0".into())
+}
+
+/// A pass that is one job for each function.
 pub fn each_body(ir: &mut Ir, job: impl FnMut(&mut Ir, Func)) -> Result<()> {
     ir.each_body(job);
     Ok(())

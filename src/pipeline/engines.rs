@@ -1,6 +1,5 @@
 //! The engines' scratch space, which passes share and a thread keeps.
 
-use crate::analysis::pointers::MemoryKinds;
 use crate::ir::Ir;
 use crate::passes::calls::inline::Inliner;
 use crate::passes::control::branches::Branches;
@@ -21,7 +20,6 @@ use crate::support::spare::{Spare, shelve};
 pub struct Engines {
     /// [`Folder::start`] comes before its use.
     pub folder: Folder,
-    pub kinds: MemoryKinds,
     pub inliner: Inliner,
     pub splitter: Splitter,
     pub ssa: Ssa,
@@ -34,6 +32,8 @@ pub struct Engines {
     pub dead_members: DeadMembers,
     pub unroller: Unroller,
     pub phi_order: PhiOrder,
+    /// Whether a recipe's inlining has passed its budget since [`Engines::start`].
+    pub has_left_calls: bool,
     /// The largest [`Ir::size`] that they have served in this call.
     size: usize,
 }
@@ -52,20 +52,23 @@ impl Engines {
         Some(self).keep(size);
     }
 
-    /// Renews the budgets, and forgets what was learnt in an earlier pass. Each engine clears its tables as it runs.
+    /// Renews the budgets. Each engine clears its tables as it runs, so none carries anything from pass to pass.
     pub fn start(&mut self, ir: &Ir) {
         self.note_size(ir);
-        self.kinds.clear();
+        self.has_left_calls = false;
         self.splitter.start();
-        self.ssa.start();
         self.copies.start();
         self.unroller.start();
     }
 
-    /// For when a variable has changed its class or its qualifiers.
-    pub fn forget_memory(&mut self) {
-        self.kinds.clear();
-        self.folder.memory.clear();
+    /// The jobs that a budget has cut short.
+    pub fn over_budget(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let jobs = [
+            (self.has_left_calls, "inlining"),
+            (self.unroller.is_over_budget, "unrolling"),
+            (self.splitter.is_over_budget, "splitting aggregates"),
+        ];
+        jobs.into_iter().filter(|job| job.0).map(|job| job.1)
     }
 
     pub fn note_size(&mut self, ir: &Ir) {

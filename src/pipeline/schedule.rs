@@ -1,42 +1,36 @@
 //! From flags to a list of passes.
 
-use super::table::PASSES;
-use super::{Body, PassInfo};
+use std::sync::Arc;
+
+use super::driver::{Goal, Pipeline};
+use super::engines::Engines;
+use super::flags::{Body, EngineAction, PASSES, PassInfo, Settings};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Ir;
+use crate::passes::Run;
 use crate::passes::finish::finish;
-use crate::passes::loops::named as loops;
-use crate::passes::{Action, Run};
 
 /// A pass in an optimizer's list.
 #[derive(Clone)]
-pub(crate) struct Step {
+pub struct Pass {
     /// Its place in the table.
     row: u8,
     /// For a pass that takes an argument.
-    bound: Option<Action>,
+    bound: Option<EngineAction>,
     pub preserve_interface: bool,
 }
 
-impl Step {
-    pub fn name(&self) -> &'static str {
-        PASSES[usize::from(self.row)].flag
+impl Pass {
+    fn info(&self) -> &'static PassInfo {
+        &PASSES[usize::from(self.row)]
     }
 
-    /// Runs the pass, and what follows every pass.
-    pub fn run(&self, ir: &mut Ir, run: &mut Run) -> Result<()> {
-        let edits = ir.edits();
-        run.engines.start(ir);
-        let info = &PASSES[usize::from(self.row)];
-        match (info.body, &self.bound) {
-            (Body::Plain(pass), _) => pass(ir, run)?,
-            (_, bound) => bound.as_ref().map_or(Ok(()), |pass| pass(ir, run))?,
-        }
-        if ir.edits() == edits || info.keeps_code { ir.settle() } else { finish(ir, &mut run.engines.phi_order) }
+    pub fn name(&self) -> &'static str {
+        self.info().flag
     }
 }
 
-impl std::fmt::Debug for Step {
+impl std::fmt::Debug for Pass {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.name())
     }
@@ -76,20 +70,50 @@ fn invalid(message: std::fmt::Arguments) -> Error {
 }
 
 /// The passes that flags have named, in order, with their settings.
-#[derive(Clone, Debug)]
-pub(crate) struct Schedule {
-    pub steps: Vec<Step>,
-    pub peeling_threshold: u32,
-}
-
-impl Default for Schedule {
-    fn default() -> Schedule {
-        Schedule { steps: Vec::new(), peeling_threshold: loops::DEFAULT_PEELING_THRESHOLD }
-    }
+#[derive(Clone, Debug, Default)]
+pub struct Schedule {
+    pub passes: Vec<Pass>,
+    pub settings: Settings,
+    /// For the passes that are added from now on.
+    pub preserve_interface: bool,
 }
 
 impl Schedule {
-    pub fn add_flag(&mut self, flag: &str, preserve_interface: bool) -> Result<()> {
+    /// Runs one of its passes, and what follows every pass. `steps_taken` counts the steps of the recipes so far.
+    pub fn run(
+        &self,
+        pass: &Pass,
+        ir: &mut Ir,
+        run: &mut Run,
+        engines: &mut Engines,
+        steps_taken: &mut u32,
+    ) -> Result<()> {
+        let edits = ir.edits();
+        engines.start(ir);
+        match (pass.info().body, &pass.bound) {
+            (Body::OnMetadata(job), _) => return job(ir, run).and_then(|()| ir.settle()),
+            (Body::Plain(job), _) => job(ir, run)?,
+            (Body::OnEngines(job), _) => job(ir, run, engines)?,
+            (Body::Recipe(recipe), _) => {
+                let mut pipeline = Pipeline::new(recipe, engines, run, &self.settings.limits);
+                pipeline.steps_taken = *steps_taken;
+                pipeline.run_recipe(ir)?;
+                *steps_taken = pipeline.steps_taken;
+            }
+            (_, bound) => bound.as_ref().map_or(Ok(()), |job| job(ir, run, engines))?,
+        }
+        if ir.edits() == edits { ir.settle() } else { finish(ir, &mut engines.phi_order) }
+    }
+
+    /// Whether `--skip-step` or `--max-steps` has no recipe to act on.
+    pub fn has_idle_limits(&self) -> bool {
+        let is_limited =
+            |pass: &Pass| matches!(pass.info().body, Body::Recipe(recipe) if recipe.goal != Goal::Legality);
+        let limits = &self.settings.limits;
+        (limits.most.is_some() || !limits.skipped.is_empty()) && !self.passes.iter().any(is_limited)
+    }
+
+    pub fn add_flag(&mut self, flag: &str) -> Result<()> {
         let body = match flag {
             "-O" | "-Os" => &flag[1..],
             _ => flag.strip_prefix("--").filter(|body| !body.starts_with('O')).unwrap_or_default(),
@@ -100,16 +124,17 @@ impl Schedule {
         };
         let pass @ PassInfo { flag: name, .. } = &PASSES[usize::from(row)];
         let bad_argument = |why| invalid(format_args!("bad argument '{text}' for --{name}{}: {why}", pass.argument()));
-        let bound = match (pass.body, Some(text).filter(|text| !text.is_empty())) {
-            (Body::Plain(_), None) => None,
-            (Body::Plain(_), Some(_)) => return Err(invalid(format_args!("--{name} takes no argument, not '{text}'"))),
-            (Body::WithArgument(_, parse), argument) => Some(parse(argument).map_err(bad_argument)?),
-            (Body::PeelingThreshold, argument) => {
-                self.peeling_threshold = loops::positive(argument).map_err(bad_argument)?;
-                return Ok(());
+        let bound: Option<EngineAction> = match (pass.body, Some(text).filter(|text| !text.is_empty())) {
+            (Body::Setting(set), argument) => return set(&mut self.settings, argument).map_err(bad_argument),
+            (Body::OnEnginesWithArgument(parse), argument) => Some(parse(argument).map_err(bad_argument)?),
+            (Body::WithArgument(parse), argument) => {
+                let action = parse(argument).map_err(bad_argument)?;
+                Some(Arc::new(move |ir, run, _| action(ir, run)))
             }
+            (_, None) => None,
+            (_, Some(_)) => return Err(invalid(format_args!("--{name} takes no argument, not '{text}'"))),
         };
-        self.steps.push(Step { row, bound, preserve_interface });
+        self.passes.push(Pass { row, bound, preserve_interface: self.preserve_interface });
         Ok(())
     }
 }

@@ -147,20 +147,20 @@ impl Validator<'_> {
             .faults()
             .names
             .get_or_init(|| if self.options.raw_ids { Names::numeric() } else { Names::new(self.module) });
-        let mut text = String::new();
-        if self.is_vulkan && !vuid.is_empty() {
-            let prefix = if vuid.matches('-').count() == 1 { "StandaloneSpirv-" } else { "" };
-            text = format!("[VUID-{prefix}{vuid}] ");
-        }
+        let prefix = if vuid.matches('-').count() == 1 { "StandaloneSpirv-" } else { "" };
+        let vuid = (self.is_vulkan && !vuid.is_empty()).then(|| format!("VUID-{prefix}{vuid}"));
+        let mut text = vuid.as_ref().map_or_else(String::new, |vuid| format!("[{vuid}] "));
         text += &with_names(&message.to_string(), names);
         // `inst` may be the operation inside an `OpSpecConstantOp`, and the module's own is the one to show.
-        let Some(inst) = inst.map(|inst| &self.insts[inst.index as usize]) else { return Error::new(kind, text) };
-        text += "\n  ";
-        text += &instruction_text(self.module, inst, names);
+        let Some(inst) = inst.map(|inst| &self.insts[inst.index as usize]) else {
+            return Error::new(kind, text).with_vuid(vuid);
+        };
+        let instruction = instruction_text(self.module, inst, names);
+        text += &format!("\n  {instruction}");
         if let Some((file, line)) = self.source_line(inst) {
             text += &format!("\n  at {file}:{line}");
         }
-        Error::new(kind, text).at_index(inst.index as usize + 1)
+        Error::new(kind, text).with_vuid(vuid).with_instruction(instruction).at_index(inst.index as usize + 1)
     }
 
     #[cold]

@@ -11,8 +11,29 @@ pub struct Stats {
     /// Before and after.
     bytes: [usize; 2],
     instructions: [usize; 2],
-    /// Each pass's name, how often it ran and for how long, in the order of their first runs.
-    passes: Vec<(String, usize, Duration)>,
+    pub passes: Times,
+    /// Those of the recipes.
+    pub steps: Times,
+}
+
+/// Each name, how often it ran and for how long, in the order of their first runs.
+#[derive(Default)]
+pub struct Times(Vec<(String, usize, Duration)>);
+
+impl Times {
+    pub fn add(&mut self, name: &str, runs: usize, time: Duration) {
+        match self.0.iter_mut().find(|row| row.0 == name) {
+            Some(row) => (row.1, row.2) = (row.1 + runs, row.2 + time),
+            None => self.0.push((name.into(), runs, time)),
+        }
+    }
+
+    pub fn json(&self) -> Value {
+        self.0
+            .iter()
+            .map(|(name, runs, time)| json!({ "name": name, "runs": runs, "seconds": time.as_secs_f64() }))
+            .collect()
+    }
 }
 
 impl Stats {
@@ -21,19 +42,14 @@ impl Stats {
         self.instructions = [before, after].map(|words| instruction_offsets(words).count().saturating_sub(1));
     }
 
-    pub fn add_pass(&mut self, name: &str, runs: usize, time: Duration) {
-        match self.passes.iter_mut().find(|pass| pass.0 == name) {
-            Some(pass) => (pass.1, pass.2) = (pass.1 + runs, pass.2 + time),
-            None => self.passes.push((name.into(), runs, time)),
-        }
-    }
-
     pub fn add(&mut self, other: &Stats) {
         for side in 0..2 {
             self.bytes[side] += other.bytes[side];
             self.instructions[side] += other.instructions[side];
         }
-        other.passes.iter().for_each(|(name, runs, time)| self.add_pass(name, *runs, *time));
+        for (own, other) in [(&mut self.passes, &other.passes), (&mut self.steps, &other.steps)] {
+            other.0.iter().for_each(|(name, runs, time)| own.add(name, *runs, *time));
+        }
     }
 
     /// Such as `5120 to 2048 bytes (-60.0%)`.
@@ -42,16 +58,19 @@ impl Stats {
     }
 
     pub fn table(&self) -> String {
-        let width = self.passes.iter().map(|pass| pass.0.len()).fold("instructions".len(), usize::max);
+        let width =
+            self.passes.0.iter().chain(&self.steps.0).map(|row| row.0.len()).fold("instructions".len(), usize::max);
         let mut out = format!("{:width$} {:>10} {:>10} {:>8}\n", "", "before", "after", "change");
         for (name, counts @ [before, after]) in [("bytes", self.bytes), ("instructions", self.instructions)] {
             out += &format!("{name:width$} {before:>10} {after:>10} {:>8}\n", change(counts));
         }
-        if !self.passes.is_empty() {
-            out += &format!("\n{:width$} {:>10} {:>10}\n", "pass", "runs", "ms");
-        }
-        for (name, runs, time) in &self.passes {
-            out += &format!("{name:width$} {runs:>10} {:>10.3}\n", time.as_secs_f64() * 1e3);
+        for (title, Times(rows)) in [("pass", &self.passes), ("step", &self.steps)] {
+            if !rows.is_empty() {
+                out += &format!("\n{title:width$} {:>10} {:>10}\n", "runs", "ms");
+            }
+            for (name, runs, time) in rows {
+                out += &format!("{name:width$} {runs:>10} {:>10.3}\n", time.as_secs_f64() * 1e3);
+            }
         }
         out
     }
@@ -59,11 +78,6 @@ impl Stats {
     pub fn sizes_json(&self) -> Value {
         let pair = |[before, after]: [usize; 2]| json!({ "before": before, "after": after });
         json!({ "bytes": pair(self.bytes), "instructions": pair(self.instructions) })
-    }
-
-    pub fn passes_json(&self) -> Value {
-        let passes = self.passes.iter();
-        passes.map(|(name, runs, time)| json!({ "name": name, "runs": runs, "seconds": time.as_secs_f64() })).collect()
     }
 }
 

@@ -63,7 +63,7 @@ fn file_json(settings: &Settings, task: &Task, outcome: &Outcome) -> Value {
 fn stats_json(settings: &Settings, stats: &Stats) -> Value {
     let mut value = stats.sizes_json();
     if settings.stats {
-        value["passes"] = stats.passes_json();
+        (value["passes"], value["steps"]) = (stats.passes.json(), stats.steps.json());
     }
     value
 }

@@ -3,30 +3,37 @@
 use rustc_hash::FxHashMap;
 
 use crate::edit::handles::{copy_before, is_recomputed};
-use crate::grammar::{Decoration, Op};
-use crate::ir::{Func, Id, Inst, Ir, ScalarKind};
+use crate::grammar::Op;
+use crate::ir::{Builder, Field, Func, Inst, Ir, Label, ScalarKind, Signedness, StorageClass, Type, Value};
 use crate::passes::locals::ssa::{Promote, Ssa};
-use crate::support::graph::NONE;
+
+/// A variable that holds the latest result of an instruction.
+#[derive(Clone, Copy)]
+struct Spill {
+    variable: Value,
+    /// The type that it holds.
+    ty: Type,
+}
 
 /// Makes every definition dominate its uses again. A use gets the value from the last time that the definition ran.
 pub fn restore_dominance(ir: &mut Ir, func: Func) {
-    let (cfg, first_new) = (ir.cfg(func), ir.bound());
-    let mut variables: FxHashMap<Id, Id> = FxHashMap::default();
+    let (cfg, first_new) = (ir.cfg(func), ir.next_id());
+    let mut spills: FxHashMap<Value, Spill> = FxHashMap::default();
     let mut users: Vec<Inst> = ir.code(func).collect();
     let mut copies_left = 16 * users.len();
     users.reverse();
     while let Some(user) = users.pop() {
-        for at in 0..ir.arg_count(user) {
-            let value = ir.arg(user, at);
-            if !ir.arg_kinds(user)[at].is_id() || ir.type_of(value) == 0 || !ir.exists(value) {
+        for at in 0..ir.word_count(user) {
+            let Some(value) = ir.operand(user, at).and_then(|id| ir.as_value(id)).filter(|&value| ir.exists(value))
+            else {
                 continue;
-            }
-            let (def, is_phi) = (ir.def(value), ir[user].op == Op::Phi);
-            let (home, place) = (ir.block_of(def), if is_phi { ir.arg(user, at + 1) } else { ir.block_of(user) });
-            if home == 0 || home == place || cfg.number(place) == NONE || !cfg.is_reachable(cfg.number(place)) {
-                continue;
-            }
-            if cfg.dominates(cfg.number(home), cfg.number(place)) {
+            };
+            // A phi uses a value at the end of the block that the next operand names.
+            let is_phi = ir[user].op == Op::Phi;
+            let place = if is_phi { ir.operand(user, at + 1) } else { ir.block_of(user) };
+            let (Some(home), Some(place)) = (ir.block_of(ir.def(value)), place) else { continue };
+            if home == place || !cfg.is_reachable(cfg.block(place)) || cfg.dominates(cfg.block(home), cfg.block(place))
+            {
                 continue;
             }
             if ir.is_debug(user) {
@@ -34,51 +41,50 @@ pub fn restore_dominance(ir: &mut Ir, func: Func) {
                 break;
             }
             let anchor = if is_phi || ir[user].op.is_terminator() { ir.body_end(place) } else { user };
-            let replacement = if is_recomputed(ir, def) && copies_left > 0 {
+            let replacement = if is_recomputed(ir, value) && copies_left > 0 {
                 copies_left -= 1;
-                let copy = copy_before(ir, def, anchor);
-                users.push(copy);
-                ir[copy].result
+                let copy = copy_before(ir, value, anchor);
+                users.push(ir.def(copy));
+                copy
             } else {
-                let variable = *variables.entry(value).or_insert_with(|| spill(ir, func, def));
-                let loaded = ir.insert_before(anchor, Op::Load, ir.pointee(ir.type_of(variable)), &[variable]);
-                convert(ir, loaded, ir[def].ty, anchor)
+                let Spill { variable, ty } = *spills.entry(value).or_insert_with(|| spill(ir, func, value, home));
+                let loaded = Builder::before(anchor).load(ir, ty, variable);
+                convert(ir, loaded, ir.type_of(value), anchor)
             };
-            ir.set_arg(user, at, replacement);
+            ir.set(user, Field::at(at), replacement);
         }
     }
-    if !variables.is_empty() {
-        Ssa::default().run(ir, func, Promote { first_id: first_new, ..Promote::ALL });
+    if !spills.is_empty() {
+        Ssa::default().run(ir, func, Promote { first_id: Some(first_new), ..Promote::ALL });
     }
 }
 
-/// A variable that holds the instruction's latest result, at 32 bits if it [`Ir::is_narrow`].
-fn spill(ir: &mut Ir, func: Func, def: Inst) -> Id {
-    let (value, mut ty) = (ir[def].result, ir[def].ty);
+/// Stores the value, which block `home` defines, in a new variable: at 32 bits if it [`Ir::is_narrow`].
+fn spill(ir: &mut Ir, func: Func, value: Value, home: Label) -> Spill {
+    let (def, mut ty) = (ir.def(value), ir.type_of(value));
     let (component, count) = ir.lanes(ty);
     if let Some(scalar) = ir.scalar(component).filter(|_| ir.is_narrow(ty)) {
-        ty = if scalar.is_integer() {
-            ir.int_type(32, scalar.kind == ScalarKind::Signed)
-        } else {
-            ir.intern(Op::TypeFloat, 0, &[32])
+        let wide = match scalar.kind {
+            ScalarKind::Signed => ir.int_type(32, Signedness::Signed),
+            ScalarKind::Unsigned => ir.int_type(32, Signedness::Unsigned),
+            _ => ir.intern_type(Op::TypeFloat, 32u32),
         };
-        ty = if count > 1 { ir.vector_type(ty, count) } else { ty };
+        ty = ir.vector_type(wide, count.max(1));
     }
-    let variable = ir.add_local(func, ty);
-    ir.copy_decorations(value, variable, |kind| matches!(kind, Decoration::RelaxedPrecision | Decoration::NonUniform));
-    let after = if ir[def].op == Op::Phi { ir.body_start(ir.block_of(def)) } else { ir.next(def) };
+    let variable = Builder::at_start(ir.entry_block(func)).carrying(value).variable(ir, StorageClass::Function, ty);
+    let after = if ir[def].op == Op::Phi { ir.body_start(home) } else { ir.next(def) };
     let stored = convert(ir, value, ty, after);
-    ir.insert_before(after, Op::Store, 0, &[variable, stored]);
-    variable
+    Builder::before(after).store(ir, variable, stored);
+    Spill { variable, ty }
 }
 
 /// `value` at the width of `ty`.
-fn convert(ir: &mut Ir, value: Id, ty: Id, anchor: Inst) -> Id {
+fn convert(ir: &mut Ir, value: Value, ty: Type, anchor: Inst) -> Value {
     let op = match ir.scalar(ir.lanes(ty).0).map(|scalar| scalar.kind) {
         _ if ir.type_of(value) == ty => return value,
         Some(ScalarKind::Signed) => Op::SConvert,
         Some(ScalarKind::Unsigned) => Op::UConvert,
         _ => Op::FConvert,
     };
-    ir.insert_before(anchor, op, ty, &[value])
+    Builder::before(anchor).value(ir, op, ty, value)
 }

@@ -4,20 +4,26 @@
 //! function takes its body rather than a copy. So a chain of calls costs its length, and not the square of it.
 
 use super::locations::Relocation;
-use super::returns;
+use super::{parameters, returns};
 use crate::analysis::calls::CallGraph;
-use crate::analysis::pointers;
 use crate::edit::control::empty_loop_header;
-use crate::edit::copy_blocks::{copy_blocks, copy_of};
-use crate::grammar::{
-    Capability, Decoration, FunctionControl, FunctionParameterAttribute, Op, ShaderDebugInfo, StorageClass,
-};
-use crate::ir::{Func, Id, Inst, Ir, Marks, SideTable};
+use crate::edit::copy_blocks::{Renaming, copy_blocks};
+use crate::grammar::Op;
+use crate::ir::view::{Call, Function, ReturnValue, UntypedVariable, Variable};
+use crate::ir::{Block, Builder, Cfg, Func, FunctionControl, Inst, Ir, Label, Marks, ShaderDebugInfo, Value};
 use crate::passes::control::branches::Branches;
-use crate::support::spare::refill;
+use crate::support::tables::Table;
 
 /// The most instructions that one run may copy, beyond four times the module's own.
 const BUDGET: usize = 500_000;
+
+/// What becomes of a function when its last call is inlined.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Uncalled {
+    Stays,
+    /// That call takes its body.
+    Goes,
+}
 
 /// What the inliner knows about one function.
 #[derive(Clone, Copy, Default)]
@@ -26,7 +32,7 @@ struct Callee {
     calls: u32,
     /// Whether it is recursive, or asks not to be inlined, or has no body.
     is_barred: bool,
-    /// Whether [`Inliner::start`] has passed it.
+    /// Whether [`Inliner::start`] has passed it. It passes callees first, so an earlier call is recursive.
     is_counted: bool,
     /// Whether it can run as part of a continue construct.
     in_continue: bool,
@@ -41,78 +47,84 @@ struct Shape {
     aborts: bool,
 }
 
+/// A block to search for calls.
+#[derive(Clone, Copy)]
+struct Site {
+    block: Label,
+    in_continue: bool,
+}
+
 #[derive(Default)]
 pub struct Inliner {
-    callees: Vec<Callee>,
+    callees: Table<Func, Callee>,
     budget: usize,
     pub is_over_budget: bool,
-    /// Whether a variable has taken the qualifiers of a parameter.
-    pub has_decorated: bool,
     /// From the callee's ids to those of its copy.
-    copies: SideTable<Id>,
+    copies: Renaming,
     /// From a block that was split at a call to the block that now has its terminator.
-    ends: SideTable<Id>,
-    split: Vec<Id>,
-    /// Blocks to search, and whether each is in a continue construct.
-    work: Vec<(Id, bool)>,
-    blocks: Vec<Id>,
+    ends: Renaming,
+    /// The keys of `ends`, in the order in which they were split.
+    split: Vec<Label>,
+    work: Vec<Site>,
+    /// The body that is being inlined, with its entry first.
+    blocks: Vec<Label>,
+    arguments: Vec<Value>,
     relocation: Relocation,
     branches: Branches,
 }
 
 impl Inliner {
-    /// `live` is the graph's. With `keeps_callees`, a callee stays in the module when its last call is gone.
-    pub fn start(&mut self, ir: &mut Ir, graph: &CallGraph, live: &[Func], keeps_callees: bool) {
+    /// `live` is [`CallGraph::live`].
+    pub fn start(&mut self, ir: &mut Ir, graph: &CallGraph, live: &[Func], uncalled: Uncalled) {
         let callees = &mut self.callees;
-        refill(callees, ir.function_limit(), Callee { calls: keeps_callees.into(), ..Callee::default() });
-        graph.roots.iter().for_each(|root| callees[root.index()].calls += 1);
+        callees.reset(ir.function_limit(), Callee { calls: (uncalled == Uncalled::Stays).into(), ..Callee::default() });
+        graph.roots.iter().for_each(|&root| callees[root].calls += 1);
         for &func in live {
             for callee in graph.callees(func) {
-                callees[callee.index()].calls += 1;
-                callees[callee.index()].is_barred |= !callees[callee.index()].is_counted;
+                callees[callee].calls += 1;
+                callees[callee].is_barred |= !callees[callee].is_counted;
             }
-            callees[func.index()].is_counted = true;
-            callees[func.index()].is_barred |= !may_inline(ir, func);
+            callees[func].is_counted = true;
+            callees[func].is_barred |= !may_inline(ir, func);
         }
         for func in returns::called_in_continue(ir, graph, live) {
-            callees[func.index()].in_continue = true;
+            callees[func].in_continue = true;
         }
-        self.has_decorated = false;
         (self.budget, self.is_over_budget) = (BUDGET + 4 * ir.inst_limit(), false);
     }
 
     /// Whether the function's one caller can take its body.
     pub fn is_moved(&self, func: Func, graph: &CallGraph) -> bool {
-        let callee = self.callees[func.index()];
+        let callee = self.callees[func];
         callee.calls == 1 && !callee.is_barred && graph.roots.binary_search(&func).is_err()
     }
 
     pub fn calls(&self, func: Func) -> u32 {
-        self.callees[func.index()].calls
+        self.callees[func].calls
     }
 
     pub fn is_barred(&self, func: Func) -> bool {
-        self.callees[func.index()].is_barred
+        self.callees[func].is_barred
     }
 
     /// Keeps the calls to a function.
     pub fn bar(&mut self, func: Func) {
-        self.callees[func.index()].is_barred = true;
+        self.callees[func].is_barred = true;
     }
 
     /// Inlines each call in `func` that passes `wanted`, and each such call that this brings in.
     pub fn fill(&mut self, ir: &mut Ir, func: Func, mut wanted: impl FnMut(&Ir, Inst) -> bool) {
-        self.callees[func.index()].shape = None;
-        let (cfg, outer) = (ir.cfg(func), self.callees[func.index()].in_continue);
-        self.work.extend((0..cfg.len()).rev().map(|block| (cfg.label(block), outer || returns::repeats(&cfg, block))));
-        while let Some((block, in_continue)) = self.work.pop() {
+        self.callees[func].shape = None;
+        let (cfg, outer) = (ir.cfg(func), self.callees[func].in_continue);
+        self.work.extend(sites(&cfg).rev().map(|site| Site { in_continue: outer || site.in_continue, ..site }));
+        while let Some(site) = self.work.pop() {
             // From the end, so that each split moves only the instructions since the last.
-            let mut inst = ir.terminator(block);
-            while ir.is_placed(inst) && ir[inst].op != Op::Label {
-                let callee = ir.function(ir.arg(inst, 0)).filter(|_| ir[inst].op == Op::FunctionCall);
-                inst = match callee.filter(|&callee| callee != func && wanted(ir, inst)) {
-                    Some(callee) => self.inline(ir, func, inst, callee, in_continue),
-                    None => ir.prev(inst),
+            let mut next = Some(ir.terminator(site.block));
+            while let Some(inst) = next.filter(|&inst| ir.is_placed(inst) && ir[inst].op != Op::Label) {
+                let call = Call::at(ir, inst).and_then(|call| Some((call, ir.function(call.function)?)));
+                next = match call.filter(|&(_, callee)| callee != func && wanted(ir, inst)) {
+                    Some((call, callee)) => self.inline(ir, func, site, call, callee),
+                    None => Some(ir.prev(inst)),
                 };
             }
         }
@@ -122,93 +134,102 @@ impl Inliner {
         }
     }
 
-    /// Gives the instruction at which the search goes on.
-    fn inline(&mut self, ir: &mut Ir, func: Func, call: Inst, callee: Func, in_continue: bool) -> Inst {
-        let Callee { calls, is_barred, .. } = self.callees[callee.index()];
+    /// Gives the instruction at which the search of `site` goes on; `None` if its code has moved to another site.
+    fn inline(&mut self, ir: &mut Ir, func: Func, site: Site, call: Call, callee: Func) -> Option<Inst> {
+        let (Callee { calls, is_barred, .. }, Site { block, in_continue }) = (self.callees[callee], site);
         if is_barred {
-            return ir.prev(call);
+            return Some(ir.prev(call.inst));
         }
         let Shape { size, aborts } = self.prepare(ir, callee);
         let is_copy = calls > 1;
         self.is_over_budget |= is_copy && size > self.budget;
         if aborts && in_continue || is_copy && size > self.budget {
-            return ir.prev(call);
+            return Some(ir.prev(call.inst));
         }
         let is_straight = ir[ir.terminator(ir.entry_block(callee))].op.is_return();
-        let block = ir.block_of(call);
-        if !is_straight && ir.merge_inst(block).is_some_and(|merge| ir[merge].op == Op::LoopMerge) {
-            let is_own_continue = ir.arg(ir.body_end(block), 1) == block;
-            let rest = empty_loop_header(ir, func, block);
-            self.work.push((rest, in_continue && (!is_own_continue || self.callees[func.index()].in_continue)));
-            return Inst::NONE;
+        if !is_straight && let Some(marker) = ir.loop_merge(block) {
+            // A header that is its own continue target gets a separate one, which leaves its code in the loop's body.
+            let in_continue = in_continue && (marker.continue_target != block || self.callees[func].in_continue);
+            self.work.push(Site { block: empty_loop_header(ir, func, block), in_continue });
+            return None;
         }
-        self.callees[callee.index()].calls -= 1;
+        self.callees[callee].calls -= 1;
         self.budget -= if is_copy { size } else { 0 };
-        self.relocation.start(ir, call);
-        self.has_decorated |= pass_on_qualifiers(ir, call, callee);
+        self.relocation.start(ir, call.inst);
+        parameters::pass_on_qualifiers(ir, call, callee);
 
         let first_work = self.work.len();
+        self.blocks.clear();
         if is_straight {
-            self.work.push((ir.entry_block(callee), in_continue));
+            self.blocks.push(ir.entry_block(callee));
         } else {
             let cfg = ir.cfg(callee);
-            self.work.extend((0..cfg.len()).map(|at| (cfg.label(at), in_continue || returns::repeats(&cfg, at))));
+            self.work.extend(sites(&cfg).map(|site| Site { in_continue: in_continue || site.in_continue, ..site }));
+            self.blocks.extend_from_slice(cfg.labels());
         }
-        self.blocks.clear();
-        self.blocks.extend(self.work[first_work..].iter().map(|work| work.0));
         if is_copy {
             self.copy_body(ir, func, call, callee)
         } else {
             self.take_body(ir, func, call, callee)
         }
-        self.work[first_work..].iter_mut().zip(&self.blocks).for_each(|(work, &block)| work.0 = block);
+        self.work[first_work..].iter_mut().zip(&self.blocks).for_each(|(site, &block)| site.block = block);
         self.adopt_body(ir, func);
+
+        let (exit, returned) = self.remove_return(ir, call);
         if is_straight {
-            self.work.pop();
+            self.splice(ir, call);
+        } else {
+            self.branch_through(ir, func, block, call, exit);
         }
-        self.connect(ir, call, is_straight)
+        let before = ir.prev(call.inst);
+        if let Some(returned) = returned {
+            ir.replace(call.result, returned);
+        }
+        ir.remove(call.inst);
+        Some(before)
     }
 
     fn prepare(&mut self, ir: &mut Ir, callee: Func) -> Shape {
-        *self.callees[callee.index()].shape.get_or_insert_with(|| {
+        *self.callees[callee].shape.get_or_insert_with(|| {
             if ir.has_branches(callee) {
                 self.branches.prune(ir, callee);
                 returns::merge(ir, callee);
             }
-            let ends = |&block: &Id| ir[ir.terminator(block)].op.is_abort();
-            let aborting: Vec<Id> = ir.blocks(callee).filter(ends).collect();
+            let ends = |&block: &Label| ir[ir.terminator(block)].op.is_abort();
+            let aborting: Vec<Label> = ir.blocks(callee).filter(ends).collect();
             let aborts = aborting.iter().any(|&block| {
                 let cfg = ir.cfg(callee);
-                cfg.is_reachable(cfg.number(block))
+                cfg.is_reachable(cfg.block(block))
             });
             Shape { size: ir.code(callee).filter(|&inst| !ir.is_debug(inst)).count(), aborts }
         })
     }
 
-    fn take_body(&mut self, ir: &mut Ir, func: Func, call: Inst, callee: Func) {
-        for at in 1..ir.arg_count(call) {
+    fn take_body(&mut self, ir: &mut Ir, func: Func, call: Call, callee: Func) {
+        self.arguments.clear();
+        self.arguments.extend(call.arguments(ir));
+        for &argument in &self.arguments {
+            // A parameter goes when it is replaced, so the next is first.
             let Some(parameter) = ir.params(callee).next() else { break };
-            ir.replace(ir[parameter].result, ir.arg(call, at));
+            ir.replace(ir[parameter].value(), argument);
         }
         self.blocks.iter().for_each(|&block| ir.move_block(block, func));
         ir.remove_function(callee);
     }
 
-    fn copy_body(&mut self, ir: &mut Ir, func: Func, call: Inst, callee: Func) {
+    fn copy_body(&mut self, ir: &mut Ir, func: Func, call: Call, callee: Func) {
         self.copies.clear();
-        let mut non_uniform: Vec<Id> = Vec::new();
-        for (parameter, at) in ir.params(callee).map(|inst| ir[inst].result).zip(1..) {
-            self.copies.set(parameter, ir.arg(call, at));
-            non_uniform.extend(ir.marks(parameter).any(Marks::NON_UNIFORM).then(|| ir.arg(call, at)));
+        for (parameter, argument) in ir.params(callee).zip(call.arguments(ir)) {
+            self.copies.insert(ir[parameter].value(), argument);
         }
-        non_uniform.into_iter().for_each(|argument| ir.mark_non_uniform(argument));
+        for (_, argument) in parameters::marked(ir, call, callee, Marks::NON_UNIFORM) {
+            ir.mark_non_uniform(argument);
+        }
         copy_blocks(ir, func, &self.blocks, &mut self.copies);
         for block in &mut self.blocks {
-            *block = self.copies.get(*block);
-            let calls = ir.insts(*block).filter(|&inst| ir[inst].op == Op::FunctionCall);
-            calls
-                .filter_map(|call| ir.function(ir.arg(call, 0)))
-                .for_each(|inner| self.callees[inner.index()].calls += 1);
+            *block = self.copies.of(*block);
+            let called = ir.insts(*block).filter_map(|inst| ir.function(Call::at(ir, inst)?.function));
+            called.for_each(|inner| self.callees[inner].calls += 1);
         }
     }
 
@@ -229,64 +250,65 @@ impl Inliner {
         let (start, home) = (ir.body_start(self.blocks[0]), ir.def(ir.entry_block(func)));
         let mut cursor = ir.cursor(self.blocks[0]);
         while let Some(inst) = cursor.next(ir).filter(|&inst| inst != start) {
-            let initializer = match ir[inst].op {
-                Op::Variable => 1,
-                Op::UntypedVariableKHR => 2,
+            let initializer_at = match ir[inst].op {
+                Op::Variable => Variable::initializer.position(),
+                Op::UntypedVariableKHR => UntypedVariable::initializer.position(),
                 _ => continue,
             };
             // The call may run many times.
-            if initializer < ir.arg_count(inst) {
-                ir.insert_before(start, Op::Store, 0, &[ir[inst].result, ir.arg(inst, initializer)]);
-                ir.truncate_args(inst, initializer);
+            if let Some(initializer) = ir.operand(inst, initializer_at) {
+                let variable = ir[inst].value();
+                Builder::before(start).store(ir, variable, initializer);
+                ir.truncate_operands(inst, initializer_at);
             }
             ir.move_after(inst, home);
         }
     }
 
-    /// Puts the body in the call's place. Gives the instruction that then precedes the rest of the call's block.
-    fn connect(&mut self, ir: &mut Ir, call: Inst, is_straight: bool) -> Inst {
-        let (block, entry, result) = (ir.block_of(call), self.blocks[0], ir[call].result);
+    /// Gives the block that the body's return ended, if it had one, and what stands for the call, unless that is void.
+    fn remove_return(&self, ir: &mut Ir, call: Call) -> (Option<Label>, Option<Value>) {
         let exit = self.blocks.iter().copied().find(|&block| ir[ir.terminator(block)].op.is_return());
-        let last = exit.map_or(Inst::NONE, |exit| ir.terminator(exit));
-        let value = match ir[last].op {
-            Op::ReturnValue => ir.arg(last, 0),
-            _ if ir.op_of(ir[call].ty) == Op::TypeVoid => 0,
-            _ => ir.undef(ir[call].ty),
+        let (last, ty) = (exit.map(|exit| ir.terminator(exit)), ir[call.inst].value_type());
+        let returned = match last.and_then(|last| ReturnValue::at(ir, last)) {
+            Some(ReturnValue { value, .. }) => Some(value),
+            None => (ir.op_of(ty) != Op::TypeVoid).then(|| ir.undef(ty)),
         };
-        ir.remove(last);
-        if is_straight {
-            let mut cursor = ir.cursor(entry);
-            while let Some(inst) = cursor.next(ir) {
-                ir.move_before(inst, call);
-            }
-            ir.remove_block(entry);
-        } else if let Some(func) = ir.function_of(call) {
-            let exit = exit.unwrap_or_else(|| ir.add_block(func));
-            ir.move_tail(ir.next(call), exit);
-            ir.insert_after(call, Op::Branch, 0, &[entry]);
-            if self.ends.get(block) == 0 {
-                self.ends.set(block, exit);
-                self.split.push(block);
-            }
+        if let Some(last) = last {
+            ir.remove(last);
         }
-        let before = ir.prev(call);
-        ir.replace(result, value);
-        ir.remove(call);
-        before
+        (exit, returned)
     }
 
+    /// Moves the code of a body of one block before the call.
+    fn splice(&self, ir: &mut Ir, call: Call) {
+        let mut cursor = ir.cursor(self.blocks[0]);
+        while let Some(inst) = cursor.next(ir) {
+            ir.move_before(inst, call.inst);
+        }
+        ir.remove_block(self.blocks[0]);
+    }
+
+    /// Makes the call's `block` branch to the body, and moves the code after the call to the body's `exit`.
+    fn branch_through(&mut self, ir: &mut Ir, func: Func, block: Label, call: Call, exit: Option<Label>) {
+        let exit = exit.unwrap_or_else(|| ir.add_block(func));
+        ir.move_tail(ir.next(call.inst), exit);
+        Builder::after(call.inst).branch(ir, self.blocks[0]);
+        if self.ends.get(block).is_none() {
+            self.ends.insert(block, exit);
+            self.split.push(block);
+        }
+    }
+
+    /// Makes the phis name the blocks that now hold the terminators of those that were split.
     fn mend_phis(&mut self, ir: &mut Ir, func: Func) {
         // A block's end can only have been split later than the block itself.
         for &block in self.split.iter().rev() {
-            let end = self.ends.get(self.ends.get(block));
-            if end != 0 {
-                self.ends.set(block, end);
-            }
+            self.ends.insert(block, self.ends.of(self.ends.of(block)));
         }
-        for block in ir.blocks(func).collect::<Vec<Id>>() {
+        for block in ir.blocks(func).collect::<Vec<Label>>() {
             let mut phis = ir.phi_cursor(block);
             while let Some(phi) = phis.next(ir) {
-                ir.map_ids(phi, |id| copy_of(&self.ends, id));
+                ir.map_ids(phi, |id| self.ends.of(id));
             }
         }
         self.ends.clear();
@@ -294,47 +316,13 @@ impl Inliner {
     }
 }
 
-/// `Volatile` and `Coherent` on a parameter would go with it, so the variable behind its argument takes them.
-/// Says whether any did.
-fn pass_on_qualifiers(ir: &mut Ir, call: Inst, callee: Func) -> bool {
-    let edits = ir.edits();
-    let parameters = ir.params(callee).map(|inst| ir[inst].result).zip(1..);
-    let qualified = parameters.filter(|&(parameter, _)| ir.marks(parameter).any(Marks::VOLATILE | Marks::COHERENT));
-    for (parameter, at) in qualified.collect::<Vec<(Id, usize)>>() {
-        let origin = pointers::origin(ir, ir.arg(call, at));
-        if ir.op_of(origin) == Op::FunctionParameter || ir.op_of(origin).is_variable() && is_shared(ir, origin) {
-            ir.copy_decorations(parameter, origin, |kind| matches!(kind, Decoration::Volatile | Decoration::Coherent));
-        }
-    }
-    edits != ir.edits()
-}
-
-fn is_shared(ir: &Ir, variable: Id) -> bool {
-    matches!(
-        ir.arg_of(variable, 0),
-        StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer
-    )
+/// A function's blocks in structured order, as they stand in that function alone.
+fn sites(cfg: &Cfg) -> impl DoubleEndedIterator<Item = Site> {
+    cfg.blocks().map(|block: Block| Site { block: cfg.label(block), in_continue: returns::repeats(cfg, block) })
 }
 
 fn may_inline(ir: &Ir, func: Func) -> bool {
-    let is_copied = |parameter: Inst| {
-        let mut attributes = ir.decorations(ir[parameter].result).filter(|d| d.decoration == Decoration::FuncParamAttr);
-        attributes.any(|d| d.values == [FunctionParameterAttribute::ByVal])
-    };
-    ir.entry_block(func) != 0
-        && ir.arg(ir.function_def(func), 0) & FunctionControl::DontInline == 0
-        && !ir.params(func).any(|parameter| is_copied(parameter) || holds_qualifier_alone(ir, parameter))
-}
-
-/// Whether a parameter is `Volatile` or `Coherent` and may point where no variable can take that from it.
-fn holds_qualifier_alone(ir: &Ir, parameter: Inst) -> bool {
-    use StorageClass::*;
-    let marks = ir.marks(ir[parameter].result);
-    marks.any(Marks::VOLATILE | Marks::COHERENT)
-        && match ir.storage_class(ir[parameter].ty) {
-            None | Some(Function | Private | UniformConstant | Uniform) => false,
-            Some(StorageBuffer) => ir.has_capability(Capability::VariablePointersStorageBuffer),
-            Some(Workgroup) => marks.any(Marks::VOLATILE),
-            _ => true,
-        }
+    ir.has_body(func)
+        && Function::at(ir, ir.function_def(func)).is_some_and(|def| !def.control.contains(FunctionControl::DontInline))
+        && ir.params(func).all(|parameter| parameters::is_replaceable(ir, ir[parameter].value()))
 }

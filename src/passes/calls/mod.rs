@@ -4,4 +4,5 @@ mod dominance;
 pub mod inline;
 mod locations;
 pub mod named;
+mod parameters;
 pub mod returns;

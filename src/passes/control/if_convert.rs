@@ -2,53 +2,54 @@
 
 use crate::analysis::effects::{Effect, can_speculate, effect};
 use crate::edit::control::{body, branch_to};
-use crate::grammar::{Op, SelectionControl};
-use crate::ir::{Cfg, Func, Id, Inst, Ir};
-use crate::support::graph::NONE;
+use crate::grammar::Op;
+use crate::ir::view::{Branch, BranchIf, SelectionMerge};
+use crate::ir::{Block, Builder, Cfg, Func, Id, Inst, Ir, Label, SelectionControl, Type, Value};
 
 /// The most instructions of one arm that may run when the arm would not have, without and with a `Flatten` hint.
 const SPECULATED: usize = 6;
 const SPECULATED_WHEN_ASKED: usize = 64;
 
+/// The most components of a vector that a select is made for.
+const MAX_LANES: usize = 16;
+
 /// An `if` whose merge block has exactly two predecessors.
 #[derive(Clone, Copy)]
 struct Diamond {
-    header: Id,
-    merge: Id,
-    branch: Inst,
-    control: u32,
+    header: Block,
+    merge: Block,
+    /// The predecessors of `merge`.
+    ends: [Block; 2],
+    branch: BranchIf,
+    control: SelectionControl,
 }
 
-fn diamond(ir: &Ir, cfg: &Cfg, header: u32) -> Option<Diamond> {
-    let (label, place) = (cfg.label(header), cfg.place(header));
-    if place.merge == NONE || cfg.is_loop_header(header) || cfg.is_loop_header(place.merge) {
+fn diamond(ir: &Ir, cfg: &Cfg, header: Block) -> Option<Diamond> {
+    let (label, merge) = (cfg.label(header), cfg.place(header).merge?);
+    if cfg.is_loop_header(header) || cfg.is_loop_header(merge) {
         return None;
     }
-    let (branch, control) = (ir.terminator(label), ir.arg(ir.merge_inst(label)?, 1));
-    let is_two_way = ir[branch].op == Op::BranchConditional
-        && ir.arg(branch, 1) != ir.arg(branch, 2)
-        && cfg.predecessors.edges(place.merge).len() == 2;
-    (is_two_way && cfg.is_reachable(header) && control & SelectionControl::DontFlatten == 0).then(|| Diamond {
-        header: label,
-        merge: cfg.label(place.merge),
-        branch,
-        control,
-    })
+    let control = SelectionMerge::at(ir, ir.merge_inst(label)?)?.control;
+    let (branch, ends) = (BranchIf::at(ir, ir.terminator(label))?, cfg.predecessors(merge).exactly()?);
+    (branch.on_true != branch.on_false && cfg.is_reachable(header) && !control.contains(SelectionControl::DontFlatten))
+        .then_some(Diamond { header, merge, ends, branch, control })
 }
 
 /// Removes each `if` whose arms are short and free of effects.
 pub fn flatten(ir: &mut Ir, func: Func) {
     let cfg = ir.cfg(func);
-    let mut arms: Vec<Id> = Vec::new();
-    for header in (0..cfg.len()).rev() {
+    let mut arms: Vec<Label> = Vec::new();
+    for header in cfg.blocks().rev() {
         let Some(diamond) = diamond(ir, &cfg, header) else { continue };
+        let (label, merge, branch) = (cfg.label(header), cfg.label(diamond.merge), diamond.branch);
         arms.clear();
-        let mut arm = |side: usize| arm_end(ir, &cfg, diamond, side, &mut arms);
-        let Some((true_end, false_end)) = arm(1).and_then(|end| Some((end, arm(2)?))) else { continue };
-        if true_end == false_end || !ir.phis(diamond.merge).all(|phi| can_select(ir, ir[phi].ty, true)) {
+        let Some(true_end) = arm_end(ir, &cfg, diamond, branch.on_true, &mut arms) else { continue };
+        let Some(false_end) = arm_end(ir, &cfg, diamond, branch.on_false, &mut arms) else { continue };
+        let is_selectable = |ty: Type| can_select(ir, ty) || ir.op_of(ty) == Op::TypeMatrix && ir.is_at_least(4);
+        if true_end == false_end || !ir.phis(merge).all(|phi| is_selectable(ir[phi].value_type())) {
             continue;
         }
-        let anchor = ir.body_end(diamond.header);
+        let anchor = ir.body_end(label);
         for &block in &arms {
             let mut cursor = ir.cursor(block);
             while let Some(inst) = cursor.next(ir) {
@@ -58,35 +59,36 @@ pub fn flatten(ir: &mut Ir, func: Func) {
             }
             ir.remove_block(block);
         }
-        let (mut phis, mut selects) = (ir.phi_cursor(diamond.merge), Selects::new(ir, diamond, anchor));
+        let (mut phis, mut selects) = (ir.phi_cursor(merge), Selects::new(branch.condition, anchor));
         while let Some(phi) = phis.next(ir) {
-            selects.convert(ir, phi, true_end);
+            selects.convert(ir, phi, cfg.label(true_end));
         }
-        branch_to(ir, diamond.header, diamond.merge);
+        branch_to(ir, label, merge);
     }
 }
 
-/// The block from which an arm reaches the merge block, if the arm is a short straight line that is safe to run.
-fn arm_end(ir: &Ir, cfg: &Cfg, diamond: Diamond, side: usize, blocks: &mut Vec<Id>) -> Option<Id> {
-    let mut budget = if diamond.control & SelectionControl::Flatten != 0 { SPECULATED_WHEN_ASKED } else { SPECULATED };
-    let inside = cfg.construct_blocks(cfg.number(diamond.header));
-    let (mut end, mut block) = (diamond.header, ir.arg(diamond.branch, side));
-    while block != diamond.merge {
-        let last = ir.terminator(block);
-        let is_forward = inside.contains(&cfg.number(block)) && cfg.number(block) > cfg.number(end);
-        if ir[last].op != Op::Branch || ir.merge_inst(block).is_some() || !is_forward || blocks.len() > 32 {
+/// The block from which the arm at `start` reaches the merge block, if the arm is a short straight line that is safe to
+/// run. Adds the arm's blocks to `blocks`.
+fn arm_end(ir: &Ir, cfg: &Cfg, diamond: Diamond, start: Label, blocks: &mut Vec<Label>) -> Option<Block> {
+    let mut budget =
+        if diamond.control.contains(SelectionControl::Flatten) { SPECULATED_WHEN_ASKED } else { SPECULATED };
+    let (mut end, mut label) = (diamond.header, start);
+    while label != cfg.label(diamond.merge) {
+        let block = cfg.block(label).filter(|&block| end < block && block < diamond.merge)?;
+        let branch = Branch::at(ir, ir.terminator(label))?;
+        if ir.merge_inst(label).is_some() || blocks.len() > 32 {
             return None;
         }
-        for inst in body(ir, block) {
-            let ty = ir[inst].ty;
+        for inst in body(ir, label) {
+            let ty = ir[inst].ty()?;
             if !can_speculate(ir, inst) || ir.scalar(ty).is_none() && ir.part_count(ty).is_none() {
                 return None;
             }
             let is_free = matches!(ir[inst].op, Op::CompositeExtract | Op::VectorShuffle | Op::Bitcast);
             budget = budget.checked_sub(if is_free { 0 } else { 1 + 2 * usize::from(ir[inst].op == Op::ExtInst) })?;
         }
-        blocks.push(block);
-        (end, block) = (block, ir.arg(last, 0));
+        blocks.push(label);
+        (end, label) = (block, branch.target);
     }
     Some(end)
 }
@@ -94,63 +96,64 @@ fn arm_end(ir: &Ir, cfg: &Cfg, diamond: Diamond, side: usize, blocks: &mut Vec<I
 /// Converts each phi whose two values are at hand, or are the same computation, and leaves the blocks as they are.
 pub fn select_phis(ir: &mut Ir, func: Func) {
     let cfg = ir.cfg(func);
-    for header in 0..cfg.len() {
-        let Some(diamond) = diamond(ir, &cfg, header) else { continue };
-        let merge = cfg.place(header).merge;
-        let is_on = |side: usize, from: u32| match cfg.number(ir.arg(diamond.branch, side)) {
-            start if start == merge => from == header,
-            start => {
-                cfg.dominates(start, from) && cfg.predecessors.edges(start).iter().all(|&p| p == header || p >= start)
+    for header in cfg.blocks() {
+        let Some(Diamond { merge, ends: [a, b], branch, .. }) = diamond(ir, &cfg, header) else { continue };
+        let ends_arm = |end: Block, start: Label| match cfg.block(start) {
+            Some(start) if start == merge => end == header,
+            Some(start) => {
+                cfg.dominates(start, end) && cfg.predecessors(start).iter().all(|from| from == header || from >= start)
             }
+            None => false,
         };
-        let &[a, b] = cfg.predecessors.edges(merge) else { continue };
-        let Some((true_end, _)) = [(a, b), (b, a)].into_iter().find(|&(t, f)| is_on(1, t) && is_on(2, f)) else {
-            continue;
-        };
+        let is_in_order =
+            |&(first, second): &(Block, Block)| ends_arm(first, branch.on_true) && ends_arm(second, branch.on_false);
+        let Some((true_end, _)) = [(a, b), (b, a)].into_iter().find(is_in_order) else { continue };
 
-        let mut selects = Selects::new(ir, diamond, ir.body_start(diamond.merge));
-        let mut phis = ir.phi_cursor(diamond.merge);
+        let mut selects = Selects::new(branch.condition, ir.body_start(cfg.label(merge)));
+        let mut phis = ir.phi_cursor(cfg.label(merge));
         while let Some(phi) = phis.next(ir) {
-            let values = [ir.arg(phi, 0), ir.arg(phi, 2)];
-            if values.iter().all(|&value| is_at_hand(ir, &cfg, value, header)) {
-                if can_select(ir, ir[phi].ty, false) {
+            let Some([(first, _), (second, _)]) = two_incoming(ir, phi) else { continue };
+            let pair = [first, second].map(Id::from);
+            if pair.iter().all(|&id| is_at_hand(ir, &cfg, id, header)) {
+                if can_select(ir, ir[phi].value_type()) {
                     selects.convert(ir, phi, cfg.label(true_end));
                 }
-            } else if hoist_common(ir, &cfg, header, values, 4) {
-                ir.replace(ir[phi].result, values[0]);
+            } else if hoist_common(ir, &cfg, header, pair, 4) {
+                ir.replace(ir[phi].value(), first);
             }
         }
     }
 }
 
-fn is_at_hand(ir: &Ir, cfg: &Cfg, value: Id, header: u32) -> bool {
-    let block = ir.block_of(ir.def(value));
-    block == 0 || cfg.dominates(cfg.number(block), header)
+fn two_incoming(ir: &Ir, phi: Inst) -> Option<[(Value, Label); 2]> {
+    let mut incoming = ir.incoming(phi);
+    Some([incoming.next()?, incoming.next()?])
 }
 
-/// If two values are the same pure computation, at most `depth` instructions deep, moves the first up to the header.
-fn hoist_common(ir: &mut Ir, cfg: &Cfg, header: u32, [a, b]: [Id; 2], depth: u32) -> bool {
+/// Whether the id can be used at the end of the header.
+fn is_at_hand(ir: &Ir, cfg: &Cfg, id: Id, header: Block) -> bool {
+    ir.block_of(ir.def(id)).is_none_or(|home| cfg.dominates(cfg.block(home), header))
+}
+
+/// If two ids are the same pure computation, at most `depth` instructions deep, moves the first up to the header.
+fn hoist_common(ir: &mut Ir, cfg: &Cfg, header: Block, [a, b]: [Id; 2], depth: u32) -> bool {
     let (first, second) = (ir.def(a), ir.def(b));
     if a == b && is_at_hand(ir, cfg, a, header) {
         return true;
     }
     let is_alike =
-        (ir[first].op, ir[first].ty, ir.arg_kinds(first)) == (ir[second].op, ir[second].ty, ir.arg_kinds(second));
+        (ir[first].op, ir[first].ty(), ir.kinds(first)) == (ir[second].op, ir[second].ty(), ir.kinds(second));
     if depth == 0
         || !is_alike
-        || ir.arg_count(first) > 6
+        || ir.word_count(first) > 6
         || effect(ir, first) != Effect::Pure
         || !ir.same_decorations(a, b)
     {
         return false;
     }
-    let is_same = (0..ir.arg_count(first)).all(|at| {
-        let pair = [ir.arg(first, at), ir.arg(second, at)];
-        if ir.arg_kinds(first)[at].is_id() {
-            hoist_common(ir, cfg, header, pair, depth - 1)
-        } else {
-            pair[0] == pair[1]
-        }
+    let is_same = (0..ir.word_count(first)).all(|at| match [first, second].map(|inst| ir.operand::<Id>(inst, at)) {
+        [Some(a), Some(b)] => hoist_common(ir, cfg, header, [a, b], depth - 1),
+        _ => ir.words(first).get(at) == ir.words(second).get(at),
     });
     if is_same && !is_at_hand(ir, cfg, a, header) {
         ir.move_before(first, ir.body_end(cfg.label(header)));
@@ -158,40 +161,43 @@ fn hoist_common(ir: &mut Ir, cfg: &Cfg, header: u32, [a, b]: [Id; 2], depth: u32
     is_same
 }
 
-fn can_select(ir: &Ir, ty: Id, matrices: bool) -> bool {
-    match ir.op_of(ty) {
-        Op::TypeMatrix => matrices && ir.is_at_least(4),
-        // Where a phi of pointers is valid, so is a select.
-        Op::TypePointer => true,
-        _ => ir.scalar(ir.lanes(ty).0).is_some() && ir.lanes(ty).1 <= 16,
-    }
+/// Whether a select of the type is valid in every version. Where a phi of pointers is valid, so is a select.
+fn can_select(ir: &Ir, ty: Type) -> bool {
+    let (component, count) = ir.lanes(ty);
+    ir.op_of(ty) == Op::TypePointer || ir.scalar(component).is_some() && count as usize <= MAX_LANES
 }
 
 /// Makes the selects of one `if`.
 struct Selects {
     anchor: Inst,
-    /// The condition, by the number of lanes that it has been spread to.
-    conditions: [Id; 17],
+    condition: Value,
+    /// Vectors that repeat the condition, by their number of components.
+    spread: [Option<Value>; MAX_LANES + 1],
 }
 
 impl Selects {
-    fn new(ir: &Ir, diamond: Diamond, anchor: Inst) -> Selects {
-        let mut conditions = [0; 17];
-        conditions[1] = ir.arg(diamond.branch, 0);
-        Selects { anchor, conditions }
+    fn new(condition: Value, anchor: Inst) -> Selects {
+        Selects { anchor, condition, spread: [None; MAX_LANES + 1] }
     }
 
-    fn convert(&mut self, ir: &mut Ir, phi: Inst, true_end: Id) {
-        let (on_true, on_false) = if ir.arg(phi, 1) == true_end { (0, 2) } else { (2, 0) };
-        // A scalar condition selects between vectors only from SPIR-V 1.4.
-        let lanes = if ir.is_at_least(4) { 1 } else { ir.lanes(ir[phi].ty).1.clamp(1, 16) as usize };
-        if self.conditions[lanes] == 0 {
-            let scalar = self.conditions[1];
-            let ty = ir.vector_type(ir.type_of(scalar), lanes as u32);
-            self.conditions[lanes] = ir.insert_before(self.anchor, Op::CompositeConstruct, ty, &[scalar; 16][..lanes]);
-        }
-        ir.rewrite(phi, Op::Select, &[self.conditions[lanes], ir.arg(phi, on_true), ir.arg(phi, on_false)]);
+    fn convert(&mut self, ir: &mut Ir, phi: Inst, true_end: Label) {
+        let Some([(first, from), (second, _)]) = two_incoming(ir, phi) else { return };
+        let arms = if from == true_end { (first, second) } else { (second, first) };
+        let condition = self.condition_for(ir, ir[phi].value_type());
+        ir.rewrite(phi, Op::Select, (condition, arms));
         ir.move_before(phi, self.anchor);
         ir.set_loc(phi, ir[self.anchor].loc);
+    }
+
+    /// A scalar condition selects between vectors only from SPIR-V 1.4.
+    fn condition_for(&mut self, ir: &mut Ir, ty: Type) -> Value {
+        let lanes = (ir.lanes(ty).1 as usize).min(MAX_LANES);
+        if ir.is_at_least(4) || lanes <= 1 {
+            return self.condition;
+        }
+        *self.spread[lanes].get_or_insert_with(|| {
+            let ty = ir.vector_type(ir.type_of(self.condition), lanes as u32);
+            Builder::before(self.anchor).construct(ir, ty, &[self.condition; MAX_LANES][..lanes])
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! The named passes over control flow.
 
+use super::branches::Branches;
 use super::{if_convert, merge_blocks};
 use crate::error::Result;
 use crate::ir::{Func, Ir};
@@ -14,12 +15,12 @@ fn each_with_branches(ir: &mut Ir, mut job: impl FnMut(&mut Ir, Func)) -> Result
     })
 }
 
-pub fn fold_branches(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    each_with_branches(ir, |ir, func| run.engines.branches.fold(ir, func))
+pub fn fold_branches(ir: &mut Ir, branches: &mut Branches) -> Result<()> {
+    each_with_branches(ir, |ir, func| branches.fold(ir, func))
 }
 
-pub fn prune_blocks(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    each_with_branches(ir, |ir, func| run.engines.branches.prune(ir, func))
+pub fn prune_blocks(ir: &mut Ir, branches: &mut Branches) -> Result<()> {
+    each_with_branches(ir, |ir, func| branches.prune(ir, func))
 }
 
 pub fn merge_blocks(ir: &mut Ir, _: &mut Run) -> Result<()> {

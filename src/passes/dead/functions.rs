@@ -2,6 +2,7 @@
 
 use crate::analysis::calls::{CallGraph, is_one_entry_point};
 use crate::ir::{Func, Ir};
+use crate::support::tables::Table;
 
 /// Removes the functions that no entry point or export needs.
 #[inline]
@@ -18,8 +19,8 @@ pub fn keep_functions(ir: &mut Ir, live: &[Func]) {
     if live.len() == ir.functions().count() {
         return;
     }
-    let mut is_live = vec![false; ir.function_limit()];
-    live.iter().for_each(|func| is_live[func.index()] = true);
-    let dead: Vec<Func> = ir.functions().filter(|func| !is_live[func.index()]).collect();
+    let mut is_live = Table::new(ir.function_limit(), false);
+    live.iter().for_each(|&func| is_live[func] = true);
+    let dead: Vec<Func> = ir.functions().filter(|&func| !is_live[func]).collect();
     dead.into_iter().rev().for_each(|func| ir.remove_function(func));
 }

@@ -2,22 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::grammar::{Decoration, Op, ShaderDebugInfo, StorageClass};
-use crate::ir::{Id, Inst, Ir, Marks, Section};
+use crate::grammar::Op;
+use crate::ir::view::{AnyVariable, ForwardPointer};
+use crate::ir::{Decoration, ExecutionModel, Id, Inst, Ir, Marks, Operand, Section, ShaderDebugInfo, StorageClass};
+use crate::passes::Keep;
 use crate::passes::interface::lists::matters_unused;
-use crate::support::spare::refill;
-
-/// What stays though nothing uses it.
-#[derive(Clone, Copy)]
-pub struct Keep {
-    /// Variables with a descriptor set or a binding, and push constants.
-    pub bindings: bool,
-    pub spec_constants: bool,
-    /// Every variable in an entry point's interface, and those that are imported, as a kernel's built-ins are.
-    pub interface: bool,
-    /// Outputs, which the next stage may declare as inputs.
-    pub outputs: bool,
-}
+use crate::support::tables::Table;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -30,8 +20,7 @@ enum State {
 /// Marks what the code uses, and then walks the globals backwards, as nearly all use only earlier ones.
 #[derive(Default)]
 pub struct DeadGlobals {
-    /// By instruction.
-    states: Vec<State>,
+    states: Table<Inst, State>,
     passed: Vec<Inst>,
     work: Vec<Inst>,
     /// Whether any instruction may have a marker, or a decoration that names an id.
@@ -44,9 +33,9 @@ pub fn remove_groups(ir: &mut Ir) {
     let of_kind = |ops: &'static [Op]| ir.section(Section::Annotations).filter(|&inst| ops.contains(&ir[inst].op));
     let mut unused: Vec<Inst> = of_kind(&[Op::DecorationGroup]).collect();
     if !unused.is_empty() {
-        let used: FxHashSet<Id> =
-            of_kind(&[Op::GroupDecorate, Op::GroupMemberDecorate]).map(|inst| ir.arg(inst, 0)).collect();
-        unused.retain(|&group| !used.contains(&ir[group].result));
+        let group_of = |inst: Inst| ir.operand::<Id>(inst, 0);
+        let used: FxHashSet<Id> = of_kind(&[Op::GroupDecorate, Op::GroupMemberDecorate]).filter_map(group_of).collect();
+        unused.retain(|&group| !used.contains(&ir[group].id()));
     }
     unused.into_iter().for_each(|group| ir.remove(group));
 }
@@ -54,14 +43,14 @@ pub fn remove_groups(ir: &mut Ir) {
 impl DeadGlobals {
     /// The module must be settled.
     pub fn run(&mut self, ir: &mut Ir, keep: Keep) {
-        refill(&mut self.states, ir.inst_limit(), State::Unneeded);
+        self.states.reset(ir.inst_limit(), State::Unneeded);
         self.passed.clear();
         self.has_indirect_uses = ir.has_locations() || ir.may_have([Op::DecorateId, Op::MemberDecorateIdEXT]);
         ir.section(Section::Markers).for_each(|marker| self.pass(marker));
         self.find_roots(ir, keep);
         for inst in ir.section_backwards(Section::Globals) {
             if self.is_live(inst) || is_root(ir, inst, keep) {
-                self.states[inst.index() as usize] = State::Live;
+                self.states[inst] = State::Live;
                 self.visit(ir, inst);
             } else {
                 self.pass(inst);
@@ -71,7 +60,7 @@ impl DeadGlobals {
             self.visit(ir, inst);
         }
         for &inst in &self.passed {
-            let declared = if ir[inst].op == Op::TypeForwardPointer { ir.def(ir.arg(inst, 0)) } else { inst };
+            let declared = ForwardPointer::at(ir, inst).map_or(inst, |forward| ir.def(forward.pointer));
             if !self.is_live(declared) {
                 ir.remove(inst);
             }
@@ -87,14 +76,15 @@ impl DeadGlobals {
             ir.section(section).for_each(|inst| self.visit(ir, inst));
         }
         for inst in ir.section(Section::EntryPoints) {
-            let model = ir.arg(inst, usize::from(ir[inst].op == Op::ConditionalEntryPointINTEL));
-            for id in ir.arg_ids(inst) {
-                let is_kept = || {
-                    keep.interface
-                        || !ir.op_of(id).is_variable()
-                        || keep.outputs && ir.arg_of(id, 0) == StorageClass::Output
-                };
-                if !self.is_live(ir.def(id)) && (is_kept() || matters_unused(ir, id, model)) {
+            let model: Option<ExecutionModel> =
+                ir.operand(inst, usize::from(ir[inst].op == Op::ConditionalEntryPointINTEL));
+            let is_kept = |variable: AnyVariable| {
+                keep.interface
+                    || keep.outputs && variable.class == StorageClass::Output
+                    || model.is_some_and(|model| matters_unused(ir, variable.result, model))
+            };
+            for id in ir.ids(inst) {
+                if !self.is_live(ir.def(id)) && AnyVariable::of(ir, id).is_none_or(is_kept) {
                     self.need(ir.def(id));
                 }
             }
@@ -103,17 +93,17 @@ impl DeadGlobals {
 
     #[inline]
     fn is_live(&self, inst: Inst) -> bool {
-        self.states[inst.index() as usize] == State::Live
+        self.states[inst] == State::Live
     }
 
     fn pass(&mut self, inst: Inst) {
-        self.states[inst.index() as usize] = State::Passed;
+        self.states[inst] = State::Passed;
         self.passed.push(inst);
     }
 
     #[inline]
     fn need(&mut self, inst: Inst) {
-        if std::mem::replace(&mut self.states[inst.index() as usize], State::Live) == State::Passed {
+        if std::mem::replace(&mut self.states[inst], State::Live) == State::Passed {
             self.queue(inst);
         }
     }
@@ -126,13 +116,14 @@ impl DeadGlobals {
 
     #[inline(never)]
     fn visit(&mut self, ir: &Ir, inst: Inst) {
-        self.need(ir.def(ir[inst].ty));
+        // A missing type, and a word that is no id, count as id 0, which nothing defines. That saves two branches.
+        let def_of = |word: u32| ir.def(Id::from_word(word));
+        self.need(def_of(ir[inst].ty().map_or(0, Operand::word)));
         if ir[inst].op.is_ext_inst() {
             self.visit_extended(ir, inst);
         } else {
-            // Any other word counts as id 0, which saves a branch.
-            let words = ir.args(inst).iter().zip(ir.arg_kinds(inst));
-            words.for_each(|(&word, kind)| self.need(ir.def(word * u32::from(kind.is_id()))));
+            let words = ir.words(inst).iter().zip(ir.kinds(inst));
+            words.for_each(|(&word, kind)| self.need(def_of(word * u32::from(kind.is_id()))));
         }
         if self.has_indirect_uses {
             self.visit_indirect(ir, inst);
@@ -142,77 +133,81 @@ impl DeadGlobals {
     #[inline(never)]
     fn visit_extended(&mut self, ir: &Ir, inst: Inst) {
         // A description does not keep a variable.
-        let is_weak = ir.is_debug(inst) || ir.block_of(inst) == 0 && ir.is_non_semantic(inst);
-        let needed = ir.arg_ids(inst).filter(|&id| !is_weak || ir.op_of(id) != Op::Variable);
+        let is_weak = ir.is_debug(inst) || ir.block_of(inst).is_none() && ir.is_non_semantic(inst);
+        let needed = ir.ids(inst).filter(|&id| !is_weak || ir.op_of(id) != Op::Variable);
         needed.for_each(|id| self.need(ir.def(id)));
     }
 
     #[inline(never)]
     fn visit_indirect(&mut self, ir: &Ir, inst: Inst) {
-        ir.location(inst).markers().into_iter().for_each(|marker| self.need(marker));
-        if ir.marks(ir[inst].result).any(Marks::OTHER) {
-            let by_id =
-                ir.attached(ir[inst].result).filter(|&d| matches!(ir[d].op, Op::DecorateId | Op::MemberDecorateIdEXT));
-            for decoration in by_id.filter(|&d| ir[d].op != Op::DecorateId || ir.arg(d, 1) != Decoration::CounterBuffer)
-            {
-                ir.arg_ids(decoration).for_each(|id| self.need(ir.def(id)));
+        ir.location(inst).markers().into_iter().flatten().for_each(|marker| self.need(marker));
+        if ir.result_marks(inst).intersects(Marks::OTHER) {
+            for decorated in ir.decorations(ir[inst].id()) {
+                let op = ir[decorated.inst].op;
+                if op == Op::MemberDecorateIdEXT
+                    || op == Op::DecorateId && decorated.decoration != Decoration::CounterBuffer
+                {
+                    ir.ids(decorated.inst).for_each(|id| self.need(ir.def(id)));
+                }
             }
         }
     }
 }
 
 fn is_root(ir: &Ir, inst: Inst, keep: Keep) -> bool {
-    use StorageClass::*;
-    let (op, id) = (ir[inst].op, ir[inst].result);
-    match op {
+    match ir[inst].op {
         Op::Variable | Op::UntypedVariableKHR => {
-            let is_bound = || {
-                ir.has_decoration(id, Decoration::Binding)
-                    || ir.has_decoration(id, Decoration::DescriptorSet)
-                    || ir.arg(inst, 0) == PushConstant
-            };
-            // Other classes, such as ray payloads, are found by location or by position.
-            let is_found_by_id = matches!(
-                ir.arg(inst, 0),
-                UniformConstant
-                    | Input
-                    | Uniform
-                    | Output
-                    | Workgroup
-                    | CrossWorkgroup
-                    | Private
-                    | PushConstant
-                    | AtomicCounter
-                    | StorageBuffer
-            );
-            let is_linked = || ir.has_decoration(id, Decoration::LinkageAttributes);
-            !is_found_by_id || keep.bindings && is_bound() || keep.interface && is_linked() || ir.is_exported(id)
+            AnyVariable::at(ir, inst).is_none_or(|variable| is_wanted_outside(ir, variable, keep))
         }
         Op::ExtInst | Op::ExtInstWithForwardRefsKHR => ir.debug_op(inst).is_none_or(is_described_by_itself),
         Op::Undef | Op::TypeForwardPointer | Op::Nop => false,
-        _ if op.is_constant() => {
-            ir.marks(id).any(Marks::BUILT_IN)
-                || keep.spec_constants && ir.has_decoration(id, Decoration::SpecId)
+        op if op.is_constant() => {
+            ir.result_marks(inst).intersects(Marks::BUILT_IN)
+                || keep.spec_constants && ir[inst].result().is_some_and(|id| ir.has_decoration(id, Decoration::SpecId))
                 || ir.is_continued(inst)
         }
-        _ => !op.is_type() || ir.is_continued(inst),
+        op => !op.is_type() || ir.is_continued(inst),
     }
 }
 
+fn is_wanted_outside(ir: &Ir, AnyVariable { result, class, .. }: AnyVariable, keep: Keep) -> bool {
+    use StorageClass as Class;
+    let has = |decoration: Decoration| ir.has_decoration(result, decoration);
+    let is_bound = || has(Decoration::Binding) || has(Decoration::DescriptorSet) || class == Class::PushConstant;
+    // Other classes, such as ray payloads, are found by location or by position.
+    let is_found_by_id = matches!(
+        class,
+        Class::UniformConstant
+            | Class::Input
+            | Class::Uniform
+            | Class::Output
+            | Class::Workgroup
+            | Class::CrossWorkgroup
+            | Class::Private
+            | Class::PushConstant
+            | Class::AtomicCounter
+            | Class::StorageBuffer
+    );
+    !is_found_by_id
+        || keep.bindings && is_bound()
+        || keep.interface && has(Decoration::LinkageAttributes)
+        || ir.is_exported(result)
+}
+
 /// Whether a debug instruction says something though no other refers to it.
-fn is_described_by_itself(number: u32) -> bool {
-    use ShaderDebugInfo::*;
+fn is_described_by_itself(op: ShaderDebugInfo) -> bool {
+    use ShaderDebugInfo as Debug;
     matches!(
-        number,
-        DebugCompilationUnit
-            | DebugGlobalVariable
-            | DebugMacroDef
-            | DebugMacroUndef
-            | DebugImportedEntity
-            | DebugSource
-            | DebugSourceContinued
-            | DebugBuildIdentifier
-            | DebugStoragePath
-            | DebugEntryPoint
+        op,
+        Debug::DebugCompilationUnit
+            | Debug::DebugGlobalVariable
+            | Debug::DebugMacroDef
+            | Debug::DebugMacroUndef
+            | Debug::DebugImportedEntity
+            | Debug::DebugSource
+            | Debug::DebugSourceContinued
+            | Debug::DebugBuildIdentifier
+            | Debug::DebugStoragePath
+            | Debug::DebugEntryPoint
     )
 }

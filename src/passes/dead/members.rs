@@ -3,22 +3,23 @@
 //! A member is live if an access chain or an extraction names it. A struct is *whole*, with all that it contains,
 //! if it is visible outside the module without offsets to describe it, or meets an instruction not known here.
 
-use crate::analysis::pointers::is_chain;
-use crate::grammar::{Capability, Class, Decoration, OPS, Op, ShaderDebugInfo, StorageClass, table};
-use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
-
-const DEAD: u32 = u32::MAX;
+use crate::grammar::{Class, OPS, Op, table};
+use crate::ir::view::{self, DebugValue, PointerType, StructType};
+use crate::ir::{
+    Capability, Decoration, Field, Handle, Id, Inst, Ir, Marks, Operand, Section, StorageClass, Type, Value,
+};
+use crate::support::tables::{SideMap, SideTable};
 
 #[derive(Default)]
 pub struct DeadMembers {
-    /// One more than the place in `numbers` of a struct's first member.
-    starts: SideTable<u32>,
-    /// [`DEAD`] or not; once all uses are known, each live member's new index.
-    numbers: Vec<u32>,
+    /// The place in `numbers` of a struct's first member.
+    starts: SideMap<Type, usize>,
+    /// `None` for a dead member. Once all uses are known, a live one has its new index.
+    numbers: Vec<Option<u32>>,
     dead_count: usize,
-    whole: SideTable<bool>,
-    stack: Vec<Id>,
-    structs: Vec<Inst>,
+    whole: SideTable<Type, bool>,
+    stack: Vec<Type>,
+    structs: Vec<Type>,
     /// The instructions that name members, or describe them.
     users: Vec<Inst>,
 }
@@ -26,7 +27,11 @@ pub struct DeadMembers {
 /// The indexes of an instruction that reaches into a composite.
 struct Indexes {
     op: Op,
-    ty: Id,
+    /// The composite, or the pointer to it.
+    base: Value,
+    /// What the first index picks a part of, if that is known.
+    ty: Option<Type>,
+    /// The place of the first index among the operands.
     first: usize,
     are_ids: bool,
 }
@@ -39,44 +44,49 @@ static MAY_USE_MEMBERS: [bool; OPS.len()] = table!(OPS, true, |info| match info.
     op => !op.is_type(),
 });
 
+/// It goes by place and not by view, as an `OpSpecConstantOp` has the same operands after an opcode.
 #[inline]
 fn indexes(ir: &Ir, inst: Inst) -> Option<Indexes> {
     let skip = usize::from(ir[inst].op == Op::SpecConstantOp);
-    let op = if skip == 1 { Op::from_code(ir.arg(inst, 0))? } else { ir[inst].op };
-    let type_at = |at: usize| ir.type_of(ir.arg(inst, skip + at));
-    let (ty, first, are_ids) = match op {
-        _ if is_chain(op) => (ir.pointee(type_at(0)), 1, true),
-        Op::PtrAccessChain | Op::InBoundsPtrAccessChain => (ir.pointee(type_at(0)), 2, true),
-        Op::ArrayLength => (ir.pointee(type_at(0)), 1, false),
-        Op::CompositeExtract => (type_at(0), 1, false),
-        Op::CompositeInsert => (type_at(1), 2, false),
+    let op = if skip == 1 { Op::from_code(ir.operand(inst, 0)?)? } else { ir[inst].op };
+    let (base_at, first, are_ids) = match op {
+        Op::AccessChain | Op::InBoundsAccessChain => (0, 1, true),
+        Op::PtrAccessChain | Op::InBoundsPtrAccessChain => (0, 2, true),
+        Op::ArrayLength | Op::CompositeExtract => (0, 1, false),
+        Op::CompositeInsert => (1, 2, false),
         _ => return None,
     };
-    (skip == 0 || !are_ids).then_some(Indexes { op, ty, first: skip + first, are_ids })
+    let base: Value = ir.operand(inst, skip + base_at)?;
+    let ty = if are_ids || op == Op::ArrayLength { ir.pointee_of(base) } else { Some(ir.type_of(base)) };
+    (skip == 0 || !are_ids).then_some(Indexes { op, base, ty, first: skip + first, are_ids })
 }
 
 impl Indexes {
-    /// Each index into a struct: its operand, the struct and the member.
-    fn steps<'a>(&'a self, ir: &'a Ir, inst: Inst) -> impl Iterator<Item = (usize, Id, u32)> + 'a {
+    /// Each index into a struct: its place among the operands, the struct and the member.
+    fn steps<'a>(&'a self, ir: &'a Ir, inst: Inst) -> impl Iterator<Item = (usize, Type, u32)> + 'a {
         let mut ty = self.ty;
-        (self.first..ir.arg_count(inst)).filter_map(move |at| {
-            let word = ir.arg(inst, at);
-            let index = if self.are_ids { ir.const_u32(word).unwrap_or(DEAD) } else { word };
-            let outer = ty;
-            ty = ir.part_type(outer, index);
-            (ir.op_of(outer) == Op::TypeStruct).then_some((at, outer, index))
+        (self.first..ir.word_count(inst)).filter_map(move |at| {
+            let outer = ty.take()?;
+            if ir.op_of(outer) != Op::TypeStruct {
+                ty = ir.part_type(outer, 0);
+                return None;
+            }
+            let member = if self.are_ids { ir.const_u32(ir.operand(inst, at)?)? } else { ir.operand(inst, at)? };
+            ty = ir.part_type(outer, member);
+            Some((at, outer, member))
         })
     }
 }
 
-/// Whether memory of this class is the module's own, or is only read, by offset.
-fn may_shrink(ir: &Ir, class: u32, pointee: Id) -> bool {
-    use StorageClass::*;
-    match class {
-        Uniform => !ir.marks(ir.without_arrays(pointee)).any(Marks::BUFFER_BLOCK),
+/// Whether the memory behind such a pointer is the module's own, or is only read, by offset.
+fn may_shrink(ir: &Ir, pointer: PointerType) -> bool {
+    use StorageClass as Class;
+    let has = |marks: Marks| pointer.pointee.is_some_and(|ty| ir.marks(ir.without_arrays(ty)).intersects(marks));
+    match pointer.class {
+        Class::Uniform => !has(Marks::BUFFER_BLOCK),
         // Blocks in it overlap each other.
-        Workgroup => !ir.marks(ir.without_arrays(pointee)).any(Marks::BLOCK),
-        _ => matches!(class, Function | Private | PushConstant | ShaderRecordBufferKHR),
+        Class::Workgroup => !has(Marks::BLOCK),
+        class => matches!(class, Class::Function | Class::Private | Class::PushConstant | Class::ShaderRecordBufferKHR),
     }
 }
 
@@ -90,10 +100,10 @@ impl DeadMembers {
         self.numbers.clear();
         self.structs.clear();
         self.users.clear();
-        for inst in ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::TypeStruct) {
-            self.structs.push(inst);
-            self.starts.set(ir[inst].result, self.numbers.len() as u32 + 1);
-            self.numbers.resize(self.numbers.len() + ir.arg_count(inst), DEAD);
+        for declared in ir.section(Section::Globals).filter_map(|inst| StructType::at(ir, inst)) {
+            self.structs.push(declared.result);
+            self.starts.insert(declared.result, self.numbers.len());
+            self.numbers.resize(self.numbers.len() + declared.members(ir).len(), None);
         }
         self.dead_count = self.numbers.len();
         if self.find_dead(ir) {
@@ -117,42 +127,42 @@ impl DeadMembers {
 
     #[inline(never)]
     fn remove_dead(&mut self, ir: &mut Ir) {
-        for &inst in &self.structs {
-            let span = self.span(ir, ir[inst].result);
-            self.numbers[span].iter_mut().filter(|number| **number != DEAD).zip(0..).for_each(|(n, new)| *n = new);
+        for &ty in &self.structs {
+            let span = self.span(ir, ty);
+            self.numbers[span].iter_mut().flatten().zip(0..).for_each(|(number, new)| *number = new);
         }
         // Paths are followed through the old types, so those change last.
         let reshaped = if ir.has_debug_info() { self.reshaped_types(ir) } else { SideTable::default() };
         self.users.iter().for_each(|&inst| self.update(ir, inst, &reshaped));
-        for &inst in &self.structs {
-            let (ty, numbers) = (ir[inst].result, &self.numbers[self.span(ir, ir[inst].result)]);
-            if numbers.contains(&DEAD) {
-                ir.renumber_members(ty, |old| numbers.get(old as usize).copied().filter(|&new| new != DEAD));
-                self.drop_dead_operands(ir, inst, ty);
+        for &ty in &self.structs {
+            let numbers = &self.numbers[self.span(ir, ty)];
+            if numbers.contains(&None) {
+                ir.renumber_members(ty, |old| numbers.get(old as usize).copied().flatten());
+                self.drop_dead_operands(ir, ir.def(ty), ty);
             }
         }
     }
 
     /// Empty for anything but a struct.
-    fn span(&self, ir: &Ir, ty: Id) -> std::ops::Range<usize> {
-        let start = (self.starts.get(ty) as usize).checked_sub(1);
-        start.map_or(0..0, |start| start..start + ir.arg_count(ir.def(ty)))
+    fn span(&self, ir: &Ir, ty: Type) -> std::ops::Range<usize> {
+        self.starts.get(ty).map_or(0..0, |start| start..start + ir.word_count(ir.def(ty)))
     }
 
-    fn number(&self, ir: &Ir, ty: Id, member: u32) -> u32 {
-        self.numbers[self.span(ir, ty)].get(member as usize).copied().unwrap_or(member)
+    /// The member's new index; `None` if it is dead.
+    fn number(&self, ir: &Ir, ty: Type, member: u32) -> Option<u32> {
+        self.numbers[self.span(ir, ty)].get(member as usize).copied().unwrap_or(Some(member))
     }
 
-    fn keep(&mut self, ir: &Ir, ty: Id, member: u32) {
+    fn keep(&mut self, ir: &Ir, ty: Type, member: u32) {
         let span = self.span(ir, ty);
         if let Some(number) = self.numbers[span].get_mut(member as usize) {
-            self.dead_count -= usize::from(std::mem::replace(number, 0) == DEAD);
+            self.dead_count -= usize::from(number.replace(member).is_none());
         }
     }
 
     /// Reaches through pointers and function types too.
     #[inline]
-    fn keep_whole(&mut self, ir: &Ir, ty: Id) {
+    fn keep_whole(&mut self, ir: &Ir, ty: Type) {
         let is_flat = matches!(
             ir.op_of(ty),
             Op::Nop | Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector
@@ -163,13 +173,13 @@ impl DeadMembers {
     }
 
     #[inline(never)]
-    fn keep_contents(&mut self, ir: &Ir, ty: Id) {
+    fn keep_contents(&mut self, ir: &Ir, ty: Type) {
         self.stack.push(ty);
         while let Some(ty) = self.stack.pop() {
             if !self.whole.get(ty) {
                 self.whole.set(ty, true);
                 (0..self.span(ir, ty).len() as u32).for_each(|member| self.keep(ir, ty, member));
-                self.stack.extend(ir.arg_ids(ir.def(ty)).filter(|&part| ir.op_of(part).is_type()));
+                self.stack.extend(ir.inner_types(ty));
             }
         }
     }
@@ -177,7 +187,7 @@ impl DeadMembers {
     #[inline(never)]
     fn note_uses(&mut self, ir: &Ir, inst: Inst) {
         use Op::*;
-        let (op, ty, id) = (ir[inst].op, ir[inst].ty, ir[inst].result);
+        let (op, ty) = (ir[inst].op, ir[inst].ty());
         if let Some(indexes) = indexes(ir, inst) {
             let mut names_member = indexes.op == CompositeInsert;
             for (_, ty, member) in indexes.steps(ir, inst).filter(|_| indexes.op != CompositeInsert) {
@@ -186,25 +196,34 @@ impl DeadMembers {
             }
             return self.users.extend(names_member.then_some(inst));
         }
-        let is_linked = || ir.has_decoration(id, Decoration::LinkageAttributes);
+        let is_linked = || ir.has_decoration(ir[inst].id(), Decoration::LinkageAttributes);
+        // Whether a pointer among its operands and its result leaves the pointee's members unused.
         let passes_pointers = match op {
-            TypeStruct if ir.is_continued(inst) => return self.keep_whole(ir, id),
-            TypePointer if !may_shrink(ir, ir.arg(inst, 0), ir.arg(inst, 1)) => return self.keep_whole(ir, id),
+            TypeStruct if ir.is_continued(inst) => return self.keep_whole(ir, Type::from_id(ir[inst].id())),
+            TypePointer
+                if let Some(pointer) = PointerType::at(ir, inst)
+                    && !may_shrink(ir, pointer) =>
+            {
+                return self.keep_whole(ir, pointer.result);
+            }
             Variable | Function if is_linked() => false,
-            Load if ir.pointee(ir.type_of(ir.arg(inst, 0))) != ty => false,
+            Load if view::Load::at(ir, inst).and_then(|load| ir.pointee_of(load.pointer)) != ty => false,
             CompositeConstruct | ConstantComposite | SpecConstantComposite => {
-                return self.users.extend((ir.op_of(ty) == TypeStruct).then_some(inst));
+                return self.users.extend((ir.op_of(ir[inst].value_type()) == TypeStruct).then_some(inst));
             }
             Load | Function | TypeStruct | TypePointer => return,
             _ if ir.is_debug(inst) => return self.users.push(inst),
             // These take numbers alone.
-            _ if matches!(op.class(), Class::Arithmetic | Class::Bit) => return self.keep_whole(ir, ty),
-            Variable | Undef if ir.is_global(id) => return,
+            _ if matches!(op.class(), Class::Arithmetic | Class::Bit) => {
+                return ty.into_iter().for_each(|ty| self.keep_whole(ir, ty));
+            }
+            Variable | Undef if ir.is_global(ir[inst].id()) => return,
             Variable | FunctionParameter | FunctionCall | Phi | Select | CopyObject | Store | ReturnValue => true,
             _ => false,
         };
-        let operands = ir.arg_ids(inst).filter(|&id| op != FunctionCall || ir.op_of(id) != Function);
-        for ty in operands.map(|id| if ir.op_of(id).is_type() { id } else { ir.type_of(id) }).chain([ty]) {
+        let operands = ir.ids(inst).filter(|&id| op != FunctionCall || ir.op_of(id) != Function);
+        let type_in = |id: Id| if ir.op_of(id).is_type() { Some(Type::from_id(id)) } else { ir[ir.def(id)].ty() };
+        for ty in operands.filter_map(type_in).chain(ty) {
             if !passes_pointers || ir.op_of(ty) != TypePointer {
                 self.keep_whole(ir, ty);
             }
@@ -213,46 +232,44 @@ impl DeadMembers {
 
     /// The types in which a member changes its index, at any depth.
     #[inline(never)]
-    fn reshaped_types(&self, ir: &Ir) -> SideTable<bool> {
+    fn reshaped_types(&self, ir: &Ir) -> SideTable<Id, bool> {
         let mut reshaped = SideTable::default();
         for inst in ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_type()) {
-            let numbers = &self.numbers[self.span(ir, ir[inst].result)];
-            let moves = numbers.iter().zip(0..).any(|(&new, old)| new != DEAD && new != old);
-            reshaped.set(ir[inst].result, moves || ir.arg_ids(inst).any(|part| reshaped.get(part)));
+            let Some(ty) = ir[inst].result().map(Type::from_id) else { continue };
+            let numbers = &self.numbers[self.span(ir, ty)];
+            let moves = numbers.iter().zip(0..).any(|(new, old)| new.is_some_and(|new| new != old));
+            reshaped.set(ty, moves || ir.ids(inst).any(|part| reshaped.get(part)));
         }
         reshaped
     }
 
-    fn update(&self, ir: &mut Ir, inst: Inst, reshaped: &SideTable<bool>) {
+    fn update(&self, ir: &mut Ir, inst: Inst, reshaped: &SideTable<Id, bool>) {
         if let Some(indexes) = indexes(ir, inst) {
             let steps = indexes.steps(ir, inst).map(|(at, ty, old)| (at, old, self.number(ir, ty, old)));
-            for (at, _, new) in steps.filter(|(_, old, new)| old != new).collect::<Vec<_>>() {
-                if new == DEAD {
-                    return ir.replace(ir[inst].result, ir.arg(inst, indexes.first - 1));
-                }
-                let word = if indexes.are_ids { ir.uint(new) } else { new };
-                ir.set_arg(inst, at, word);
+            for (at, _, new) in steps.filter(|&(_, old, new)| Some(old) != new).collect::<Vec<_>>() {
+                // Only an insert can name a dead member, and it then changes nothing.
+                let Some(new) = new else { return ir.replace(ir[inst].value(), indexes.base) };
+                let word = if indexes.are_ids { ir.uint(new).word() } else { new };
+                ir.set(inst, Field::at(at), word);
             }
         } else if matches!(ir[inst].op, Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite) {
-            self.drop_dead_operands(ir, inst, ir[inst].ty);
-        } else if matches!(ir.debug_op(inst), Some(ShaderDebugInfo::DebugValue | ShaderDebugInfo::DebugDeclare))
-            && reshaped.get(ir.type_of(ir.arg(inst, 3)))
-        {
+            self.drop_dead_operands(ir, inst, ir[inst].value_type());
+        } else if DebugValue::at(ir, inst).is_some_and(|described| reshaped.get(ir.type_of(described.value))) {
             // A debugger would show one member under another's name.
             ir.remove(inst);
         }
     }
 
-    fn drop_dead_operands(&self, ir: &mut Ir, inst: Inst, ty: Id) {
+    fn drop_dead_operands(&self, ir: &mut Ir, inst: Inst, ty: Type) {
         let numbers = &self.numbers[self.span(ir, ty)];
-        if numbers.contains(&DEAD) {
-            let live = ir.arg_ids(inst).zip(numbers).filter(|&(_, &number)| number != DEAD);
+        if numbers.contains(&None) {
+            let live = ir.ids(inst).zip(numbers).filter(|(_, number)| number.is_some());
             let live: Vec<Id> = live.map(|(id, _)| id).collect();
             match ir[inst].op {
                 // Mesa refuses a construct of nothing.
                 Op::CompositeConstruct if live.is_empty() => {
                     let null = ir.null(ty);
-                    ir.replace(ir[inst].result, null);
+                    ir.replace(ir[inst].value(), null);
                 }
                 op => ir.rewrite(inst, op, &live),
             }

@@ -4,6 +4,7 @@ pub mod code;
 pub mod functions;
 pub mod globals;
 mod lanes;
+mod mark;
 pub mod members;
 pub mod named;
 mod unread;

@@ -5,62 +5,75 @@
 
 use std::collections::BTreeSet;
 
+use super::operands::constant_at;
 use crate::binary::{decode_string, set_bits};
 use crate::error::Result;
-use crate::grammar::Capability::*;
-use crate::grammar::{Category, Dim, ImageFormat, Kind, MemoryModel, Needs, Op, RayFlags, Scope, StorageClass};
-use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
+use crate::grammar::{Category, Kind, Needs, Op};
+use crate::ir::view::{DeclareCapability, ImageType, NumberType};
+use crate::ir::{
+    Capability as Cap, Dim, Handle, ImageFormat, Inst, Ir, Marks, MemoryModel, Operand, RayFlags, Scope, Section,
+    StorageClass, Type, Value,
+};
 use crate::passes::Run;
+use crate::support::tables::SideTable;
 
 #[rustfmt::skip]
-const KNOWN: &[u32] = &[
-    Geometry, Float16, Float64, Int16, Int64, Groups, MinLod, ImageMSArray, InterpolationFunction,
-    StorageImageReadWithoutFormat, StorageImageWriteWithoutFormat,
-    GroupNonUniform, GroupNonUniformVote, GroupNonUniformArithmetic, GroupNonUniformClustered,
-    GroupNonUniformPartitionedEXT, QuadControlKHR, ShaderClockKHR,
-    StorageBuffer16BitAccess, UniformAndStorageBuffer16BitAccess, StoragePushConstant16, StorageInputOutput16,
-    RayQueryKHR, RayTracingKHR, RayTraversalPrimitiveCullingKHR,
-    ComputeDerivativeGroupQuadsKHR, ComputeDerivativeGroupLinearKHR,
-    FragmentShaderSampleInterlockEXT, FragmentShaderShadingRateInterlockEXT, FragmentShaderPixelInterlockEXT,
-    VulkanMemoryModelDeviceScope, PhysicalStorageBufferAddresses, VariablePointers, VariablePointersStorageBuffer,
+const KNOWN: &[Cap] = &[
+    Cap::Geometry, Cap::Float16, Cap::Float64, Cap::Int16, Cap::Int64, Cap::Groups, Cap::MinLod, Cap::ImageMSArray,
+    Cap::InterpolationFunction, Cap::StorageImageReadWithoutFormat, Cap::StorageImageWriteWithoutFormat,
+    Cap::GroupNonUniform, Cap::GroupNonUniformVote, Cap::GroupNonUniformArithmetic, Cap::GroupNonUniformClustered,
+    Cap::GroupNonUniformPartitionedEXT, Cap::QuadControlKHR, Cap::ShaderClockKHR,
+    Cap::StorageBuffer16BitAccess, Cap::UniformAndStorageBuffer16BitAccess, Cap::StoragePushConstant16,
+    Cap::StorageInputOutput16,
+    Cap::RayQueryKHR, Cap::RayTracingKHR, Cap::RayTraversalPrimitiveCullingKHR,
+    Cap::ComputeDerivativeGroupQuadsKHR, Cap::ComputeDerivativeGroupLinearKHR,
+    Cap::FragmentShaderSampleInterlockEXT, Cap::FragmentShaderShadingRateInterlockEXT,
+    Cap::FragmentShaderPixelInterlockEXT,
+    Cap::VulkanMemoryModelDeviceScope, Cap::PhysicalStorageBufferAddresses, Cap::VariablePointers,
+    Cap::VariablePointersStorageBuffer,
 ];
 
 /// Each of these allows a 16-bit type to be declared.
-const STORAGE_16: &[u32] =
-    &[StorageBuffer16BitAccess, UniformAndStorageBuffer16BitAccess, StoragePushConstant16, StorageInputOutput16];
+const STORAGE_16: &[Cap] = &[
+    Cap::StorageBuffer16BitAccess,
+    Cap::UniformAndStorageBuffer16BitAccess,
+    Cap::StoragePushConstant16,
+    Cap::StorageInputOutput16,
+];
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let declarations = ir.section(Section::Capabilities).filter(|&inst| ir[inst].op == Op::Capability);
-    let declarations: Vec<Inst> = declarations.collect();
-    let before = with_implied(declarations.iter().map(|&inst| ir.arg(inst, 0)));
-    if before.contains(&Linkage) {
+    let declarations = ir.section(Section::Capabilities).filter_map(|inst| DeclareCapability::at(ir, inst));
+    let declarations: Vec<DeclareCapability> = declarations.collect();
+    let outright: BTreeSet<Cap> = declarations.iter().map(|declaration| declaration.capability).collect();
+    let before = with_implied(outright.iter().copied());
+    if before.contains(&Cap::Linkage) {
         run.warn("nothing is removed, as what is linked to the module may need it");
         return Ok(());
     }
     let mut demands = Demands::of(ir, &before);
-    let needed = demands.choose(&before, &declarations.iter().map(|&inst| ir.arg(inst, 0)).collect());
-    for &inst in &declarations {
-        if KNOWN.contains(&ir.arg(inst, 0)) && !needed.contains(&ir.arg(inst, 0)) {
+    let needed = demands.choose(&before, &outright);
+    for DeclareCapability { inst, capability } in declarations {
+        if KNOWN.contains(&capability) && !needed.contains(&capability) {
             ir.remove(inst);
         }
     }
 
     // What was declared only through a capability that has gone is now declared outright, the implier first.
-    let mut after = with_implied(ir.section(Section::Capabilities).map(|inst| ir.arg(inst, 0)));
-    let mut lost: Vec<u32> = before.difference(&after).copied().collect();
+    let mut after = with_implied(ir.section(Section::Capabilities).filter_map(|inst| ir.operand(inst, 0)));
+    let mut lost: Vec<Cap> = before.difference(&after).copied().collect();
     lost.retain(|capability| !KNOWN.contains(capability) || needed.contains(capability));
     lost.sort_by_key(|&capability| std::cmp::Reverse(with_implied([capability]).len()));
     lost.iter().for_each(|&capability| ir.add_capability(capability));
     after.extend(lost);
 
-    after.iter().filter_map(|&capability| Kind::Capability.enumerant(capability)).for_each(|e| demands.note(&e.needs));
-    // It is core, but Vulkan has it only through an extension.
-    if after.contains(&Shader) && after.contains(&Groups) {
+    after.iter().filter_map(|&capability| needs_of(capability)).for_each(|needs| demands.note(needs));
+    // `Groups` is core, but Vulkan has it only through an extension.
+    if after.contains(&Cap::Shader) && after.contains(&Cap::Groups) {
         demands.extensions.insert("SPV_AMD_shader_ballot");
     }
-    let imports: BTreeSet<String> = ir.section(Section::Imports).map(|inst| decode_string(ir.args(inst))).collect();
-    let known = KNOWN.iter().filter_map(|&capability| Kind::Capability.enumerant(capability));
-    for &name in known.flat_map(|enumerant| enumerant.needs.extensions) {
+    let imports: BTreeSet<String> = ir.section(Section::Imports).map(|inst| decode_string(ir.words(inst))).collect();
+    let known = KNOWN.iter().filter_map(|&capability| needs_of(capability));
+    for &name in known.flat_map(|needs| needs.extensions) {
         if !demands.extensions.contains(name) && !imports.contains(name) {
             ir.remove_extension(name);
         }
@@ -68,40 +81,52 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     Ok(())
 }
 
-fn with_implied(capabilities: impl IntoIterator<Item = u32>) -> BTreeSet<u32> {
+fn needs_of(capability: Cap) -> Option<&'static Needs> {
+    Kind::Capability.enumerant(capability.word()).map(|enumerant| &enumerant.needs)
+}
+
+/// The grammar's tables hold plain numbers.
+fn from_grammar(capabilities: &[u32]) -> impl Iterator<Item = Cap> {
+    capabilities.iter().map(|&word| Cap::from_word(word))
+}
+
+fn with_implied(capabilities: impl IntoIterator<Item = Cap>) -> BTreeSet<Cap> {
     let (mut all, mut todo) = (BTreeSet::new(), Vec::from_iter(capabilities));
     while let Some(capability) = todo.pop() {
         if all.insert(capability) {
-            todo.extend(Kind::Capability.enumerant(capability).map_or(&[][..], |e| e.needs.capabilities));
+            todo.extend(needs_of(capability).into_iter().flat_map(|needs| from_grammar(needs.capabilities)));
         }
     }
     all
 }
 
+#[derive(Default)]
 struct Demands {
     version: u32,
-    /// One capability of each list is needed.
-    choices: BTreeSet<&'static [u32]>,
+    /// One capability of each list is needed, by the rules in this file.
+    choices: BTreeSet<&'static [Cap]>,
+    /// Likewise, by the grammar.
+    grammar_choices: BTreeSet<&'static [u32]>,
     extensions: BTreeSet<&'static str>,
 }
 
 impl Demands {
-    fn of(ir: &Ir, declared: &BTreeSet<u32>) -> Demands {
-        let mut demands = Demands { version: ir.header.version, choices: BTreeSet::new(), extensions: BTreeSet::new() };
-        let is_vulkan_model = ir.arg(ir.memory_model(), 1) == MemoryModel::Vulkan;
-        let may_cull = declared.contains(&RayTraversalPrimitiveCullingKHR);
-        let may_vary = declared.contains(&VariablePointersStorageBuffer);
+    fn of(ir: &Ir, declared: &BTreeSet<Cap>) -> Demands {
+        let mut demands = Demands { version: ir.header.version, ..Demands::default() };
+        let is_vulkan_model = ir.models().is_some_and(|models| models.memory == MemoryModel::Vulkan);
+        let may_cull = declared.contains(&Cap::RayTraversalPrimitiveCullingKHR);
+        let may_vary = declared.contains(&Cap::VariablePointersStorageBuffer);
         for inst in ir.all_insts().filter(|&inst| ir[inst].op != Op::Capability) {
             demands.note_grammar(ir, inst);
             demands.choices.extend(by_prose(ir, inst, declared));
             if is_vulkan_model && may_have_device_scope(ir, inst) {
-                demands.choices.insert(&[VulkanMemoryModelDeviceScope]);
+                demands.choices.insert(&[Cap::VulkanMemoryModelDeviceScope]);
             }
             if may_cull && may_cull_primitives(ir, inst) {
-                demands.choices.insert(&[RayTraversalPrimitiveCullingKHR]);
+                demands.choices.insert(&[Cap::RayTraversalPrimitiveCullingKHR]);
             }
             if may_vary && needs_variable_pointers(ir, inst) {
-                demands.choices.extend([&[VariablePointers][..], &[VariablePointersStorageBuffer]]);
+                demands.choices.extend([&[Cap::VariablePointers][..], &[Cap::VariablePointersStorageBuffer]]);
             }
         }
         demands.note_16_bit_storage(ir);
@@ -110,7 +135,7 @@ impl Demands {
 
     fn note(&mut self, needs: &'static Needs) {
         if !needs.capabilities.is_empty() {
-            self.choices.insert(needs.capabilities);
+            self.grammar_choices.insert(needs.capabilities);
         }
         if self.version < needs.version {
             self.extensions.extend(needs.extensions);
@@ -122,7 +147,7 @@ impl Demands {
         if let Some(extended) = ir.ext(inst).and_then(|(set, number)| set.instruction(number)) {
             self.note(&extended.needs);
         }
-        for (&word, &kind) in ir.args(inst).iter().zip(ir.arg_kinds(inst)) {
+        for (&word, &kind) in ir.words(inst).iter().zip(ir.kinds(inst)) {
             let (value, mask) = match kind.info().category {
                 Category::Enum => (Some(word), 0),
                 Category::Mask => (None, word),
@@ -133,44 +158,49 @@ impl Demands {
     }
 
     fn note_16_bit_storage(&mut self, ir: &Ir) {
-        let types: Vec<Inst> = ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_type()).collect();
-        let parts = |inst: Inst| ir.arg_ids(inst).filter(move |_| ir[inst].op != Op::TypePointer);
-        let (mut has_16_bits, mut any) = (SideTable::<bool>::default(), false);
-        for &inst in &types {
-            let is_16_bit = matches!(ir[inst].op, Op::TypeInt | Op::TypeFloat) && ir.arg(inst, 0) == 16;
-            has_16_bits.set(ir[inst].result, is_16_bit || parts(inst).any(|part| has_16_bits.get(part)));
+        let globals = ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_type());
+        let types: Vec<Type> = globals.filter_map(|inst| ir[inst].result()).map(Type::from_id).collect();
+        let parts = |ty: Type| ir.inner_types(ty).filter(move |_| ir.op_of(ty) != Op::TypePointer);
+        let (mut has_16_bits, mut any) = (SideTable::<Type, bool>::default(), false);
+        for &ty in &types {
+            let is_16_bit = NumberType::of(ir, ty).is_some_and(|number| number.width == 16);
+            has_16_bits.set(ty, is_16_bit || parts(ty).any(|part| has_16_bits.get(part)));
             any |= is_16_bit;
         }
         // A `Uniform` pointer to a part of a `BufferBlock` is no sign of a uniform buffer; one to a `Block` is.
-        let mut in_buffer = SideTable::<bool>::default();
-        for &inst in types.iter().rev() {
-            if in_buffer.get(ir[inst].result) || ir.marks(ir[inst].result).any(Marks::BUFFER_BLOCK) {
-                parts(inst).chain([ir[inst].result]).for_each(|ty| in_buffer.set(ty, true));
+        let mut in_buffer = SideTable::<Type, bool>::default();
+        let is_buffer_block = |ty: Type| ir.marks(ty).intersects(Marks::BUFFER_BLOCK);
+        for &ty in types.iter().rev() {
+            if in_buffer.get(ty) || is_buffer_block(ty) {
+                parts(ty).chain([ty]).for_each(|ty| in_buffer.set(ty, true));
             }
         }
-        for ty in types.iter().map(|&inst| ir[inst].result) {
-            let (pointee, class) = (ir.pointee(ty), ir.storage_class(ty));
-            let Some(class) = class.filter(|_| has_16_bits.get(pointee) || pointee == 0 && any) else { continue };
-            let block = ir.without_arrays(pointee);
-            let is_buffer = ir.marks(block).any(Marks::BUFFER_BLOCK) || in_buffer.get(pointee);
+        for &ty in &types {
+            // An untyped pointer may point to any type of the module.
+            let pointee = ir.pointee(ty);
+            let may_hold_16_bits = pointee.map_or(any, |pointee| has_16_bits.get(pointee));
+            let Some(class) = ir.storage_class(ty).filter(|_| may_hold_16_bits) else { continue };
+            let is_buffer = pointee.is_some_and(|ty| is_buffer_block(ir.without_arrays(ty)) || in_buffer.get(ty));
             self.choices.insert(match class {
-                StorageClass::Input | StorageClass::Output => &[StorageInputOutput16],
-                StorageClass::PushConstant => &[StoragePushConstant16],
-                StorageClass::Uniform if !is_buffer => &[UniformAndStorageBuffer16BitAccess],
+                StorageClass::Input | StorageClass::Output => &[Cap::StorageInputOutput16],
+                StorageClass::PushConstant => &[Cap::StoragePushConstant16],
+                StorageClass::Uniform if !is_buffer => &[Cap::UniformAndStorageBuffer16BitAccess],
                 StorageClass::Uniform
                 | StorageClass::StorageBuffer
                 | StorageClass::PhysicalStorageBuffer
-                | StorageClass::ShaderRecordBufferKHR => &[StorageBuffer16BitAccess],
+                | StorageClass::ShaderRecordBufferKHR => &[Cap::StorageBuffer16BitAccess],
                 _ => continue,
             });
         }
     }
 
     /// The known capabilities that stay. The narrowest choices are settled first, since they may settle wider ones.
-    fn choose(&self, declared: &BTreeSet<u32>, outright: &BTreeSet<u32>) -> BTreeSet<u32> {
-        let is_open = |capability: &u32| declared.contains(capability) && KNOWN.contains(capability);
-        let choices = self.choices.iter().map(|list| list.iter().copied().filter(is_open).collect());
-        let mut choices: Vec<Vec<u32>> = choices.collect();
+    fn choose(&self, declared: &BTreeSet<Cap>, outright: &BTreeSet<Cap>) -> BTreeSet<Cap> {
+        let mut lists: BTreeSet<Vec<Cap>> = self.choices.iter().map(|list| list.to_vec()).collect();
+        lists.extend(self.grammar_choices.iter().map(|list| from_grammar(list).collect()));
+        let is_open = |capability: &Cap| declared.contains(capability) && KNOWN.contains(capability);
+        let mut choices: Vec<Vec<Cap>> =
+            lists.into_iter().map(|list| list.into_iter().filter(is_open).collect()).collect();
         choices.sort_by_key(Vec::len);
         let mut needed = BTreeSet::new();
         for choice in choices {
@@ -184,43 +214,42 @@ impl Demands {
     }
 }
 
-fn by_prose(ir: &Ir, inst: Inst, declared: &BTreeSet<u32>) -> Option<&'static [u32]> {
+fn by_prose(ir: &Ir, inst: Inst, declared: &BTreeSet<Cap>) -> Option<&'static [Cap]> {
     let lacks_format = || {
-        let image = ir.def(ir.type_of(ir.arg(inst, 0)));
-        ir.arg(image, 6) == ImageFormat::Unknown && !matches!(ir.arg(image, 1), Dim::SubpassData)
+        let image = ir.values(inst).next().and_then(|image| ImageType::of(ir, ir.type_of(image)));
+        image.is_none_or(|image| image.format == ImageFormat::Unknown && image.dim != Dim::SubpassData)
     };
-    let or_storage = |own: &'static [u32; 1]| if declared.contains(&own[0]) { own } else { STORAGE_16 };
-    Some(match (ir[inst].op, ir.args(inst)) {
-        (Op::TypeInt, [16, _]) => or_storage(&[Int16]),
-        (Op::TypeFloat, [16]) => or_storage(&[Float16]),
-        (Op::TypeInt, [64, _]) => &[Int64],
-        (Op::TypeFloat, [64]) => &[Float64],
-        (Op::TypeImage, [_, _, _, 1, 1, 2, ..]) => &[ImageMSArray],
-        (Op::ImageRead | Op::ImageSparseRead, _) if lacks_format() => &[StorageImageReadWithoutFormat],
-        (Op::ImageWrite, _) if lacks_format() => &[StorageImageWriteWithoutFormat],
+    let or_storage = |own: &'static [Cap; 1]| if declared.contains(&own[0]) { own } else { STORAGE_16 };
+    Some(match (ir[inst].op, ir.words(inst)) {
+        (Op::TypeInt, [16, _]) => or_storage(&[Cap::Int16]),
+        (Op::TypeFloat, [16]) => or_storage(&[Cap::Float16]),
+        (Op::TypeInt, [64, _]) => &[Cap::Int64],
+        (Op::TypeFloat, [64]) => &[Cap::Float64],
+        (Op::TypeImage, [_, _, _, 1, 1, 2, ..]) => &[Cap::ImageMSArray],
+        (Op::ImageRead | Op::ImageSparseRead, _) if lacks_format() => &[Cap::StorageImageReadWithoutFormat],
+        (Op::ImageWrite, _) if lacks_format() => &[Cap::StorageImageWriteWithoutFormat],
         _ => return None,
     })
 }
 
 fn may_have_device_scope(ir: &Ir, inst: Inst) -> bool {
-    let mut operands = ir.args(inst).iter().zip(ir.arg_kinds(inst));
-    operands.any(|(&id, &kind)| kind == Kind::IdScope && ir.const_u32(id).is_none_or(|scope| scope == Scope::Device))
+    let mut scopes = ir.kinds(inst).iter().enumerate().filter(|&(_, &kind)| kind == Kind::IdScope);
+    scopes.any(|(at, _)| constant_at(ir, inst, at).is_none_or(|scope: Scope| scope == Scope::Device))
 }
 
 fn may_cull_primitives(ir: &Ir, inst: Inst) -> bool {
     let flags_at =
         ir[inst].op.info().operands.iter().position(|operand| matches!(operand.name, "Ray Flags" | "RayFlags"));
-    let culls = |flags: u32| flags & (RayFlags::SkipTrianglesKHR | RayFlags::SkipAABBsKHR) != 0;
-    flags_at.is_some_and(|at| ir.const_u32(ir.arg(inst, at)).is_none_or(culls))
+    let culls = |flags: RayFlags| flags.intersects(RayFlags::SkipTrianglesKHR | RayFlags::SkipAABBsKHR);
+    flags_at.is_some_and(|at| constant_at(ir, inst, at).is_none_or(culls))
 }
 
 /// Whether a logical pointer is made, held or passed in a way that plain logical addressing forbids.
 fn needs_variable_pointers(ir: &Ir, inst: Inst) -> bool {
     use Op::*;
-    let is_logical = |ty: Id| ir.storage_class(ty).is_some_and(|class| class != StorageClass::PhysicalStorageBuffer);
+    let is_logical = |ty: Type| ir.storage_class(ty).is_some_and(|class| class != StorageClass::PhysicalStorageBuffer);
     let is_shared =
-        |ty: Id| matches!(ir.storage_class(ty), Some(StorageClass::StorageBuffer | StorageClass::Workgroup));
-    let mut operand_types = ir.arg_ids(inst).map(|id| ir.type_of(id));
+        |value: Value| matches!(ir.class_of(value), Some(StorageClass::StorageBuffer | StorageClass::Workgroup));
     match ir[inst].op {
         Variable
         | UntypedVariableKHR
@@ -232,9 +261,9 @@ fn needs_variable_pointers(ir: &Ir, inst: Inst) -> bool {
         | UntypedAccessChainKHR
         | UntypedInBoundsAccessChainKHR
         | TypeFunction => false,
-        TypePointer | TypeStruct | TypeArray | TypeRuntimeArray => ir.arg_ids(inst).any(is_logical),
+        TypePointer | TypeStruct | TypeArray | TypeRuntimeArray => ir.ids(inst).map(Type::from_id).any(is_logical),
         PtrEqual | PtrNotEqual | PtrDiff => true,
-        FunctionCall => operand_types.any(is_shared) || is_logical(ir[inst].ty),
-        _ => is_logical(ir[inst].ty),
+        FunctionCall => ir.values(inst).any(is_shared) || ir[inst].ty().is_some_and(is_logical),
+        _ => ir[inst].ty().is_some_and(is_logical),
     }
 }

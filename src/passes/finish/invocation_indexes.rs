@@ -4,12 +4,14 @@
 //! precision, and for a use outside the construct that loads it. Value numbering gives a load such uses, so the outputs
 //! then get a load of their own, at the start of the function.
 
-use crate::analysis::effects::written_pointer;
-use crate::analysis::pointers::{is_chain, parent};
+use crate::analysis::memory::{is_chain, parent, written_pointer};
 use crate::analysis::uses::Uses;
-use crate::grammar::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass};
-use crate::ir::{Cfg, Func, Id, Inst, Ir, Marks, SideTable};
-use crate::support::graph::NONE;
+use crate::ir::view::{Chain, Load, Variable};
+use crate::ir::{Builder, BuiltIn, Cfg, ExecutionModel, Field, Func, Inst, Ir, Marks, StorageClass, Value};
+use crate::support::tables::{SideMap, SideTable};
+
+/// Of a [`Chain`].
+const FIRST_INDEX: Field<Value> = Field::at(1);
 
 #[inline]
 pub fn mend(ir: &mut Ir) {
@@ -23,41 +25,42 @@ pub fn mend(ir: &mut Ir) {
 fn mend_function(ir: &mut Ir, func: Func, uses: &Uses) {
     let cfg = ir.cfg(func);
     // By load, whether its users differ from it in precision. By variable, the load that is for outputs alone.
-    let (mut is_mixed, mut own) = (SideTable::<Option<bool>>::default(), SideTable::<Id>::default());
+    let (mut is_mixed, mut own) = (SideTable::<Value, Option<bool>>::default(), SideMap::<Value, Value>::default());
     for write in ir.code(func).collect::<Vec<Inst>>() {
-        let Some((chain, load)) = written_pointer(ir, write).and_then(|pointer| vertex_index(ir, pointer)) else {
+        let Some((chain, Load { inst: load, result: index, pointer: variable })) =
+            written_pointer(ir, write).and_then(|pointer| vertex_index(ir, pointer))
+        else {
             continue;
         };
-        let (index, variable) = (ir[load].result, ir.arg(load, 0));
         if is_mixed.get(index).is_none() {
-            let is_relaxed = |inst: Inst| ir.marks(ir[inst].result).any(Marks::RELAXED_PRECISION);
+            let is_relaxed = |inst: Inst| ir.result_marks(inst).intersects(Marks::RELAXED_PRECISION);
             let mut users = uses.of(index).filter(|&user| !is_chain(ir[user].op) && !ir.only_describes(user));
             is_mixed.set(index, Some(users.any(|user| is_relaxed(user) != is_relaxed(load))));
         }
         if is_mixed.get(index) == Some(true) || !is_in_scope(ir, &cfg, load, write) {
-            if own.get(variable) == 0 {
+            let own_index = own.get(variable).unwrap_or_else(|| {
                 let start = ir.body_start(ir.entry_block(func));
-                own.set(variable, ir.insert_before(start, Op::Load, ir[load].ty, &[variable]));
-            }
-            ir.set_arg(chain, 1, own.get(variable));
+                Builder::before(start).load(ir, ir.type_of(index), variable)
+            });
+            own.insert(variable, own_index);
+            ir.set(chain, FIRST_INDEX, own_index);
         }
     }
 }
 
 /// The access chain that picks a vertex of an output, and the load of `InvocationId` that is its index.
-fn vertex_index(ir: &Ir, pointer: Id) -> Option<(Inst, Inst)> {
-    let mut upward = std::iter::successors(Some(pointer), |&at| parent(ir, at)).take(16).map(|id| ir.def(id));
-    let chain = upward.find(|&def| is_chain(ir[def].op) && ir.op_of(ir.arg(def, 0)) == Op::Variable)?;
-    let load = ir.def(ir.arg(chain, 1));
-    (ir.arg_of(ir.arg(chain, 0), 0) == StorageClass::Output
-        && ir[load].op == Op::Load
-        && ir.decoration_value(ir.arg(load, 0), Decoration::BuiltIn) == Some(BuiltIn::InvocationId))
-    .then_some((chain, load))
+fn vertex_index(ir: &Ir, pointer: Value) -> Option<(Inst, Load)> {
+    let upward = std::iter::successors(Some(pointer), |&at| parent(ir, at)).take(16);
+    let mut chains = upward.filter_map(|pointer| Chain::of(ir, pointer));
+    let (chain, variable) = chains.find_map(|chain| Some((chain, Variable::of(ir, chain.base)?)))?;
+    let load = Load::of(ir, chain.indexes(ir).next()?)?;
+    (variable.class == StorageClass::Output && ir.built_in(load.pointer) == Some(BuiltIn::InvocationId))
+        .then_some((chain.inst, load))
 }
 
 /// Whether `user` is within the braces that source code would have around `def`.
 fn is_in_scope(ir: &Ir, cfg: &Cfg, def: Inst, user: Inst) -> bool {
-    let [home, block] = [def, user].map(|inst| cfg.number(ir.block_of(inst)));
-    let around = if cfg.is_loop_header(home) { home } else { cfg.place(home).construct };
-    around == NONE || cfg.construct_blocks(around).contains(&block)
+    let [home, block] = [def, user].map(|inst| cfg.block_of(ir, inst));
+    let around = home.filter(|&home| cfg.is_loop_header(home)).or(cfg.place(home).construct);
+    around.is_none_or(|header| cfg.construct_blocks(header).contains(block))
 }

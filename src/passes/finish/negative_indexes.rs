@@ -2,7 +2,7 @@
 //! An unsigned constant with the same bits is valid and means the same, as indexes are read as signed.
 
 use crate::grammar::Op;
-use crate::ir::{Id, Inst, Ir, ScalarKind, Section};
+use crate::ir::{Field, Inst, Ir, ScalarKind, Section, Signedness, Value};
 
 #[inline]
 pub fn mend(ir: &mut Ir) {
@@ -13,41 +13,42 @@ pub fn mend(ir: &mut Ir) {
 
 #[inline(never)]
 fn mend_chains(ir: &mut Ir) {
-    if !ir.section(Section::Globals).any(|inst| ir[inst].op == Op::Constant && is_negative(ir, ir[inst].result)) {
+    if !ir.section(Section::Globals).any(|inst| ir[inst].op == Op::Constant && is_negative(ir, ir[inst].value())) {
         return;
     }
+    let negative_at = |ir: &Ir, chain: Inst, at: usize| ir.operand(chain, at).filter(|&index| is_negative(ir, index));
     let is_faulty = |&chain: &Inst| {
-        first_index(ir[chain].op).is_some_and(|first| ir.arg_ids(chain).skip(first).any(|id| is_negative(ir, id)))
-            && ir.is_barred_from_phis(ir[chain].ty)
+        index_places(ir, chain).any(|at| negative_at(ir, chain, at).is_some())
+            && ir.is_barred_from_phis(ir[chain].value_type())
     };
     for chain in ir.all_code().filter(is_faulty).collect::<Vec<Inst>>() {
-        for at in first_index(ir[chain].op).unwrap_or(0)..ir.arg_count(chain) {
-            let index = ir.arg(chain, at);
-            if let (true, Some(scalar), Some(bits)) =
-                (is_negative(ir, index), ir.scalar(ir.type_of(index)), ir.const_bits(index))
+        for at in index_places(ir, chain) {
+            if let Some(index) = negative_at(ir, chain, at)
+                && let Some((scalar, bits)) = ir.scalar(ir.type_of(index)).zip(ir.const_bits(index))
             {
-                let ty = ir.int_type(scalar.width, false);
+                let ty = ir.int_type(scalar.width, Signedness::Unsigned);
                 let unsigned = ir.constant(ty, bits);
-                ir.set_arg(chain, at, unsigned);
+                ir.set(chain, Field::at(at), unsigned);
             }
         }
     }
 }
 
-/// The first operand of an access chain that picks a part. The one that steps over whole pointees may be negative.
-fn first_index(op: Op) -> Option<usize> {
-    match op {
-        Op::AccessChain | Op::InBoundsAccessChain => Some(1),
+/// The operands that pick a part, if this is an access chain. The one that steps over whole pointees may be negative.
+fn index_places(ir: &Ir, inst: Inst) -> std::ops::Range<usize> {
+    let first = match ir[inst].op {
+        Op::AccessChain | Op::InBoundsAccessChain => 1,
         Op::PtrAccessChain
         | Op::InBoundsPtrAccessChain
         | Op::UntypedAccessChainKHR
-        | Op::UntypedInBoundsAccessChainKHR => Some(2),
-        Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => Some(3),
-        _ => None,
-    }
+        | Op::UntypedInBoundsAccessChainKHR => 2,
+        Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => 3,
+        _ => return 0..0,
+    };
+    first..ir.word_count(inst)
 }
 
-fn is_negative(ir: &Ir, id: Id) -> bool {
-    let signed = || ir.scalar(ir.type_of(id)).filter(|scalar| scalar.kind == ScalarKind::Signed);
-    ir.const_bits(id).is_some_and(|bits| signed().is_some_and(|scalar| scalar.sign_extend(bits) < 0))
+fn is_negative(ir: &Ir, value: Value) -> bool {
+    let signed = || ir.scalar(ir.type_of(value)).filter(|scalar| scalar.kind == ScalarKind::Signed);
+    ir.const_bits(value).is_some_and(|bits| signed().is_some_and(|scalar| scalar.sign_extend(bits) < 0))
 }

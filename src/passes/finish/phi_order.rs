@@ -5,18 +5,19 @@
 //! So each phi stands before those that its next value reads. Where phis read each other in a cycle, the next value goes
 //! through an `OpCopyObject`, which SPIRV-Cross computes into a temporary before it assigns any.
 
-use crate::grammar::{Decoration, Op};
-use crate::ir::{Cfg, Id, Inst, Ir, SideTable};
+use crate::grammar::Op;
+use crate::ir::{Block, Builder, Cfg, Id, Inst, Ir, Label, Type, Value};
 use crate::support::graph::{Graph, Search};
 use crate::support::spare::refill;
+use crate::support::tables::SideMap;
 
 #[derive(Default)]
 pub struct PhiOrder {
     /// The header's phis in their order, and then the values of the loop that their next values are made of.
     nodes: Vec<Inst>,
     phi_count: usize,
-    /// By id: one more than its place in `nodes`.
-    places: SideTable<u32>,
+    /// Where each is in `nodes`, by its result.
+    places: SideMap<Id, usize>,
     /// From each node to those that it reads, and back.
     reads: Graph,
     read_by: Graph,
@@ -39,7 +40,7 @@ impl PhiOrder {
     fn order_loops(&mut self, ir: &mut Ir) {
         ir.each_body(|ir, func| {
             let cfg = ir.cfg(func);
-            for header in (0..cfg.len()).filter(|&block| cfg.is_loop_header(block)) {
+            for header in cfg.blocks().filter(|&block| cfg.is_loop_header(block)) {
                 if ir.phis(cfg.label(header)).nth(1).is_some() && self.find_stale(ir, &cfg, header) {
                     self.sort(ir, cfg.label(header));
                     if self.find_stale(ir, &cfg, header) {
@@ -51,7 +52,7 @@ impl PhiOrder {
     }
 
     /// Says whether any phi's next value reads a phi that stands before it.
-    fn find_stale(&mut self, ir: &Ir, cfg: &Cfg, header: u32) -> bool {
+    fn find_stale(&mut self, ir: &Ir, cfg: &Cfg, header: Block) -> bool {
         self.trace(ir, cfg, header);
         refill(&mut self.is_stale, self.nodes.len(), false);
         // A value that an earlier phi has reached has nothing to add for a later one.
@@ -68,25 +69,29 @@ impl PhiOrder {
     }
 
     /// Builds the graphs. A phi of another block and a copy are variables to the reader, so the trace stops at them.
-    fn trace(&mut self, ir: &Ir, cfg: &Cfg, header: u32) {
+    fn trace(&mut self, ir: &Ir, cfg: &Cfg, header: Block) {
         let PhiOrder { nodes, places, reads, .. } = self;
         nodes.clear();
         places.clear();
         reads.clear();
         nodes.extend(ir.phis(cfg.label(header)));
-        nodes.iter().zip(1..).for_each(|(&phi, place)| places.set(ir[phi].result, place));
+        nodes.iter().enumerate().for_each(|(place, &phi)| places.insert(ir[phi].id(), place));
         self.phi_count = nodes.len();
         let is_expression = |def: Inst| {
-            let is_variable = ir[def].op == Op::Phi || ir[def].op == Op::CopyObject && can_be_copied(ir, ir[def].ty);
-            ir[def].ty != 0 && !is_variable && cfg.construct_blocks(header).contains(&cfg.number(ir.block_of(def)))
+            ir[def].ty().is_some_and(|ty| {
+                let is_variable = ir[def].op == Op::Phi || ir[def].op == Op::CopyObject && can_be_copied(ir, ty);
+                !is_variable && cfg.construct_blocks(header).contains(cfg.block_of(ir, def))
+            })
         };
         while let Some(&inst) = nodes.get(reads.len()) {
-            for id in ir.arg_ids(inst) {
-                if places.get(id) == 0 && is_expression(ir.def(id)) {
+            for id in ir.ids(inst) {
+                if places.get(id).is_none() && is_expression(ir.def(id)) {
+                    places.insert(id, nodes.len());
                     nodes.push(ir.def(id));
-                    places.set(id, nodes.len() as u32);
                 }
-                places.get(id).checked_sub(1).into_iter().for_each(|node| reads.push_edge(node));
+                if let Some(node) = places.get(id) {
+                    reads.push_edge(node as u32);
+                }
             }
             reads.end_node();
         }
@@ -94,7 +99,7 @@ impl PhiOrder {
     }
 
     /// Two searches give the cycles, each before those that it reads (Kosaraju's algorithm).
-    fn sort(&mut self, ir: &mut Ir, header: Id) {
+    fn sort(&mut self, ir: &mut Ir, header: Label) {
         self.search.run(&self.reads, (0..self.phi_count as u32).rev());
         std::mem::swap(&mut self.work, &mut self.search.postorder);
         self.search.run(&self.read_by, self.work.drain(..).rev());
@@ -104,16 +109,14 @@ impl PhiOrder {
     }
 
     #[cold]
-    fn copy_stale(&self, ir: &mut Ir, cfg: &Cfg, header: u32) {
+    fn copy_stale(&self, ir: &mut Ir, cfg: &Cfg, header: Block) {
         for (&phi, _) in self.nodes[..self.phi_count].iter().zip(&self.is_stale).filter(|(_, is_stale)| **is_stale) {
-            for at in (0..ir.arg_count(phi)).step_by(2) {
-                let (value, from) = (ir.arg(phi, at), ir.arg(phi, at + 1));
-                if cfg.number(from) >= header && can_be_copied(ir, ir[phi].ty) {
-                    let copy = ir.insert_before(ir.body_end(from), Op::CopyObject, ir[phi].ty, &[value]);
-                    ir.copy_decorations(ir[phi].result, copy, |kind| {
-                        matches!(kind, Decoration::RelaxedPrecision | Decoration::NonUniform)
-                    });
-                    ir.set_arg(phi, at, copy);
+            let (ty, incoming) = (ir[phi].value_type(), ir.incoming(phi).collect::<Vec<(Value, Label)>>());
+            for (place, (value, from)) in incoming.into_iter().enumerate() {
+                if cfg.block(from).is_some_and(|from| from >= header) && can_be_copied(ir, ty) {
+                    let builder = Builder::before(ir.body_end(from)).carrying(ir[phi].value());
+                    let copy = builder.value(ir, Op::CopyObject, ty, value);
+                    ir.set_incoming(phi, place, copy);
                 }
             }
         }
@@ -121,6 +124,6 @@ impl PhiOrder {
 }
 
 /// SPIRV-Cross has no temporary for a handle or a pointer, and passes the expression on.
-fn can_be_copied(ir: &Ir, ty: Id) -> bool {
+fn can_be_copied(ir: &Ir, ty: Type) -> bool {
     ir.storage_class(ty).is_none() && !ir.is_barred_from_phis(ty)
 }

@@ -1,40 +1,53 @@
 //! Makes each entry point's interface agree with the global variables that its code uses.
 
+use std::ops::Range;
+
+use super::variables::{is_decorated, is_initialized};
 use crate::analysis::calls::CallGraph;
-use crate::grammar::{BuiltIn, Decoration, ExecutionModel, Op, StorageClass};
-use crate::ir::{EntryPoint, Id, Ir, Marks, SideTable};
-use crate::support::graph::Graph;
+use crate::grammar::Op;
+use crate::ir::view::{AnyVariable, UntypedVariable};
+use crate::ir::{BuiltIn, Decoration, EntryPoint, ExecutionModel, Func, Id, Ir, Marks, StorageClass as Class, Value};
+use crate::support::tables::{SideTable, Table};
+
+/// What becomes of a listed variable that no code uses.
+#[derive(Clone, Copy, PartialEq)]
+enum Unused {
+    Dropped,
+    Kept,
+}
 
 /// Lists just the variables that are used, or matter though they are not. Those that stay keep their order.
 pub fn trim(ir: &mut Ir) {
-    update(ir, false);
+    update(ir, Unused::Dropped);
 }
 
 /// Adds the variables that are used but not listed.
 pub fn complete(ir: &mut Ir) {
-    update(ir, true);
+    update(ir, Unused::Kept);
 }
 
-fn update(ir: &mut Ir, keeps_unused: bool) {
+fn update(ir: &mut Ir, unused: Unused) {
     let calls = CallGraph::new(ir);
-    let globals = globals_by_function(ir);
-    let (mut is_used, mut is_listed) = (SideTable::<bool>::default(), SideTable::<bool>::default());
+    let globals = GlobalsByFunction::new(ir);
+    let (mut is_used, mut is_listed) = (SideTable::<Value, bool>::default(), SideTable::default());
     for entry in ir.entry_points().collect::<Vec<EntryPoint>>() {
-        let mut used: Vec<Id> = Vec::new();
+        let mut used: Vec<Value> = Vec::new();
         for func in calls.reached([entry.func]) {
-            used.extend(globals.edges(func.index() as u32).iter().filter(|&&id| first_time(&mut is_used, id)));
+            used.extend(globals.of(func).iter().filter(|&&global| first_time(&mut is_used, global)));
         }
         // One variable may be another's initializer.
         let mut done = 0;
-        while let Some(&id) = used.get(done) {
+        while let Some(&global) = used.get(done) {
             done += 1;
-            used.extend(ir.arg_ids(ir.def(id)).filter(|&id| holds_variable(ir, id) && first_time(&mut is_used, id)));
+            let needed = ir.ids(ir.def(global)).filter_map(|id| as_global_pointer(ir, id));
+            used.extend(needed.filter(|&other| first_time(&mut is_used, other)));
         }
 
-        let listed = ir.interface(entry).iter().map(|&id| ir.resolve(id));
-        let kept = listed.filter(|&id| keeps_unused || is_used.get(id) || matters_unused(ir, id, entry.model));
-        let wanted = kept.chain(used.into_iter().filter(|&id| must_be_listed(ir, id)));
-        let interface: Vec<Id> = wanted.filter(|&id| first_time(&mut is_listed, id)).collect();
+        let kept = ir.interface(entry).filter(|&variable| {
+            unused == Unused::Kept || is_used.get(variable) || matters_unused(ir, variable, entry.model)
+        });
+        let wanted = kept.chain(used.into_iter().filter(|&global| must_be_listed(ir, global)));
+        let interface: Vec<Value> = wanted.filter(|&variable| first_time(&mut is_listed, variable)).collect();
         ir.set_interface(entry, &interface);
         is_used.clear();
         is_listed.clear();
@@ -42,17 +55,21 @@ fn update(ir: &mut Ir, keeps_unused: bool) {
 }
 
 /// Whether a variable has an effect in a stage though no instruction names it.
-pub fn matters_unused(ir: &Ir, variable: Id, model: u32) -> bool {
-    let (is_initialized, ty) = (ir.arg_count(ir.def(variable)) > 1, ir.pointee(ir.type_of(variable)));
-    let has = |decoration: u32| is_decorated(ir, variable, decoration);
-    match ir.arg_of(variable, 0) {
-        StorageClass::Output => is_initialized,
+pub fn matters_unused(ir: &Ir, variable: Value, model: ExecutionModel) -> bool {
+    let has = |decoration: Decoration| is_decorated(ir, variable, decoration);
+    match AnyVariable::of(ir, variable).map(|variable| variable.class) {
+        Some(Class::Output) => {
+            is_initialized(ir, variable)
+                || UntypedVariable::of(ir, variable).is_some_and(|untyped| untyped.data_type.is_some())
+        }
         // Other blocks overlap what it initializes.
-        StorageClass::Workgroup => is_initialized && ir.marks(ty).any(Marks::BLOCK),
-        StorageClass::Input => {
-            let builtin = ir.decoration_value(variable, Decoration::BuiltIn);
-            let shades_each_sample =
-                matches!(builtin, Some(BuiltIn::SampleId | BuiltIn::SamplePosition)) || has(Decoration::Sample);
+        Some(Class::Workgroup) => {
+            is_initialized(ir, variable)
+                && ir.pointee_of(variable).is_some_and(|ty| ir.marks(ty).intersects(Marks::BLOCK))
+        }
+        Some(Class::Input) => {
+            let shades_each_sample = matches!(ir.built_in(variable), Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
+                || has(Decoration::Sample);
             shades_each_sample && model == ExecutionModel::Fragment || has(Decoration::PassthroughNV)
         }
         _ => is_found_by_location(ir, variable),
@@ -60,46 +77,56 @@ pub fn matters_unused(ir: &Ir, variable: Id, model: u32) -> bool {
 }
 
 /// Whether the variable is a payload, and the module has an instruction that names those by a number.
-pub fn is_found_by_location(ir: &Ir, variable: Id) -> bool {
-    use StorageClass::*;
-    match ir.arg_of(variable, 0) {
-        RayPayloadKHR | IncomingRayPayloadKHR => ir.may_have([Op::TraceNV, Op::TraceMotionNV]),
-        CallableDataKHR | IncomingCallableDataKHR => ir.may_have([Op::ExecuteCallableNV]),
+pub fn is_found_by_location(ir: &Ir, variable: Value) -> bool {
+    match AnyVariable::of(ir, variable).map(|variable| variable.class) {
+        Some(Class::RayPayloadKHR | Class::IncomingRayPayloadKHR) => has_code(ir, [Op::TraceNV, Op::TraceMotionNV]),
+        Some(Class::CallableDataKHR | Class::IncomingCallableDataKHR) => has_code(ir, [Op::ExecuteCallableNV]),
         _ => false,
     }
 }
 
-/// Whether the variable or a member of its block has the decoration.
-pub fn is_decorated(ir: &Ir, variable: Id, decoration: u32) -> bool {
-    let block = ir.without_arrays(ir.pointee(ir.type_of(variable)));
-    ir.decorations(variable).chain(ir.decorations(block)).any(|d| d.decoration == decoration)
+fn has_code<const N: usize>(ir: &Ir, ops: [Op; N]) -> bool {
+    ir.may_have(ops) && ir.all_code().any(|inst| ops.contains(&ir[inst].op))
 }
 
-fn first_time(seen: &mut SideTable<bool>, id: Id) -> bool {
-    let is_new = !seen.get(id);
-    seen.set(id, true);
+fn first_time(seen: &mut SideTable<Value, bool>, value: Value) -> bool {
+    let is_new = !seen.get(value);
+    seen.set(value, true);
     is_new
 }
 
-/// From a function's index to the ids that pass [`holds_variable`] among its operands.
-fn globals_by_function(ir: &Ir) -> Graph {
-    let (mut graph, mut seen) = (Graph::default(), SideTable::default());
-    for func in ir.functions() {
-        (graph.len()..func.index()).for_each(|_| graph.end_node());
-        let ids = ir.code(func).flat_map(|inst| ir.arg_ids(inst));
-        ids.filter(|&id| holds_variable(ir, id) && first_time(&mut seen, id)).for_each(|id| graph.push_edge(id));
-        graph.end_node();
-        seen.clear();
+/// The operands of each function's code that pass [`as_global_pointer`], each once.
+struct GlobalsByFunction {
+    globals: Vec<Value>,
+    ranges: Table<Func, Range<usize>>,
+}
+
+impl GlobalsByFunction {
+    fn new(ir: &Ir) -> GlobalsByFunction {
+        let (mut globals, mut ranges) = (Vec::new(), Table::new(ir.function_limit(), 0..0));
+        let mut seen = SideTable::default();
+        for func in ir.functions() {
+            let start = globals.len();
+            let used = ir.code(func).flat_map(|inst| ir.ids(inst)).filter_map(|id| as_global_pointer(ir, id));
+            used.filter(|&global| first_time(&mut seen, global)).for_each(|global| globals.push(global));
+            ranges[func] = start..globals.len();
+            seen.clear();
+        }
+        GlobalsByFunction { globals, ranges }
     }
-    graph
+
+    fn of(&self, func: Func) -> &[Value] {
+        &self.globals[self.ranges[func].clone()]
+    }
 }
 
-/// Whether `id` is a global variable, or a constant that may be computed from one.
-fn holds_variable(ir: &Ir, id: Id) -> bool {
-    matches!(ir.op_of(id), Op::Variable | Op::UntypedVariableKHR | Op::SpecConstantOp) && ir.is_global(id)
+/// `id`, if it is a global variable or a constant that may be computed from one.
+fn as_global_pointer(ir: &Ir, id: Id) -> Option<Value> {
+    let may_be_pointer = matches!(ir.op_of(id), Op::Variable | Op::UntypedVariableKHR | Op::SpecConstantOp);
+    if may_be_pointer && ir.is_global(id) { ir.as_value(id) } else { None }
 }
 
-fn must_be_listed(ir: &Ir, id: Id) -> bool {
-    ir.op_of(id) != Op::SpecConstantOp
-        && (ir.is_at_least(4) || matches!(ir.arg_of(id, 0), StorageClass::Input | StorageClass::Output))
+fn must_be_listed(ir: &Ir, global: Value) -> bool {
+    AnyVariable::of(ir, global)
+        .is_some_and(|variable| ir.is_at_least(4) || matches!(variable.class, Class::Input | Class::Output))
 }

@@ -1,62 +1,54 @@
 //! The named passes over variables.
 
+use super::copies::{Constants, Copies};
 use super::privates;
-use super::split::Policy;
-use super::ssa::Promote;
+use super::split::{Policy, Splitter};
+use super::ssa::{Promote, Ssa};
 use super::variables::variables;
 use crate::error::Result;
-use crate::ir::Ir;
-use crate::passes::each_body;
-use crate::passes::{Action, Run, action, number};
-use crate::pipeline::engines::Engines;
+use crate::ir::{Ir, Value};
+use crate::passes::{Run, each_body};
 
 pub fn private_to_local(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    privates::localize(ir, false);
+    privates::localize(ir, privates::Sharing::OneFunction);
     Ok(())
 }
 
-pub fn split_aggregates(argument: Option<&str>) -> Result<Action, String> {
-    let limit = Some(number::<u32>(argument, Some(0))?).filter(|&limit| limit != 0).unwrap_or(u32::MAX);
-    action(move |ir, run| {
-        let splitter = &mut run.engines.splitter;
-        each_body(ir, |ir, func| splitter.run(ir, func, Policy::UpTo(limit)))?;
-        if splitter.is_over_budget {
-            run.warn("splitting would pass its budget, so some variables are left whole");
-        }
-        Ok(())
-    })
+pub fn split_aggregates(ir: &mut Ir, run: &mut Run, splitter: &mut Splitter, most_parts: u32) -> Result<()> {
+    ir.each_body(|ir, func| splitter.run(ir, func, Policy::UpTo(most_parts)));
+    if splitter.is_over_budget {
+        run.warn("splitting would pass its budget, so some variables are left whole");
+    }
+    Ok(())
 }
 
-pub fn expand_chains(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let ssa = &mut run.engines.ssa;
+pub fn expand_chains(ir: &mut Ir, ssa: &mut Ssa) -> Result<()> {
     each_body(ir, |ir, func| ssa.expand_chains(ir, func))
 }
 
-fn promote_with(ir: &mut Ir, run: &mut Run, promote: Promote) -> Result<()> {
-    let ssa = &mut run.engines.ssa;
+fn promote_with(ir: &mut Ir, ssa: &mut Ssa, promote: Promote) -> Result<()> {
     each_body(ir, |ir, func| {
         // A variable whose pointer was kept in another is free once that one is gone.
-        let holds_pointer = |ir: &Ir, inst| ir.storage_class(ir.pointee(ir[inst].ty)).is_some();
-        let rounds = if variables(ir, func).any(|inst| holds_pointer(ir, inst)) { 4 } else { 1 };
+        let holds_pointer = |variable: Value| ir.pointee_of(variable).is_some_and(|ty| ir.storage_class(ty).is_some());
+        let rounds = if variables(ir, func).any(|variable| holds_pointer(variable.result)) { 4 } else { 1 };
         (0..rounds).for_each(|_| ssa.run(ir, func, promote));
     })
 }
 
-pub fn promote(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    promote_with(ir, run, Promote { chains: false, ..Promote::ALL })
+pub fn promote(ir: &mut Ir, ssa: &mut Ssa) -> Result<()> {
+    promote_with(ir, ssa, Promote { chains: false, ..Promote::ALL })
 }
 
-pub fn promote_single_stores(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    promote_with(ir, run, Promote { single_store: true, ..Promote::ALL })
+pub fn promote_single_stores(ir: &mut Ir, ssa: &mut Ssa) -> Result<()> {
+    promote_with(ir, ssa, Promote { single_store: true, ..Promote::ALL })
 }
 
-pub fn propagate_copies(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let Engines { copies, kinds, .. } = run.engines;
+pub fn propagate_copies(ir: &mut Ir, copies: &mut Copies) -> Result<()> {
     each_body(ir, |ir, func| {
         // A copy of a copy takes a run for each link.
         for _ in 0..8 {
             let edits = ir.edits();
-            copies.run(ir, func, kinds, false);
+            copies.run(ir, func, Constants::Leave);
             if edits == ir.edits() {
                 break;
             }

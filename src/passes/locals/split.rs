@@ -6,17 +6,25 @@
 
 use rustc_hash::FxHashMap;
 
-use super::variables::variables;
-use crate::analysis::effects::{is_ordered, stated_alignment};
-use crate::analysis::pointers::{self, Path, is_chain, may_take_pointer};
-use crate::grammar::{Decoration, Op, ShaderDebugInfo, ShaderDebugOperation, StorageClass};
-use crate::ir::{Func, Id, Inst, Ir, Marks, SideTable};
-use crate::support::graph::NONE;
+use super::variables::typed_variables;
+use crate::analysis::effects::is_ordered;
+use crate::analysis::memory::{self, Path, Role, Use, UseVisitor, stated_alignment, walk_uses};
+use crate::grammar::Op;
+use crate::ir::view::{ChainOrCopy, Construct, DebugValue, Store, Variable};
+use crate::ir::{
+    Builder, Decoration, Func, Id, Inst, Ir, Marks, Operand, ShaderDebugInfo, ShaderDebugOperation, StorageClass, Type,
+    Value,
+};
+use crate::support::tables::SideMap;
 
 /// The most loads and stores of parts that may stand in for whole ones in one run, beyond 8 for each access.
 const BUDGET: u64 = 100_000;
 /// A node that is loaded whole needs all its parts. Unless told to split it, it may have this many that nothing names.
 const UNNAMED_PARTS: u32 = 16;
+/// A composite of this many parts may not fit in one instruction.
+pub(super) const TOO_MANY_PARTS: u32 = 0xFFF0;
+/// The most indexes with which debug information names a part.
+const MAX_DEBUG_INDEXES: usize = 59;
 
 #[derive(Clone, Copy)]
 pub enum Policy {
@@ -28,67 +36,128 @@ pub enum Policy {
     UpTo(u32),
 }
 
+/// A variable, or a part of one. Nodes refer to each other by their places in the list.
 struct Node {
-    ty: Id,
-    parent: u32,
+    ty: Type,
+    parent: Option<usize>,
+    /// Which part of its parent it is.
     index: u32,
-    first_child: u32,
-    next_sibling: u32,
+    first_child: Option<usize>,
+    next_sibling: Option<usize>,
     children: u32,
     /// Whole accesses; once it is planned, those of its ancestors too.
     loads: u32,
     stores: u32,
+    /// Whether it must stay whole.
     pinned: bool,
     is_split: bool,
     /// For a root, and for a whole part of a split node.
-    variable: Id,
+    variable: Option<Value>,
+}
+
+impl Node {
+    fn new(ty: Type) -> Node {
+        Node {
+            ty,
+            parent: None,
+            index: 0,
+            first_child: None,
+            next_sibling: None,
+            children: 0,
+            loads: 0,
+            stores: 0,
+            pinned: false,
+            is_split: false,
+            variable: None,
+        }
+    }
+
+    /// The variable that holds it, once it is planned to stay whole.
+    fn whole(&self) -> Option<Value> {
+        self.variable.filter(|_| !self.is_split)
+    }
 }
 
 #[derive(Default)]
 pub struct Splitter {
-    /// From a pointer to the index of its node plus 1.
-    targets: SideTable<u32>,
+    /// From a pointer to its node.
+    targets: SideMap<Id, usize>,
     nodes: Vec<Node>,
-    children: FxHashMap<(u32, u32), u32>,
+    /// By parent and index.
+    children: FxHashMap<(usize, u32), usize>,
     /// An instruction, and the node that its pointer operand points to.
-    accesses: Vec<(Inst, u32)>,
-    /// The split nodes under one node, parents first, each with its value.
-    tree: Vec<(u32, Id)>,
-    words: Vec<u32>,
-    /// A debug set's import, and its `DebugExpression` of one `Deref`.
-    dereference: (Id, Id),
+    accesses: Vec<(Inst, usize)>,
+    /// The nodes under one split node, parents first, each with its value once that is known.
+    tree: Vec<(usize, Option<Value>)>,
+    operands: Vec<Value>,
     has_addresses: bool,
     /// Whether the budget has ever left something whole.
     pub is_over_budget: bool,
 }
 
-fn is_aggregate(ir: &Ir, ty: Id) -> bool {
+fn is_aggregate(ir: &Ir, ty: Type) -> bool {
     matches!(ir.op_of(ty), Op::TypeStruct | Op::TypeArray) && ir.part_count(ty).is_some()
 }
 
 /// Whether an access inside a part promises more alignment than its type has. That may hold only where the part lies now.
-fn counts_on_offsets(ir: &Ir, access: Inst) -> bool {
+fn counts_on_offsets(ir: &Ir, access: Inst, pointer: Value) -> bool {
     let Some(alignment) = stated_alignment(ir, access) else { return false };
-    let (pointer, path) = (ir.arg(access, 0), Path::of(ir, ir.arg(access, 0)));
-    let (component, count) = ir.lanes(ir.pointee(ir.type_of(pointer)));
-    let bytes = ir.scalar(component).map_or(0, |scalar| (scalar.width / 8).saturating_mul(count));
+    let bytes = ir.pointee_of(pointer).and_then(|ty| {
+        let (component, count) = ir.lanes(ty);
+        Some((ir.scalar(component)?.width / 8).saturating_mul(count))
+    });
+    let path = Path::of(ir, pointer);
     let is_at_start = path.indexes().iter().skip(1).all(|&index| ir.const_bits(index) == Some(0));
-    alignment > bytes && !(is_at_start && ir.op_of(path.root) == Op::Variable)
+    alignment > bytes.unwrap_or(0) && !(is_at_start && ir.op_of(path.root) == Op::Variable)
+}
+
+impl UseVisitor for Splitter {
+    /// With physical addresses it is the root's node, as the address of any part can be moved to its neighbours.
+    #[inline(always)]
+    fn owner(&self, ir: &Ir, id: Id) -> Option<usize> {
+        if self.has_addresses { self.root_node(ir, id) } else { self.targets.get(id) }
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, ir: &Ir, Use { inst, pointer, owner, role, .. }: Use) {
+        match role {
+            Role::Loads | Role::Stores(_) => {
+                self.nodes[owner].pinned |= self.has_addresses && counts_on_offsets(ir, inst, pointer);
+            }
+            Role::Derives(_) | Role::Declares => {}
+            Role::Describes => return,
+            _ => return self.nodes[owner].pinned = true,
+        }
+        let Some(target) = self.targets.get(pointer) else { return };
+        self.accesses.push((inst, target));
+        let node = &mut self.nodes[target];
+        match role {
+            Role::Loads => {
+                node.loads += 1;
+                node.pinned |= is_ordered(ir, inst) || ir[inst].value_type() != node.ty;
+            }
+            Role::Stores(_) => {
+                node.stores += 1;
+                node.pinned |= is_ordered(ir, inst);
+            }
+            Role::Derives(derived) => self.follow_chain(ir, derived, target),
+            _ => {}
+        }
+    }
 }
 
 impl Splitter {
     pub fn start(&mut self) {
-        (self.dereference, self.is_over_budget) = Default::default();
+        self.is_over_budget = false;
     }
 
     pub fn run(&mut self, ir: &mut Ir, func: Func, policy: Policy) {
         self.targets.clear();
         self.nodes.clear();
-        for inst in variables(ir, func).filter(|&inst| is_aggregate(ir, ir.pointee(ir[inst].ty))) {
-            let root = self.add_node(ir.pointee(ir[inst].ty), NONE, 0);
-            let node = &mut self.nodes[root as usize];
-            (node.variable, node.stores) = (ir[inst].result, u32::from(ir.arg_count(inst) > 1));
-            self.targets.set(ir[inst].result, root + 1);
+        for (variable, ty) in typed_variables(ir, func).filter(|&(_, ty)| is_aggregate(ir, ty)) {
+            let stores = variable.initializer.is_some().into();
+            self.targets.insert(variable.result, self.nodes.len());
+            self.nodes.push(Node { variable: Some(variable.result), stores, ..Node::new(ty) });
         }
         if !self.nodes.is_empty() {
             self.split(ir, func, policy);
@@ -97,133 +166,68 @@ impl Splitter {
 
     #[inline(never)]
     fn split(&mut self, ir: &mut Ir, func: Func, policy: Policy) {
-        let roots = self.nodes.len();
+        let (roots, cfg) = (self.nodes.len(), ir.cfg(func));
         self.has_addresses = ir.has_physical_addresses();
         self.children.clear();
         self.accesses.clear();
-        self.find_accesses(ir, func);
+        walk_uses(ir, &cfg, self);
         self.plan(ir, func, policy);
-        let mut body_start = Inst::NONE;
-        for root in (0..roots as u32).filter(|&root| self.nodes[root as usize].is_split).collect::<Vec<u32>>() {
-            let initializer = ir.arg_of(self.nodes[root as usize].variable, 1);
-            if initializer != 0 {
-                if body_start == Inst::NONE {
-                    body_start = ir.body_start(ir.entry_block(func));
-                }
-                self.store(ir, root, initializer, body_start);
+        let mut body_start = None;
+        for root in 0..roots {
+            let Node { is_split, variable, .. } = self.nodes[root];
+            if is_split && let Some(initializer) = variable.and_then(|it| Variable::of(ir, it)?.initializer) {
+                let anchor = *body_start.get_or_insert_with(|| ir.body_start(ir.entry_block(func)));
+                self.store(ir, root, initializer, anchor);
             }
         }
         for at in 0..self.accesses.len() {
             let (inst, node) = self.accesses[at];
-            if self.nodes[node as usize].is_split {
+            if self.nodes[node].is_split {
                 self.rewrite(ir, inst, node);
             }
         }
-        for root in self.nodes[..roots].iter().filter(|root| root.is_split) {
-            ir.remove(ir.def(root.variable));
+        for variable in self.nodes[..roots].iter().filter(|root| root.is_split).filter_map(|root| root.variable) {
+            ir.remove(ir.def(variable));
         }
     }
 
-    fn add_node(&mut self, ty: Id, parent: u32, index: u32) -> u32 {
-        let node = self.nodes.len() as u32;
-        let mut next_sibling = NONE;
-        if let Some(parent) = self.nodes.get_mut(parent as usize) {
-            next_sibling = std::mem::replace(&mut parent.first_child, node);
-            parent.children += 1;
-        }
-        self.nodes.push(Node {
-            ty,
-            parent,
-            index,
-            first_child: NONE,
-            next_sibling,
-            children: 0,
-            loads: 0,
-            stores: 0,
-            pinned: false,
-            is_split: false,
-            variable: 0,
-        });
-        node
+    #[inline(never)]
+    fn root_node(&self, ir: &Ir, id: Id) -> Option<usize> {
+        self.targets.get(memory::root(ir, ir.as_value(id)?))
     }
 
-    fn child(&mut self, ir: &Ir, parent: u32, index: u32) -> u32 {
-        let next = self.nodes.len() as u32;
+    /// Adds the node if it is missing. `None` if the parent's type has no such part.
+    fn child(&mut self, ir: &Ir, parent: usize, index: u32) -> Option<usize> {
+        let (ty, next) = (ir.part_type(self.nodes[parent].ty, index)?, self.nodes.len());
         let child = *self.children.entry((parent, index)).or_insert(next);
         if child == next {
-            self.add_node(ir.part_type(self.nodes[parent as usize].ty, index), parent, index);
+            self.nodes[parent].children += 1;
+            let next_sibling = self.nodes[parent].first_child.replace(child);
+            self.nodes.push(Node { parent: Some(parent), index, next_sibling, ..Node::new(ty) });
         }
-        child
+        Some(child)
     }
 
-    fn target(&self, pointer: Id) -> Option<u32> {
-        self.targets.get(pointer).checked_sub(1)
-    }
-
-    fn escape(&mut self, ir: &Ir, pointer: Id) {
-        // An address of a part can be moved to its neighbours.
-        let pointer = if self.has_addresses { pointers::root(ir, pointer) } else { pointer };
-        if let Some(node) = self.target(pointer) {
-            self.nodes[node as usize].pinned = true;
-        }
-    }
-
-    fn find_accesses(&mut self, ir: &mut Ir, func: Func) {
-        let cfg = ir.cfg(func);
-        let mut phis: Vec<Inst> = Vec::new();
-        for inst in cfg.blocks.iter().flat_map(|&block| ir.insts(block)).filter(|&inst| may_take_pointer(ir[inst].op)) {
-            let op = ir[inst].op;
-            let pointer = match op {
-                Op::Load | Op::Store | Op::CopyObject | Op::AccessChain | Op::InBoundsAccessChain => ir.arg(inst, 0),
-                Op::ExtInst if ir.is_debug(inst) => ir.arg(inst, 3) * u32::from(ir.is_debug_declare(inst)),
-                Op::Phi => {
-                    phis.extend(ir.storage_class(ir[inst].ty).map(|_| inst));
-                    continue;
-                }
-                _ => {
-                    ir.arg_ids(inst).for_each(|id| self.escape(ir, id));
-                    continue;
-                }
-            };
-            if op == Op::Store {
-                self.escape(ir, ir.arg(inst, 1));
-            }
-            if self.has_addresses && counts_on_offsets(ir, inst) {
-                self.escape(ir, pointer);
-            }
-            let Some(target) = self.target(pointer) else { continue };
-            self.accesses.push((inst, target));
-            let node = &mut self.nodes[target as usize];
-            node.loads += u32::from(op == Op::Load);
-            node.stores += u32::from(op == Op::Store);
-            node.pinned |= is_ordered(ir, inst) || op == Op::Load && ir[inst].ty != node.ty;
-            if is_chain(op) || op == Op::CopyObject {
-                self.follow_chain(ir, inst, target);
+    fn follow_chain(&mut self, ir: &Ir, derived: ChainOrCopy, mut node: usize) {
+        for index in derived.indexes(ir) {
+            let ty = self.nodes[node].ty;
+            let part = ir.const_u32(index).filter(|&part| is_aggregate(ir, ty) && Some(part) < ir.part_count(ty));
+            match part.and_then(|part| self.child(ir, node, part)) {
+                Some(child) => node = child,
+                None => return self.nodes[node].pinned = true,
             }
         }
-        phis.into_iter().flat_map(|phi| ir.arg_ids(phi)).for_each(|id| self.escape(ir, id));
-    }
-
-    fn follow_chain(&mut self, ir: &Ir, chain: Inst, mut node: u32) {
-        for at in 1..ir.arg_count(chain) {
-            let ty = self.nodes[node as usize].ty;
-            match ir.const_u32(ir.arg(chain, at)).filter(|&part| is_aggregate(ir, ty) && Some(part) < ir.part_count(ty))
-            {
-                Some(part) => node = self.child(ir, node, part),
-                None => return self.nodes[node as usize].pinned = true,
-            }
-        }
-        self.targets.set(ir[chain].result, node + 1);
+        self.targets.insert(derived.result, node);
     }
 
     /// Decides from the top down which nodes to split, and gives their whole parts variables.
     fn plan(&mut self, ir: &mut Ir, func: Func, policy: Policy) {
         let mut budget = BUDGET + 8 * self.accesses.len() as u64;
-        let mut at = 0;
-        while let Some(&Node { ty, parent, children, pinned, mut loads, mut stores, .. }) = self.nodes.get(at) {
-            let node = at as u32;
-            at += 1;
-            if let Some(parent) = self.nodes.get(parent as usize) {
+        for node in 0.. {
+            let Some(&Node { ty, parent, children, pinned, mut loads, mut stores, .. }) = self.nodes.get(node) else {
+                break;
+            };
+            if let Some(parent) = parent.map(|parent| &self.nodes[parent]) {
                 if !parent.is_split {
                     continue;
                 }
@@ -231,7 +235,7 @@ impl Splitter {
             }
             let count = ir.part_count(ty).unwrap_or(0);
             let is_named = children > 0 && (loads == 0 || count - children <= UNNAMED_PARTS.max(children));
-            let mut is_split = !pinned && is_aggregate(ir, ty) && !ir.marks(ty).any(Marks::VOLATILE);
+            let mut is_split = !pinned && is_aggregate(ir, ty) && !ir.marks(ty).intersects(Marks::VOLATILE);
             is_split &= match policy {
                 Policy::Named => is_named,
                 Policy::Structs => is_named || ir.op_of(ty) == Op::TypeStruct,
@@ -240,161 +244,161 @@ impl Splitter {
             if is_split {
                 let parts = if loads > 0 { count } else { children };
                 let cost = u64::from(parts) * u64::from(loads + stores);
-                is_split = cost <= budget && (loads == 0 || count < 0xFFF0);
+                is_split = cost <= budget && (loads == 0 || count < TOO_MANY_PARTS);
                 budget -= if is_split { cost } else { 0 };
                 self.is_over_budget |= !is_split;
             }
-            let planned = &mut self.nodes[node as usize];
+            let planned = &mut self.nodes[node];
             (planned.loads, planned.stores, planned.is_split) = (loads, stores, is_split);
             if is_split && loads > 0 {
                 (0..count).for_each(|part| _ = self.child(ir, node, part));
-            } else if !is_split && parent != NONE {
+            } else if !is_split && parent.is_some() {
                 self.add_variable(ir, func, node);
             }
         }
     }
 
-    fn add_variable(&mut self, ir: &mut Ir, func: Func, node: u32) {
-        let ty = self.nodes[node as usize].ty;
-        let variable = ir.add_local(func, ty);
-        self.nodes[node as usize].variable = variable;
-        let (mut at, mut is_relaxed) = (&self.nodes[node as usize], false);
-        while let Some(parent) = self.nodes.get(at.parent as usize) {
+    fn add_variable(&mut self, ir: &mut Ir, func: Func, node: usize) {
+        let ty = self.nodes[node].ty;
+        let variable = Builder::at_start(ir.entry_block(func)).variable(ir, StorageClass::Function, ty);
+        self.nodes[node].variable = Some(variable);
+        let (mut at, mut is_relaxed) = (&self.nodes[node], false);
+        while let Some(parent) = at.parent.map(|parent| &self.nodes[parent]) {
             is_relaxed |= ir.member_decoration(parent.ty, at.index, Decoration::RelaxedPrecision).is_some();
             at = parent;
         }
-        if is_relaxed || ir.marks(at.variable).any(Marks::RELAXED_PRECISION) {
-            ir.decorate(variable, Decoration::RelaxedPrecision, &[]);
+        let Some(root) = at.variable else { return };
+        if is_relaxed || ir.marks(root).intersects(Marks::RELAXED_PRECISION) {
+            ir.decorate(variable, Decoration::RelaxedPrecision, ());
         }
         // Accesses to the part may count on the alignment of the whole.
-        ir.copy_decorations(at.variable, variable, |kind| {
-            matches!(kind, Decoration::Alignment | Decoration::AlignmentId)
-        });
+        ir.copy_decorations(root, variable, |kind| matches!(kind, Decoration::Alignment | Decoration::AlignmentId));
         if ir.storage_class(ir.without_arrays(ty)) == Some(StorageClass::PhysicalStorageBuffer) {
-            let is_restricted = ir.has_decoration(at.variable, Decoration::RestrictPointer);
-            ir.decorate(
-                variable,
-                if is_restricted { Decoration::RestrictPointer } else { Decoration::AliasedPointer },
-                &[],
-            );
+            let is_restricted = ir.has_decoration(root, Decoration::RestrictPointer);
+            let aliasing = if is_restricted { Decoration::RestrictPointer } else { Decoration::AliasedPointer };
+            ir.decorate(variable, aliasing, ());
         }
     }
 
-    fn rewrite(&mut self, ir: &mut Ir, inst: Inst, node: u32) {
-        match ir[inst].op {
-            Op::Load => return self.load(ir, node, inst),
-            Op::Store => self.store(ir, node, ir.arg(inst, 1), inst),
-            Op::ExtInst => self.declare(ir, node, inst),
-            op => {
-                let (mut node, mut at) = (node, 1);
-                while self.nodes[node as usize].is_split && at < ir.arg_count(inst) {
-                    node = self.child(ir, node, ir.const_u32(ir.arg(inst, at)).unwrap_or(0));
-                    at += 1;
-                }
-                let Node { is_split, variable, .. } = self.nodes[node as usize];
-                if at < ir.arg_count(inst) {
-                    self.words.clear();
-                    self.words.extend([variable].iter().chain(ir.args_from(inst, at)));
-                    return ir.rewrite(inst, op, &self.words);
-                } else if !is_split {
-                    return ir.replace(ir[inst].result, variable);
-                }
+    /// `inst` uses a pointer to `node`, which is split.
+    fn rewrite(&mut self, ir: &mut Ir, inst: Inst, node: usize) {
+        if ir[inst].op == Op::Load {
+            self.load(ir, node, inst);
+        } else if let Some(derived) = ChainOrCopy::at(ir, inst) {
+            self.shorten(ir, node, derived);
+        } else if let Some(store) = Store::at(ir, inst) {
+            self.store(ir, node, store.value, inst);
+            ir.remove(inst);
+        } else if let Some(declaration) = DebugValue::at(ir, inst) {
+            self.declare(ir, node, declaration);
+            ir.remove(inst);
+        }
+    }
+
+    /// Starts a chain at the first variable on its way. One that ends at a split node has no more use.
+    fn shorten(&mut self, ir: &mut Ir, mut node: usize, derived: ChainOrCopy) {
+        self.operands.clear();
+        for index in derived.indexes(ir) {
+            let part = ir.const_u32(index).filter(|_| self.nodes[node].is_split);
+            match part.and_then(|part| self.children.get(&(node, part))) {
+                Some(&child) => node = child,
+                None => self.operands.push(index),
             }
         }
-        ir.remove(inst);
+        match self.nodes[node].whole() {
+            Some(variable) if self.operands.is_empty() => ir.replace(derived.result, variable),
+            Some(variable) => ir.rewrite(derived.inst, ir[derived.inst].op, (variable, &self.operands)),
+            None => ir.remove(derived.inst),
+        }
     }
 
     /// Lists `node` and the nodes under it that are split or have variables, parents first.
-    fn list_tree(&mut self, node: u32) {
+    fn list_tree(&mut self, node: usize) {
         self.tree.clear();
-        self.tree.push((node, 0));
+        self.tree.push((node, None));
         let mut at = 0;
         while let Some(&(parent, _)) = self.tree.get(at) {
-            let (start, parent) = (self.tree.len(), &self.nodes[parent as usize]);
-            let mut child = if parent.is_split { parent.first_child } else { NONE };
-            while child != NONE {
-                self.tree.push((child, 0));
-                child = self.nodes[child as usize].next_sibling;
-            }
-            self.tree[start..].sort_unstable_by_key(|&(child, _)| self.nodes[child as usize].index);
+            let (start, parent) = (self.tree.len(), &self.nodes[parent]);
+            let first = parent.first_child.filter(|_| parent.is_split);
+            let children = std::iter::successors(first, |&child| self.nodes[child].next_sibling);
+            self.tree.extend(children.map(|child| (child, None)));
+            self.tree[start..].sort_unstable_by_key(|&(child, _)| self.nodes[child].index);
             at += 1;
         }
     }
 
-    fn load(&mut self, ir: &mut Ir, node: u32, load: Inst) {
+    fn load(&mut self, ir: &mut Ir, node: usize, load: Inst) {
         self.list_tree(node);
         // Each node's parts are one run of the list, and the runs come in the order of their nodes.
         let mut end = self.tree.len();
         for at in (0..self.tree.len()).rev() {
-            let Node { ty, is_split, children, variable, .. } = self.nodes[self.tree[at].0 as usize];
-            if !is_split {
-                self.tree[at].1 = ir.insert_before(load, Op::Load, ty, &[variable]);
+            let node = &self.nodes[self.tree[at].0];
+            if let Some(variable) = node.whole() {
+                self.tree[at].1 = Some(Builder::before(load).load(ir, node.ty, variable));
                 continue;
             }
-            self.words.clear();
-            self.words.extend(self.tree[end - children as usize..end].iter().map(|part| part.1));
-            end -= children as usize;
+            let start = end - node.children as usize;
+            self.operands.clear();
+            self.operands.extend(self.tree[start..end].iter().filter_map(|part| part.1));
+            end = start;
             match at {
-                0 => ir.rewrite(load, Op::CompositeConstruct, &self.words),
-                _ => self.tree[at].1 = ir.insert_before(load, Op::CompositeConstruct, ty, &self.words),
+                0 => ir.rewrite(load, Op::CompositeConstruct, &self.operands),
+                _ => self.tree[at].1 = Some(Builder::before(load).construct(ir, node.ty, &self.operands)),
             }
         }
     }
 
-    fn store(&mut self, ir: &mut Ir, node: u32, value: Id, anchor: Inst) {
+    fn store(&mut self, ir: &mut Ir, node: usize, value: Value, anchor: Inst) {
         self.list_tree(node);
-        self.tree[0].1 = value;
+        self.tree[0].1 = Some(value);
         let mut next = 1;
         for at in 0..self.tree.len() {
-            let (node, value) = self.tree[at];
-            let Node { is_split, children, variable, .. } = self.nodes[node as usize];
-            if !is_split {
-                ir.insert_before(anchor, Op::Store, 0, &[variable, value]);
-                continue;
+            let (node, value) = (&self.nodes[self.tree[at].0], self.tree[at].1);
+            if node.is_split {
+                for (part, part_value) in &mut self.tree[next..next + node.children as usize] {
+                    *part_value = value.and_then(|value| part_of(ir, value, self.nodes[*part].index, anchor));
+                }
+                next += node.children as usize;
+            } else if let Some((variable, value)) = node.variable.zip(value) {
+                Builder::before(anchor).store(ir, variable, value);
             }
-            for (part, part_value) in &mut self.tree[next..next + children as usize] {
-                *part_value = part_of(ir, value, self.nodes[*part as usize].index, anchor);
-            }
-            next += children as usize;
         }
     }
 
     /// Declares each part's variable as a piece of the source variable.
-    fn declare(&mut self, ir: &mut Ir, node: u32, declaration: Inst) {
-        let import = ir.arg(declaration, 0);
-        if self.dereference.0 != import || !ir.exists(self.dereference.1) {
-            let deref = ir.debug_number(import, ShaderDebugOperation::Deref);
-            let operation = ir.shared_debug(import, ShaderDebugInfo::DebugOperation, &[deref]);
-            self.dereference = (import, ir.shared_debug(import, ShaderDebugInfo::DebugExpression, &[operation]));
-        }
+    fn declare(&mut self, ir: &mut Ir, node: usize, declaration: DebugValue) {
+        let DebugValue { inst, import, variable: source, .. } = declaration;
+        let deref = ir.debug_number(import, ShaderDebugOperation::Deref.word());
+        let operation = ir.shared_debug(import, ShaderDebugInfo::DebugOperation, Some(deref));
+        let expression = ir.shared_debug(import, ShaderDebugInfo::DebugExpression, Some(operation.word()));
+        let void = ir[inst].value_type();
         self.list_tree(node);
-        for &(part, _) in self.tree.iter().filter(|(part, _)| !self.nodes[*part as usize].is_split) {
-            let (source, variable) = (ir.arg(declaration, 2), self.nodes[part as usize].variable);
-            let mut args = vec![import, ShaderDebugInfo::DebugValue, source, variable, self.dereference.1];
-            args.extend(ir.args_from(declaration, 5));
-            let (start, mut at) = (args.len(), part);
-            while at != node && args.len() < 64 {
-                args.push(ir.uint(self.nodes[at as usize].index));
-                at = self.nodes[at as usize].parent;
-            }
-            args[start..].reverse();
-            ir.insert_before(declaration, Op::ExtInst, ir[declaration].ty, &args);
+        for &(part, _) in &self.tree {
+            let Some(variable) = self.nodes[part].whole() else { continue };
+            self.operands.clear();
+            self.operands.extend(declaration.indexes(ir));
+            let start = self.operands.len();
+            let upwards = std::iter::successors(Some(part), |&at| self.nodes[at].parent).take_while(|&at| at != node);
+            let upwards = upwards.take(MAX_DEBUG_INDEXES.saturating_sub(start));
+            self.operands.extend(upwards.map(|at| ir.uint(self.nodes[at].index)));
+            self.operands[start..].reverse();
+            let operands = (import, ShaderDebugInfo::DebugValue, source, variable, expression, &self.operands);
+            Builder::before(inst).value(ir, Op::ExtInst, void, operands);
         }
     }
 }
 
-/// A part of a struct or an array, taken from its definition where that has it.
-pub fn part_of(ir: &mut Ir, whole: Id, index: u32, anchor: Inst) -> Id {
-    let (def, ty) = (ir.def(whole), ir.type_of(whole));
-    if ir[def].op == Op::CompositeConstruct
-        && ir.part_count(ty) == Some(ir.arg_count(def) as u32)
+/// A part of a struct or an array, taken from its definition where that has it. `None` if the type has no such part.
+pub fn part_of(ir: &mut Ir, whole: Value, index: u32, anchor: Inst) -> Option<Value> {
+    let ty = ir.type_of(whole);
+    if let Some(construct) = Construct::of(ir, whole)
+        && ir.part_count(ty) == Some(construct.parts(ir).len() as u32)
         && ir.marks(whole).is_empty()
     {
-        return ir.arg(def, index as usize);
+        return ir.operand(construct.inst, index as usize);
     }
-    ir.const_part(whole, index).unwrap_or_else(|| {
-        let part = ir.insert_before(anchor, Op::CompositeExtract, ir.part_type(ty, index), &[whole, index]);
-        ir.copy_decorations(whole, part, |kind| kind == Decoration::NonUniform);
-        part
+    ir.const_part(whole, index).or_else(|| {
+        let ty = ir.part_type(ty, index)?;
+        Some(Builder::before(anchor).carrying(whole).extract(ir, ty, whole, &[index]))
     })
 }

@@ -3,13 +3,18 @@
 
 use std::cmp::Reverse;
 
-use super::variables::variables;
+use super::variables::typed_variables;
 use crate::analysis::effects::is_ordered;
-use crate::analysis::pointers::{self, is_chain, may_take_pointer};
-use crate::grammar::{Decoration, Op, ShaderDebugInfo};
-use crate::ir::{Cfg, Func, Id, Inst, Ir, Location, SideTable};
-use crate::support::graph::{Graph, NONE};
-use crate::support::spare::refill;
+use crate::analysis::memory::{self, Role, Use, UseVisitor, walk_uses};
+use crate::grammar::Op;
+use crate::ir::view::{self, ChainOrCopy, DebugScope, DebugValue, Load, Store};
+use crate::ir::{Block, Builder, Cfg, Func, Handle, Id, Inst, Ir, Label, Location, ShaderDebugInfo, Type, Value};
+use crate::support::graph::Graph;
+use crate::support::tables::{Key, SideMap, Table};
+
+/// A variable stays in memory if a pointer into it is derived in more steps than this, or with more indexes in one.
+const MAX_DEPTH: usize = 16;
+const MAX_INDEXES: usize = 14;
 
 /// Which variables to promote.
 #[derive(Clone, Copy)]
@@ -21,109 +26,197 @@ pub struct Promote {
     /// Those whose phis would be of images or logical pointers, too. Such a phi is invalid unless it folds away.
     pub handle_phis: bool,
     /// Only those with this id or a later one.
-    pub first_id: Id,
+    pub first_id: Option<Id>,
 }
 
 impl Promote {
-    pub const ALL: Promote = Promote { chains: true, single_store: false, handle_phis: true, first_id: 0 };
+    pub const ALL: Promote = Promote { chains: true, single_store: false, handle_phis: true, first_id: None };
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Value {
+/// A place in one of the lists of [`Ssa`], which are long enough for its size to matter.
+type Index = u32;
+
+/// What a variable holds.
+#[derive(Clone, Copy)]
+enum Content {
     Undefined,
-    Id(Id),
-    Phi(u32),
+    Value(Value),
+    Phi(Index),
 }
 
 #[derive(Clone, Copy)]
 struct Variable {
     inst: Inst,
-    ty: Id,
+    pointer: Value,
+    ty: Type,
+    /// Whether it stays in memory.
     pinned: bool,
     /// Whether some load can see a store of another block.
     crosses_blocks: bool,
-    /// A block that writes it whole before anything reads it, and dominates every access; or [`NONE`].
-    home: u32,
+    /// A block that writes it whole before anything reads it, and dominates every access.
+    home: Option<Block>,
     /// The last block that wrote it whole.
-    written_in: u32,
+    written_in: Option<Block>,
     accesses: u32,
     stores: u32,
     /// The latest in its chain of `store_blocks`, and later of `definitions`.
-    latest: u32,
+    latest: Option<Index>,
     /// The first and the latest of its debug declarations that the renaming walk has passed.
-    declarations: [Inst; 2],
-}
-
-struct Phi {
-    variable: u32,
-    block: u32,
-    /// The next phi of the block.
-    next: u32,
-    /// Where its values start in `incoming`, one for each predecessor.
-    start: u32,
-    /// 0 until it is needed.
-    id: Id,
+    declarations: [Option<Inst>; 2],
 }
 
 #[derive(Clone, Copy)]
-struct Block {
-    accesses: (u32, u32),
-    first_phi: u32,
+struct Phi {
+    variable: Index,
+    block: Block,
+    /// The next phi of the block.
+    next: Option<Index>,
+    /// Where its values start in `incoming`, one for each predecessor.
+    start: Index,
+    /// `None` until it is needed.
+    result: Option<Value>,
+}
+
+#[derive(Clone, Copy)]
+struct BlockState {
+    /// Its run of `accesses`.
+    accesses: (Index, Index),
+    first_phi: Option<Index>,
     /// The last variable that was given a phi here, and that was queued here.
-    has_phi: u32,
-    queued: u32,
+    has_phi: Option<Index>,
+    queued: Option<Index>,
+}
+
+#[derive(Clone, Copy)]
+struct Definition {
+    content: Content,
+    block: Block,
+    /// That of the same variable.
+    previous: Option<Index>,
+}
+
+/// A computed index into a vector.
+#[derive(Clone, Copy)]
+struct Lane {
+    index: Value,
+    vector_type: Type,
 }
 
 #[derive(Default)]
 pub struct Ssa {
-    /// From a pointer to its variable's index plus 1.
-    owners: SideTable<u32>,
+    /// From a pointer to its place in `variables`.
+    owners: SideMap<Id, usize>,
     variables: Vec<Variable>,
-    accesses: Vec<(Inst, u32)>,
-    blocks: Vec<Block>,
+    /// Each load, store, derived pointer and debug declaration, with its variable.
+    accesses: Vec<(Inst, Index)>,
+    blocks: Table<Block, BlockState>,
     /// A block, and the previous entry of the same variable.
-    store_blocks: Vec<(u32, u32)>,
-    /// A value, its block, and the previous entry of the same variable.
-    definitions: Vec<(Value, u32, u32)>,
+    store_blocks: Vec<(Block, Option<Index>)>,
+    definitions: Vec<Definition>,
     phis: Vec<Phi>,
-    incoming: Vec<Value>,
+    /// The phis that have a result, and are still to be made.
+    needed: Vec<(Index, Value)>,
+    incoming: Vec<Content>,
+    /// A block, and a join in its dominance frontier.
+    frontier_edges: Vec<(Block, Block)>,
+    /// From a block to its places in `frontier_edges`.
     frontiers: Graph,
-    frontier_edges: Vec<(u32, u32)>,
+    /// The join that was last added to the block's frontier.
+    last_joins: Table<Block, Option<Block>>,
     /// The blocks in a preorder of the dominator tree.
-    order: Vec<u32>,
-    work: Vec<u32>,
-    words: Vec<u32>,
+    order: Vec<Block>,
+    work: Vec<Block>,
+    pairs: Vec<(Value, Label)>,
     path: Vec<u32>,
-    /// A debug set's import, and its empty `DebugExpression`.
-    empty_expression: (Id, Id),
+}
+
+/// The walk that lists the accesses, and pins the variables that cannot be promoted.
+struct Survey<'a> {
+    ssa: &'a mut Ssa,
+    cfg: &'a Cfg,
+    promote: Promote,
+}
+
+impl UseVisitor for Survey<'_> {
+    #[inline(always)]
+    fn owner(&self, _: &Ir, id: Id) -> Option<usize> {
+        self.ssa.owners.get(id)
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, ir: &Ir, found: Use) {
+        match found.role {
+            Role::Loads => self.note_access(ir, found, ir[found.inst].value_type()),
+            Role::Stores(store) => self.note_access(ir, found, ir.type_of(store.value)),
+            Role::Derives(derived) => self.note_pointer(ir, derived, found.owner),
+            Role::Declares => {}
+            Role::Describes => return,
+            _ => return self.ssa.variables[found.owner].pinned = true,
+        }
+        self.ssa.accesses.push((found.inst, found.owner as Index));
+    }
+
+    #[inline]
+    fn end_block(&mut self) {
+        let start = self.ssa.blocks.values().last().map_or(0, |previous| previous.accesses.1);
+        let accesses = (start, self.ssa.accesses.len() as Index);
+        self.ssa.blocks.push(BlockState { accesses, first_phi: None, has_phi: None, queued: None });
+    }
+}
+
+impl Survey<'_> {
+    fn note_pointer(&mut self, ir: &Ir, derived: ChainOrCopy, owner: usize) {
+        let count = derived.indexes(ir).len();
+        let reached = ir.pointee_of(derived.base).and_then(|ty| {
+            derived.indexes(ir).try_fold(ty, |ty, index| {
+                let part = ir.const_u32(index);
+                let is_known = match part {
+                    // However an array is specialized, it has a first element.
+                    Some(part) => part < ir.part_count(ty).unwrap_or((ir.op_of(ty) == Op::TypeArray).into()),
+                    None => ir.op_of(ty) == Op::TypeVector,
+                };
+                ir.part_type(ty, part.unwrap_or(0)).filter(|_| is_known)
+            })
+        });
+        let is_known = reached.is_some() && reached == ir.pointee_of(derived.result);
+        let most_indexes = if self.promote.chains { MAX_INDEXES } else { 0 };
+        let mut ancestors = std::iter::successors(Some(derived.base), |&at| memory::parent(ir, at));
+        self.ssa.variables[owner].pinned |= !is_known || count > most_indexes || ancestors.nth(MAX_DEPTH).is_some();
+        self.ssa.owners.insert(derived.result, owner);
+    }
+
+    /// `ty` is that of what is loaded or stored.
+    #[inline(always)]
+    fn note_access(&mut self, ir: &Ir, Use { inst, block, pointer, owner, role }: Use, ty: Type) {
+        let Ssa { variables, store_blocks, .. } = self.ssa;
+        let variable = &mut variables[owner];
+        let (is_store, is_whole) = (matches!(role, Role::Stores(_)), pointer == variable.pointer);
+        let expected = if is_whole { Some(variable.ty) } else { ir.pointee_of(pointer) };
+        // Before legalization, a stored pointer may have the wrong storage class.
+        variable.pinned |= Some(ty) != expected && ir.storage_class(ty).is_none();
+        variable.pinned |= ir.word_count(inst) > 1 + usize::from(is_store) && is_ordered(ir, inst);
+
+        if variable.accesses == 0 && is_store && is_whole {
+            variable.home = Some(block);
+        } else if variable.home != Some(block) && !self.cfg.dominates(variable.home, block) {
+            variable.home = None;
+        }
+        if is_store && is_whole {
+            variable.written_in = Some(block);
+        }
+        variable.crosses_blocks |= variable.written_in != Some(block);
+        variable.accesses += 1;
+        if is_store {
+            variable.stores += 1;
+            if variable.latest.is_none_or(|latest| store_blocks[latest as usize].0 != block) {
+                let previous = variable.latest.replace(store_blocks.len() as Index);
+                store_blocks.push((block, previous));
+            }
+        }
+    }
 }
 
 impl Ssa {
-    pub fn start(&mut self) {
-        self.empty_expression = (0, 0);
-    }
-
-    fn find_variables(&mut self, ir: &Ir, func: Func, promote: Promote) {
-        self.owners.clear();
-        self.variables.clear();
-        for inst in variables(ir, func).filter(|&inst| ir[inst].result >= promote.first_id) {
-            let stores = u32::from(ir.arg_count(inst) > 1);
-            self.variables.push(Variable {
-                inst,
-                ty: ir.pointee(ir[inst].ty),
-                pinned: false,
-                crosses_blocks: false,
-                home: NONE,
-                written_in: NONE,
-                accesses: stores,
-                stores,
-                latest: NONE,
-                declarations: [Inst::NONE; 2],
-            });
-            self.owners.set(ir[inst].result, self.variables.len() as u32);
-        }
-    }
-
     pub fn run(&mut self, ir: &mut Ir, func: Func, promote: Promote) {
         self.find_variables(ir, func, promote);
         if self.variables.is_empty() {
@@ -139,7 +232,7 @@ impl Ssa {
         self.make_phis(ir, &cfg);
         self.remove_pointers(ir);
         for variable in self.variables.iter().filter(|variable| !variable.pinned) {
-            variable.declarations.into_iter().for_each(|declaration| ir.remove(declaration));
+            variable.declarations.into_iter().flatten().for_each(|declaration| ir.remove(declaration));
             ir.remove(variable.inst);
         }
     }
@@ -153,150 +246,89 @@ impl Ssa {
         let cfg = ir.cfg(func);
         self.find_accesses(ir, &cfg, Promote::ALL);
         for at in 0..self.accesses.len() {
-            let (inst, index) = self.accesses[at];
-            let Variable { inst: home, ty, pinned, .. } = self.variables[index as usize];
-            let (op, variable) = (ir[inst].op, ir[home].result);
-            if pinned || !matches!(op, Op::Load | Op::Store) || ir.arg(inst, 0) == variable {
+            let (inst, variable) = self.accesses[at];
+            let Variable { pointer, ty, pinned, .. } = self.variables[variable as usize];
+            if pinned || view::Access::at(ir, inst).is_none_or(|access| access.pointer == pointer) {
                 continue;
             }
-            let whole = ir.insert_before(inst, Op::Load, ty, &[variable]);
-            ir.copy_decorations(variable, whole, |kind| kind == Decoration::RelaxedPrecision);
-            if op == Op::Load {
-                self.load_from(ir, inst, index, whole);
-            } else {
-                let lane = self.find_path(ir, ir.arg(inst, 0), index);
-                let value = self.insert(ir, inst, index, whole, lane);
-                ir.rewrite(inst, Op::Store, &[variable, value]);
+            let whole = Builder::before(inst).carrying(pointer).load(ir, ty, pointer);
+            if let Some(load) = Load::at(ir, inst) {
+                self.load_from(ir, load, variable, whole);
+            } else if let Some(store) = Store::at(ir, inst) {
+                let lane = self.find_path(ir, store.pointer, variable);
+                let value = self.insert(ir, store, variable, whole, lane);
+                ir.rewrite(inst, Op::Store, (pointer, value));
             }
         }
         self.remove_pointers(ir);
     }
 
-    fn remove_pointers(&self, ir: &mut Ir) {
-        for &(inst, index) in &self.accesses {
-            if !self.variables[index as usize].pinned && derives(ir[inst].op) {
-                ir.remove(inst);
-            }
-        }
-    }
-
-    #[inline]
-    fn owner(&self, pointer: Id) -> Option<usize> {
-        self.owners.get(pointer).checked_sub(1).map(|index| index as usize)
-    }
-
-    #[inline]
-    fn pin(&mut self, pointer: Id) {
-        if let Some(index) = self.owner(pointer) {
-            self.variables[index].pinned = true;
+    fn find_variables(&mut self, ir: &Ir, func: Func, promote: Promote) {
+        self.owners.clear();
+        self.variables.clear();
+        let is_chosen = |pointer: Value| promote.first_id.is_none_or(|first| pointer.id() >= first);
+        for (variable, ty) in typed_variables(ir, func).filter(|(variable, _)| is_chosen(variable.result)) {
+            let stores = u32::from(variable.initializer.is_some());
+            self.owners.insert(variable.result, self.variables.len());
+            self.variables.push(Variable {
+                inst: variable.inst,
+                pointer: variable.result,
+                ty,
+                pinned: false,
+                crosses_blocks: false,
+                home: None,
+                written_in: None,
+                accesses: stores,
+                stores,
+                latest: None,
+                declarations: [None; 2],
+            });
         }
     }
 
     fn find_accesses(&mut self, ir: &Ir, cfg: &Cfg, promote: Promote) {
         self.accesses.clear();
-        self.blocks.clear();
+        self.blocks.reset_to([]);
         self.store_blocks.clear();
-        let mut pointer_phis: Vec<Inst> = Vec::new();
-        for block in 0..cfg.len() {
-            let start = self.accesses.len() as u32;
-            for inst in ir.insts(cfg.label(block)).filter(|&inst| may_take_pointer(ir[inst].op)) {
-                match ir[inst].op {
-                    Op::Load | Op::Store => self.note_access(ir, cfg, inst, block),
-                    op if derives(op) => self.note_pointer(ir, inst, promote),
-                    Op::Phi => pointer_phis.extend(ir.storage_class(ir[inst].ty).map(|_| inst)),
-                    Op::ExtInst if ir.is_debug(inst) => {
-                        let index = self.owner(ir.arg(inst, 3)).filter(|_| ir.is_debug_declare(inst));
-                        self.accesses.extend(index.map(|index| (inst, index as u32)));
-                    }
-                    _ => ir.arg_ids(inst).for_each(|id| self.pin(id)),
-                }
-            }
-            let accesses = (start, self.accesses.len() as u32);
-            self.blocks.push(Block { accesses, first_phi: NONE, has_phi: NONE, queued: NONE });
-        }
-        pointer_phis.into_iter().flat_map(|phi| ir.arg_ids(phi)).for_each(|id| self.pin(id));
+        walk_uses(ir, cfg, &mut Survey { ssa: self, cfg, promote });
     }
 
-    fn note_pointer(&mut self, ir: &Ir, inst: Inst, promote: Promote) {
-        let base = ir.arg(inst, 0);
-        let Some(index) = self.owner(base) else { return };
-        let mut ty = ir.pointee(ir.type_of(base));
-        let mut is_known = promote.chains || ir.arg_count(inst) == 1;
-        for at in 1..ir.arg_count(inst) {
-            let part = ir.const_u32(ir.arg(inst, at));
-            is_known &= match part {
-                Some(part) => part < ir.part_count(ty).unwrap_or((ir.op_of(ty) == Op::TypeArray).into()),
-                None => ir.op_of(ty) == Op::TypeVector,
-            };
-            ty = ir.part_type(ty, part.unwrap_or(0));
-        }
-        let is_shallow = std::iter::successors(Some(base), |&at| pointers::parent(ir, at)).nth(16).is_none();
-        self.variables[index].pinned |=
-            !is_known || !is_shallow || ty != ir.pointee(ir[inst].ty) || ir.arg_count(inst) > 15;
-        self.owners.set(ir[inst].result, index as u32 + 1);
-        self.accesses.push((inst, index as u32));
-    }
-
-    #[inline]
-    fn note_access(&mut self, ir: &Ir, cfg: &Cfg, inst: Inst, block: u32) {
-        let (pointer, is_store) = (ir.arg(inst, 0), ir[inst].op == Op::Store);
-        if is_store {
-            self.pin(ir.arg(inst, 1));
-        }
-        let Some(index) = self.owner(pointer) else { return };
-        let variable = &mut self.variables[index];
-        let is_whole = pointer == ir[variable.inst].result;
-        let ty = if is_store { ir.type_of(ir.arg(inst, 1)) } else { ir[inst].ty };
-        let expected = if is_whole { variable.ty } else { ir.pointee(ir.type_of(pointer)) };
-        // Before legalization, a stored pointer may have the wrong storage class.
-        variable.pinned |= ty != expected && ir.storage_class(ty).is_none();
-        variable.pinned |= ir.arg_count(inst) > 1 + usize::from(is_store) && is_ordered(ir, inst);
-
-        if variable.accesses == 0 && is_store && is_whole {
-            variable.home = block;
-        } else if variable.home != block && !cfg.dominates(variable.home, block) {
-            variable.home = NONE;
-        }
-        if is_store && is_whole {
-            variable.written_in = block;
-        }
-        variable.crosses_blocks |= variable.written_in != block;
-        variable.accesses += 1;
-        if is_store {
-            variable.stores += 1;
-            if self.store_blocks.get(variable.latest as usize).is_none_or(|latest| latest.0 != block) {
-                self.store_blocks.push((block, variable.latest));
-                variable.latest = self.store_blocks.len() as u32 - 1;
+    fn remove_pointers(&self, ir: &mut Ir) {
+        for &(inst, variable) in &self.accesses {
+            if !self.variables[variable as usize].pinned && ChainOrCopy::at(ir, inst).is_some() {
+                ir.remove(inst);
             }
         }
-        self.accesses.push((inst, index as u32));
     }
 
     #[inline(never)]
     fn find_frontiers(&mut self, cfg: &Cfg) {
-        let edges = &mut self.frontier_edges;
-        edges.clear();
-        refill(&mut self.work, cfg.blocks.len(), NONE);
-        for join in (0..cfg.len()).filter(|&block| cfg.predecessors.edges(block).len() > 1 && cfg.is_reachable(block)) {
-            for &from in cfg.predecessors.edges(join).iter().filter(|&&from| cfg.is_reachable(from)) {
-                let mut runner = from;
-                while runner != cfg.dom.idom(join) && std::mem::replace(&mut self.work[runner as usize], join) != join {
-                    edges.push((runner, join));
-                    runner = cfg.dom.idom(runner);
+        self.frontier_edges.clear();
+        self.last_joins.reset(cfg.len(), None);
+        for join in cfg.blocks().filter(|&block| cfg.predecessors(block).len() > 1 && cfg.is_reachable(block)) {
+            let top = cfg.dominator(join);
+            for from in cfg.predecessors(join).iter().filter(|&from| cfg.is_reachable(from)) {
+                let mut runner = Some(from);
+                while let Some(block) = runner.filter(|_| runner != top)
+                    && self.last_joins[block].replace(join) != Some(join)
+                {
+                    self.frontier_edges.push((block, join));
+                    runner = cfg.dominator(block);
                 }
             }
         }
-        self.frontiers.rebuild(cfg.blocks.len(), edges.iter().copied());
+        let places = self.frontier_edges.iter().enumerate().map(|(at, edge)| (edge.0.index() as u32, at as Index));
+        self.frontiers.rebuild(cfg.len(), places);
     }
 
     fn place_phis(&mut self, ir: &Ir, cfg: &Cfg, promote: Promote) {
         self.phis.clear();
         self.incoming.clear();
         let mut has_frontiers = false;
-        for index in 0..self.variables.len() as u32 {
+        for index in 0..self.variables.len() as Index {
             let variable = &mut self.variables[index as usize];
-            let (home, mut entry) = (variable.home, std::mem::replace(&mut variable.latest, NONE));
-            let is_stored_once = variable.stores == 0 || variable.stores == 1 && (home != NONE || entry == NONE);
+            let (home, mut entry) = (variable.home, variable.latest.take());
+            let is_stored_once = variable.stores == 0 || variable.stores == 1 && (home.is_some() || entry.is_none());
             variable.pinned |= promote.single_store && !is_stored_once;
             if variable.pinned || !variable.crosses_blocks || is_stored_once || cfg.len() == 1 {
                 continue;
@@ -309,21 +341,22 @@ impl Ssa {
                 self.find_frontiers(cfg);
             }
             self.work.clear();
-            while let Some(&(block, previous)) = self.store_blocks.get(entry as usize) {
-                self.blocks[block as usize].queued = index;
+            while let Some((block, previous)) = entry.map(|at| self.store_blocks[at as usize]) {
+                self.blocks[block].queued = Some(index);
                 self.work.push(block);
                 entry = previous;
             }
             while let Some(block) = self.work.pop() {
-                for &join in self.frontiers.edges(block) {
-                    let state = &mut self.blocks[join as usize];
-                    let is_live = home == NONE || home != join && cfg.dominates(home, join);
-                    if is_live && std::mem::replace(&mut state.has_phi, index) != index {
-                        let next = std::mem::replace(&mut state.first_phi, self.phis.len() as u32);
+                for &edge in self.frontiers.edges(block.index() as u32) {
+                    let (_, join) = self.frontier_edges[edge as usize];
+                    let state = &mut self.blocks[join];
+                    let is_live = home.is_none_or(|home| home != join && cfg.dominates(home, join));
+                    if is_live && state.has_phi.replace(index) != Some(index) {
+                        let next = state.first_phi.replace(self.phis.len() as Index);
                         let start = self.incoming.len();
-                        self.phis.push(Phi { variable: index, block: join, next, start: start as u32, id: 0 });
-                        self.incoming.resize(start + cfg.predecessors.edges(join).len(), Value::Undefined);
-                        self.work.extend((std::mem::replace(&mut state.queued, index) != index).then_some(join));
+                        self.phis.push(Phi { variable: index, block: join, next, start: start as Index, result: None });
+                        self.incoming.resize(start + cfg.predecessors(join).len(), Content::Undefined);
+                        self.work.extend((state.queued.replace(index) != Some(index)).then_some(join));
                     }
                 }
             }
@@ -331,87 +364,87 @@ impl Ssa {
     }
 
     #[inline]
-    fn define(&mut self, variable: u32, value: Value, block: u32) {
+    fn define(&mut self, variable: Index, content: Content, block: Block) {
         let latest = &mut self.variables[variable as usize].latest;
-        match self.definitions.get_mut(*latest as usize) {
-            Some(definition) if definition.1 == block => definition.0 = value,
+        match latest.map(|at| &mut self.definitions[at as usize]) {
+            Some(definition) if definition.block == block => definition.content = content,
             _ => {
-                self.definitions.push((value, block, *latest));
-                *latest = self.definitions.len() as u32 - 1;
+                let previous = latest.replace(self.definitions.len() as Index);
+                self.definitions.push(Definition { content, block, previous });
             }
         }
     }
 
     /// Blocks come in a preorder of the dominator tree, so a definition that is out of reach never comes back.
     #[inline]
-    fn current(&mut self, cfg: &Cfg, variable: u32, block: u32) -> Value {
+    fn current(&mut self, cfg: &Cfg, variable: Index, block: Block) -> Content {
         let latest = &mut self.variables[variable as usize].latest;
-        while let Some(&(value, home, previous)) = self.definitions.get(*latest as usize) {
-            if home == block || cfg.dominates(home, block) {
-                return value;
+        while let Some(definition) = latest.map(|at| &self.definitions[at as usize]) {
+            if definition.block == block || cfg.dominates(definition.block, block) {
+                return definition.content;
             }
-            *latest = previous;
+            *latest = definition.previous;
         }
-        Value::Undefined
+        Content::Undefined
     }
 
     #[inline]
-    fn id_of(&mut self, ir: &mut Ir, variable: u32, value: Value) -> Id {
-        match value {
-            Value::Undefined => ir.undef(self.variables[variable as usize].ty),
-            Value::Id(id) => id,
-            Value::Phi(index) => {
-                let phi = &mut self.phis[index as usize];
-                if phi.id == 0 {
-                    phi.id = ir.fresh_id();
-                    self.work.push(index);
-                }
-                phi.id
-            }
+    fn value_of(&mut self, ir: &mut Ir, variable: Index, content: Content) -> Value {
+        match content {
+            Content::Undefined => ir.undef(self.variables[variable as usize].ty),
+            Content::Value(value) => value,
+            Content::Phi(index) => *self.phis[index as usize].result.get_or_insert_with(|| {
+                let result = ir.fresh_id();
+                self.needed.push((index, result));
+                result
+            }),
         }
+    }
+
+    #[inline]
+    fn current_value(&mut self, ir: &mut Ir, cfg: &Cfg, variable: Index, block: Block) -> Value {
+        let content = self.current(cfg, variable, block);
+        self.value_of(ir, variable, content)
     }
 
     fn rename(&mut self, ir: &mut Ir, cfg: &Cfg) {
         self.definitions.clear();
-        self.work.clear();
-        for index in 0..self.variables.len() as u32 {
-            let initializer = ir.arg(self.variables[index as usize].inst, 1);
-            if initializer != 0 {
-                self.define(index, Value::Id(initializer), 0);
+        self.needed.clear();
+        for index in 0..self.variables.len() {
+            if let Some(value) = view::Variable::at(ir, self.variables[index].inst).and_then(|it| it.initializer) {
+                self.define(index as Index, Content::Value(value), Block::ENTRY);
             }
         }
         let mut order = std::mem::take(&mut self.order);
-        order.resize(cfg.dom.search.preorder.len(), 0);
-        for block in 0..cfg.len() {
-            if cfg.is_reachable(block) {
-                order[cfg.dom.subtree(block).start as usize] = block
-            } else {
-                order.push(block)
-            }
+        order.resize(cfg.reachable_count(), Block::ENTRY);
+        for block in cfg.blocks() {
+            if cfg.is_reachable(block) { order[cfg.dominator_rank(block)] = block } else { order.push(block) }
         }
         for &block in &order {
-            let Block { accesses, first_phi, .. } = self.blocks[block as usize];
-            let mut phi = first_phi;
-            while let Some(&Phi { variable, next, .. }) = self.phis.get(phi as usize) {
-                self.define(variable, Value::Phi(phi), block);
+            let BlockState { accesses, first_phi: mut phi, .. } = self.blocks[block];
+            while let Some(index) = phi {
+                let Phi { variable, next, .. } = self.phis[index as usize];
+                self.define(variable, Content::Phi(index), block);
                 phi = next;
             }
             for at in accesses.0..accesses.1 {
                 let (inst, variable) = self.accesses[at as usize];
-                if !self.variables[variable as usize].pinned {
-                    match ir[inst].op {
-                        Op::Load => self.load(ir, cfg, inst, variable, block),
-                        Op::Store => self.store(ir, cfg, inst, variable, block),
-                        Op::ExtInst => self.declare(ir, cfg, inst, variable, block),
-                        _ => {}
-                    }
+                if self.variables[variable as usize].pinned {
+                    continue;
+                }
+                if let Some(load) = Load::at(ir, inst) {
+                    let whole = self.current_value(ir, cfg, variable, block);
+                    self.load_from(ir, load, variable, whole);
+                } else if let Some(store) = Store::at(ir, inst) {
+                    self.store(ir, cfg, store, variable, block);
+                } else if ir[inst].op == Op::ExtInst {
+                    self.declare(ir, cfg, inst, variable, block);
                 }
             }
-            for &successor in cfg.successors.edges(block) {
-                let mut phi = self.blocks[successor as usize].first_phi;
-                let slot =
-                    if phi == NONE { 0 } else { cfg.predecessors.edges(successor).partition_point(|&p| p < block) };
-                while let Some(&Phi { variable, next, start, .. }) = self.phis.get(phi as usize) {
+            for successor in cfg.successors(block).iter() {
+                let mut phi = self.blocks[successor].first_phi;
+                let slot = phi.map_or(0, |_| cfg.predecessors(successor).rank(block));
+                while let Some(Phi { variable, next, start, .. }) = phi.map(|index| self.phis[index as usize]) {
                     self.incoming[start as usize + slot] = self.current(cfg, variable, block);
                     phi = next;
                 }
@@ -421,163 +454,128 @@ impl Ssa {
     }
 
     /// Leaves in `path` the constant indexes from the variable down to the pointer. Gives the last index if it is a
-    /// computed one into a vector, with that vector's type.
-    fn find_path(&mut self, ir: &Ir, mut pointer: Id, variable: u32) -> Option<(Id, Id)> {
-        let Variable { inst, ty, .. } = self.variables[variable as usize];
+    /// computed one.
+    fn find_path(&mut self, ir: &Ir, mut pointer: Value, variable: Index) -> Option<Lane> {
+        let Variable { pointer: root, ty, .. } = self.variables[variable as usize];
         self.path.clear();
         let mut lane = None;
-        while pointer != ir[inst].result && derives(ir.op_of(pointer)) {
-            let chain = ir.def(pointer);
-            for index in (1..ir.arg_count(chain)).rev().map(|at| ir.arg(chain, at)) {
+        while pointer != root
+            && let Some(derived) = ChainOrCopy::of(ir, pointer)
+        {
+            for index in derived.indexes(ir).rev() {
                 match ir.const_u32(index) {
                     Some(part) => self.path.push(part),
                     None => lane = Some(index),
                 }
             }
-            pointer = ir.arg(chain, 0);
+            pointer = derived.base;
         }
         self.path.reverse();
-        Some((lane?, ir.type_at(ty, &self.path)))
+        Some(Lane { index: lane?, vector_type: ir.type_at(ty, self.path.iter().copied())? })
     }
 
-    fn with_path(&mut self, first: &[Id]) -> &[u32] {
-        self.words.clear();
-        self.words.extend(first.iter().chain(&self.path));
-        &self.words
+    /// The part of `whole` at `path`.
+    fn extract(&self, ir: &mut Ir, anchor: Inst, whole: Value, ty: Type) -> Value {
+        if self.path.is_empty() { whole } else { Builder::before(anchor).extract(ir, ty, whole, &self.path) }
     }
 
-    fn extract(&mut self, ir: &mut Ir, anchor: Inst, whole: Id, ty: Id) -> Id {
-        if self.path.is_empty() {
-            whole
-        } else {
-            ir.insert_before(anchor, Op::CompositeExtract, ty, self.with_path(&[whole]))
-        }
-    }
-
-    fn load(&mut self, ir: &mut Ir, cfg: &Cfg, inst: Inst, variable: u32, block: u32) {
-        let value = self.current(cfg, variable, block);
-        let whole = self.id_of(ir, variable, value);
-        self.load_from(ir, inst, variable, whole);
-    }
-
-    fn load_from(&mut self, ir: &mut Ir, inst: Inst, variable: u32, whole: Id) {
-        match self.find_path(ir, ir.arg(inst, 0), variable) {
-            Some((lane, vector_type)) => {
-                let vector = self.extract(ir, inst, whole, vector_type);
-                ir.rewrite(inst, Op::VectorExtractDynamic, &[vector, lane]);
+    fn load_from(&mut self, ir: &mut Ir, load: Load, variable: Index, whole: Value) {
+        match self.find_path(ir, load.pointer, variable) {
+            Some(lane) => {
+                let vector = self.extract(ir, load.inst, whole, lane.vector_type);
+                ir.rewrite(load.inst, Op::VectorExtractDynamic, (vector, lane.index));
             }
-            None if self.path.is_empty() => ir.replace(ir[inst].result, whole),
-            None => ir.rewrite(inst, Op::CompositeExtract, self.with_path(&[whole])),
+            None if self.path.is_empty() => ir.replace(load.result, whole),
+            None => ir.rewrite(load.inst, Op::CompositeExtract, (whole, &self.path)),
         }
     }
 
-    fn store(&mut self, ir: &mut Ir, cfg: &Cfg, inst: Inst, variable: u32, block: u32) {
-        let mut value = ir.arg(inst, 1);
-        let lane = self.find_path(ir, ir.arg(inst, 0), variable);
+    fn store(&mut self, ir: &mut Ir, cfg: &Cfg, store: Store, variable: Index, block: Block) {
+        let mut value = store.value;
+        let lane = self.find_path(ir, store.pointer, variable);
         if lane.is_some() || !self.path.is_empty() {
-            let old = self.current(cfg, variable, block);
-            let old = self.id_of(ir, variable, old);
-            value = self.insert(ir, inst, variable, old, lane);
+            let old = self.current_value(ir, cfg, variable, block);
+            value = self.insert(ir, store, variable, old, lane);
         }
-        self.define(variable, Value::Id(value), block);
-        self.describe(ir, variable, value, inst);
-        ir.remove(inst);
+        self.define(variable, Content::Value(value), block);
+        for declaration in self.variables[variable as usize].declarations.into_iter().flatten() {
+            describe(ir, declaration, value, store.inst);
+        }
+        ir.remove(store.inst);
     }
 
     /// The variable's value after a store along the path that [`Ssa::find_path`] found.
-    fn insert(&mut self, ir: &mut Ir, store: Inst, variable: u32, old: Id, lane: Option<(Id, Id)>) -> Id {
-        let (Variable { ty, inst: home, .. }, mut value) = (&self.variables[variable as usize], ir.arg(store, 1));
-        let (ty, home) = (*ty, ir[*home].result);
-        if let Some((lane, vector_type)) = lane {
-            let vector = self.extract(ir, store, old, vector_type);
-            value = ir.insert_before(store, Op::VectorInsertDynamic, vector_type, &[vector, value, lane]);
+    fn insert(&self, ir: &mut Ir, store: Store, variable: Index, old: Value, lane: Option<Lane>) -> Value {
+        let Variable { pointer, ty, .. } = self.variables[variable as usize];
+        let (before, mut value) = (Builder::before(store.inst), store.value);
+        if let Some(Lane { index, vector_type }) = lane {
+            let vector = self.extract(ir, store.inst, old, vector_type);
+            value = before.value(ir, Op::VectorInsertDynamic, vector_type, (vector, value, index));
         }
         if !self.path.is_empty() {
-            value = ir.insert_before(store, Op::CompositeInsert, ty, self.with_path(&[value, old]));
+            value = before.value(ir, Op::CompositeInsert, ty, (value, old, &self.path));
         }
-        if value != ir.arg(store, 1) {
-            ir.copy_decorations(home, value, |kind| kind == Decoration::RelaxedPrecision);
+        if value != store.value {
+            ir.carry(pointer, value);
         }
         value
     }
 
     #[inline(never)]
-    fn declare(&mut self, ir: &mut Ir, cfg: &Cfg, inst: Inst, variable: u32, block: u32) {
-        let Variable { inst: home, declarations, .. } = self.variables[variable as usize];
-        if ir.arg(inst, 3) != ir[home].result {
+    fn declare(&mut self, ir: &mut Ir, cfg: &Cfg, inst: Inst, variable: Index, block: Block) {
+        let Variable { pointer, declarations: [first, latest], .. } = self.variables[variable as usize];
+        if DebugValue::at(ir, inst).is_none_or(|declared| declared.value != pointer) {
             return ir.remove(inst);
         }
         // A parameter's copy is stored before the callee declares it.
-        if let Value::Id(value) = self.current(cfg, variable, block) {
-            self.add_debug_value(ir, inst, value, inst);
+        if let Content::Value(value) = self.current(cfg, variable, block) {
+            describe(ir, inst, value, inst);
         }
-        ir.remove(declarations[1]);
-        self.variables[variable as usize].declarations[usize::from(declarations[0] != Inst::NONE)] = inst;
-    }
-
-    /// Tells a debugger, before `anchor`, that the variable now has this value.
-    #[inline]
-    fn describe(&mut self, ir: &mut Ir, variable: u32, value: Id, anchor: Inst) {
-        for declaration in self.variables[variable as usize].declarations {
-            if declaration != Inst::NONE {
-                self.add_debug_value(ir, declaration, value, anchor);
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn add_debug_value(&mut self, ir: &mut Ir, declaration: Inst, value: Id, anchor: Inst) {
-        let import = ir.arg(declaration, 0);
-        if self.empty_expression.0 != import || !ir.exists(self.empty_expression.1) {
-            self.empty_expression = (import, ir.shared_debug(import, ShaderDebugInfo::DebugExpression, &[]));
-        }
-        let head = [import, ShaderDebugInfo::DebugValue, ir.arg(declaration, 2), value, self.empty_expression.1];
-        let args = [&head, ir.args_from(declaration, 5)].concat();
-        let (here, declared) = (ir.location(anchor), ir.location(declaration));
-        let is_in_scope = ir.arg(here.scope, 3) == ir.arg(declared.scope, 3) && here.scope != Inst::NONE;
-        let loc =
-            if is_in_scope { ir[anchor].loc } else { ir.add_location(Location { scope: declared.scope, ..here }) };
-        let inst = ir.create(Op::ExtInst, ir[declaration].ty, &args, loc);
-        ir.move_before(inst, anchor);
+        latest.into_iter().for_each(|latest| ir.remove(latest));
+        self.variables[variable as usize].declarations[usize::from(first.is_some())] = Some(inst);
     }
 
     /// Makes the needed phis in the order of their blocks, so that later walks find them close together.
     fn make_phis(&mut self, ir: &mut Ir, cfg: &Cfg) {
         let mut done = 0;
-        while let Some(&index) = self.work.get(done) {
+        while let Some(&(index, _)) = self.needed.get(done) {
             let Phi { variable, block, start, .. } = self.phis[index as usize];
-            for at in (start as usize..).take(cfg.predecessors.edges(block).len()) {
-                self.incoming[at] = Value::Id(self.id_of(ir, variable, self.incoming[at]));
+            for at in (start as usize..).take(cfg.predecessors(block).len()) {
+                self.incoming[at] = Content::Value(self.value_of(ir, variable, self.incoming[at]));
             }
             done += 1;
         }
-        self.work.sort_by_key(|&index| Reverse(self.phis[index as usize].block));
-        let mut body_starts: Vec<Inst> = Vec::new();
-        while let Some(index) = self.work.pop() {
-            let Phi { variable, block, start, id, .. } = self.phis[index as usize];
-            self.words.clear();
-            for (&from, at) in cfg.predecessors.edges(block).iter().zip(start as usize..) {
-                let value = self.id_of(ir, variable, self.incoming[at]);
-                self.words.extend([value, cfg.label(from)]);
+        self.needed.sort_by_key(|&(index, _)| Reverse(self.phis[index as usize].block));
+        let mut body_starts: Table<Block, Option<Inst>> = Table::default();
+        while let Some((index, result)) = self.needed.pop() {
+            let Phi { variable, block, start, .. } = self.phis[index as usize];
+            self.pairs.clear();
+            for (from, at) in cfg.predecessors(block).iter().zip(start as usize..) {
+                let value = self.value_of(ir, variable, self.incoming[at]);
+                self.pairs.push((value, cfg.label(from)));
             }
-            let Variable { inst: home, ty, declarations, .. } = self.variables[variable as usize];
-            let phi = ir.create_as(id, Op::Phi, ty, &self.words, Default::default());
-            ir.move_after(phi, ir.def(cfg.label(block)));
-            ir.copy_decorations(ir[home].result, id, |kind| {
-                matches!(kind, Decoration::RelaxedPrecision | Decoration::NonUniform)
-            });
-            if declarations[0] != Inst::NONE {
-                body_starts.resize(cfg.blocks.len(), Inst::NONE);
-                if body_starts[block as usize] == Inst::NONE {
-                    body_starts[block as usize] = ir.body_start(cfg.label(block));
-                }
-                self.add_debug_value(ir, declarations[0], id, body_starts[block as usize]);
+            let Variable { pointer, ty, declarations: [first, _], .. } = self.variables[variable as usize];
+            Builder::at_start(cfg.label(block)).defining(result).carrying(pointer).phi(ir, ty, &self.pairs);
+            if let Some(declaration) = first {
+                body_starts.grow(cfg.len(), None);
+                let anchor = *body_starts[block].get_or_insert_with(|| ir.body_start(cfg.label(block)));
+                describe(ir, declaration, result, anchor);
             }
         }
     }
 }
 
-/// Whether the result is a pointer into what operand 0 points to.
-fn derives(op: Op) -> bool {
-    is_chain(op) || op == Op::CopyObject
+/// Tells a debugger, before `anchor`, that the declared variable now has this value.
+#[inline(never)]
+fn describe(ir: &mut Ir, declaration: Inst, value: Value, anchor: Inst) {
+    let Some(declared) = DebugValue::at(ir, declaration) else { return };
+    let expression = ir.shared_debug(declared.import, ShaderDebugInfo::DebugExpression, None);
+    let indexes: Vec<Value> = declared.indexes(ir).collect();
+    let (here, scope) = (ir.location(anchor), ir.location(declaration).scope);
+    let inlined_at = |scope: Option<Inst>| DebugScope::at(ir, scope?)?.inlined_at;
+    let is_in_scope = here.scope.is_some() && inlined_at(here.scope) == inlined_at(scope);
+    let loc = if is_in_scope { ir[anchor].loc } else { ir.add_location(Location { scope, ..here }) };
+    let operands = (declared.import, ShaderDebugInfo::DebugValue, declared.variable, value, expression, &indexes);
+    let void = ir[declaration].value_type();
+    Builder::before(anchor).located(loc).value(ir, Op::ExtInst, void, operands);
 }

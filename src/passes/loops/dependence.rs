@@ -4,9 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::shape::{ExitTest, Loop, phi_values};
 use crate::analysis::effects::{Effect, effect};
-use crate::analysis::pointers::{self, Memory, MemoryKinds, Path};
+use crate::analysis::memory::{self, Footprint, Memory, Target};
 use crate::grammar::Op;
-use crate::ir::{Id, Inst, Ir};
+use crate::ir::view::{self, Binary, BranchIf};
+use crate::ir::{Inst, Ir, Label, Value};
 
 /// Accesses are compared in pairs, so a loop with more is left alone.
 const MAX_ACCESSES: usize = 128;
@@ -15,24 +16,40 @@ const MAX_ACCESSES: usize = 128;
 /// has a different value in each iteration.
 #[derive(Clone, Copy)]
 pub struct Counter {
-    pub phi: Id,
+    pub phi: Value,
     pub test: ExitTest,
-    /// What decides its values, to compare loops by: start, step, and the form of the test.
-    pub course: [u32; 7],
+    pub course: Course,
+}
+
+/// What decides a counter's values. Loops with equal courses count alike.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Course {
+    first: Value,
+    step: (Op, Value),
+    comparison: (Op, Value),
+    leaves_on_true: bool,
+    /// Whether the test is of the value before the step.
+    tests_phi: bool,
 }
 
 pub fn counter(ir: &Ir, each: Loop) -> Option<Counter> {
     let test = each.only_test(ir)?;
-    let compare = ir.def(ir.arg(test.branch, 0));
-    let (tested, bound) = (ir.arg(compare, 0), ir.arg(compare, 1));
-    if effect(ir, compare) != Effect::Pure || ir.arg_count(compare) != 2 || each.defines(ir, bound) {
+    let branch = BranchIf::at(ir, test.branch)?;
+    let Binary { inst: compare, left: tested, right: bound, .. } = Binary::of(ir, branch.condition)?;
+    if effect(ir, compare) != Effect::Pure || each.defines(ir, bound) {
         return None;
     }
     ir.phis(each.label(each.header)).find_map(|phi| {
-        let ((first, next), phi) = (phi_values(ir, phi, each.label(each.latch)), ir[phi].result);
-        let (op, step) = (ir.op_of(next), ir.arg_of(next, 1));
-        let counts = matches!(op, Op::IAdd | Op::ISub) && ir.arg_of(next, 0) == phi && ir.const_bits(step)? != 0;
-        let course = [first, op.code(), step, ir[compare].op.code(), bound, test.stay as u32, (tested == phi).into()];
+        let ((first, next), phi) = (phi_values(ir, phi, each.label(each.latch))?, ir[phi].value());
+        let (op, Binary { left: stepped, right: step, .. }) = (ir.op_of(next), Binary::of(ir, next)?);
+        let counts = matches!(op, Op::IAdd | Op::ISub) && stepped == phi && ir.const_bits(step)? != 0;
+        let course = Course {
+            first,
+            step: (op, step),
+            comparison: (ir[compare].op, bound),
+            leaves_on_true: branch.on_true == each.label(each.merge),
+            tests_phi: tested == phi,
+        };
         (counts && (tested == phi || tested == next)).then_some(Counter { phi, test, course })
     })
 }
@@ -41,10 +58,9 @@ pub fn counter(ir: &Ir, each: Loop) -> Option<Counter> {
 pub struct Access {
     pub inst: Inst,
     pub is_store: bool,
-    path: Path,
-    root: Id,
-    memory: Memory,
-    counter: Id,
+    footprint: Footprint,
+    /// That of the loop around it.
+    counter: Option<Value>,
 }
 
 #[derive(PartialEq)]
@@ -57,26 +73,27 @@ pub enum Meeting {
 
 impl Access {
     pub fn meets(&self, ir: &Ir, other: &Access) -> Meeting {
-        let is_apart = self.root != other.root && [self.memory, other.memory].contains(&Memory::Private);
-        if !self.is_store && !other.is_store || is_apart || self.path.is_apart_from(ir, &other.path) {
+        if !self.is_store && !other.is_store || !self.footprint.may_overlap(ir, other.footprint.target) {
             return Meeting::Never;
         }
-        let is_by_counter = self.path.zip_within(ir, &other.path).any(|pair| pair == (self.counter, other.counter));
-        if is_by_counter && self.root == self.path.root { Meeting::SameIteration } else { Meeting::Anywhere }
+        let counters = self.counter.zip(other.counter);
+        let is_by_counter = self.footprint.index_pairs(ir, &other.footprint.path).any(|pair| Some(pair) == counters);
+        // Above a path that stops short of the variable, there may be other indexes that change.
+        let is_whole_path = memory::parent(ir, self.footprint.path.root).is_none();
+        if is_by_counter && is_whole_path { Meeting::SameIteration } else { Meeting::Anywhere }
     }
 }
 
 /// The accesses to memory that can change, in order. `None` if the blocks do anything else that has an order.
-pub fn accesses(ir: &Ir, kinds: &mut MemoryKinds, blocks: &[Id], counter: Id) -> Option<Vec<Access>> {
+pub fn accesses(ir: &Ir, blocks: &[Label], counter: Option<Value>) -> Option<Vec<Access>> {
     let mut found = Vec::new();
     for inst in blocks.iter().flat_map(|&block| ir.insts(block)) {
         match effect(ir, inst) {
-            Effect::Load | Effect::Store => match kinds.of_access(ir, inst) {
+            Effect::Load | Effect::Store => match memory::of_access(ir, inst) {
                 Memory::ReadOnly => {}
                 memory @ (Memory::Private | Memory::Shared) if found.len() < MAX_ACCESSES => {
-                    let (pointer, is_store) = (ir.arg(inst, 0), ir[inst].op == Op::Store);
-                    let (path, root) = (Path::of(ir, pointer), pointers::root(ir, pointer));
-                    found.push(Access { inst, is_store, path, root, memory, counter });
+                    let footprint = Target::of(ir, view::Access::at(ir, inst)?.pointer, memory)?.footprint(ir);
+                    found.push(Access { inst, is_store: ir[inst].op == Op::Store, footprint, counter });
                 }
                 _ => return None,
             },
@@ -92,16 +109,16 @@ pub fn accesses(ir: &Ir, kinds: &mut MemoryKinds, blocks: &[Id], counter: Id) ->
 /// code holds at any point.
 pub fn pressure(ir: &Ir, each: Loop) -> usize {
     let code: Vec<Inst> = each.code(ir).collect();
-    let mut last_use: FxHashMap<Id, usize> = FxHashMap::default();
+    let mut last_use: FxHashMap<Value, usize> = FxHashMap::default();
     for (at, &inst) in code.iter().enumerate() {
-        last_use.extend(ir.arg_ids(inst).filter(|&id| ir.type_of(id) != 0 && !ir.is_global(id)).map(|id| (id, at)));
+        last_use.extend(ir.values(inst).filter(|&value| !ir.is_global(value)).map(|value| (value, at)));
     }
-    let fixed = last_use.keys().filter(|&&id| !each.defines(ir, id) && ir.op_of(id) != Op::Variable).count();
+    let fixed = last_use.keys().filter(|&&value| !each.defines(ir, value) && ir.op_of(value) != Op::Variable).count();
     let mut ending = vec![0; code.len()];
     let (mut held, mut most) = (0, 0);
     for (at, &inst) in code.iter().enumerate() {
         held -= ending[at];
-        if let Some(&end) = last_use.get(&ir[inst].result) {
+        if let Some(&end) = ir[inst].result().and_then(|id| last_use.get(&ir.as_value(id)?)) {
             held += 1;
             if end > at && ir[inst].op != Op::Phi {
                 ending[end] += 1;

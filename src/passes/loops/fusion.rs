@@ -2,28 +2,26 @@
 
 use super::dependence::{self, Counter, Meeting};
 use super::shape::Loop;
-use crate::analysis::pointers::MemoryKinds;
 use crate::edit::control::{body, branch_to};
-use crate::grammar::{LoopControl, Op};
-use crate::ir::{Func, Inst, Ir};
-use crate::support::graph::NONE;
+use crate::grammar::Op;
+use crate::ir::{Block, Blocks, Func, Inst, Ir, LoopControl};
+use crate::support::tables::Key;
 
 /// Joins pairs of loops that together need at most `registers`.
-pub fn join_loops(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, registers: usize) -> bool {
+pub fn join_loops(ir: &mut Ir, func: Func, registers: usize) -> bool {
     let cfg = ir.cfg(func);
-    let (mut header, edits) = (0, ir.edits());
+    let (mut header, edits) = (Block::ENTRY, ir.edits());
     let mut pairs = Vec::new();
-    while header < cfg.len() {
+    while header.index() < cfg.len() {
         let pair = Loop::at(&cfg, header).and_then(|first| {
-            let &[next] = cfg.successors.edges(first.merge) else { return None };
+            let [next] = cfg.successors(first.merge).exactly()?;
             let second = Loop::at(&cfg, next).filter(|second| second.entry == first.merge && second.stands_alone())?;
             let counters = [counted_at_top(ir, first)?, counted_at_top(ir, second)?];
             let fits = || dependence::pressure(ir, first) + dependence::pressure(ir, second) <= registers;
             let is_alike = counters[0].course == counters[1].course && first.stands_alone() && !first.has_continues();
-            (is_alike && is_legal(ir, kinds, [first, second], counters)? && fits())
-                .then_some(([first, second], counters))
+            (is_alike && is_legal(ir, [first, second], counters)? && fits()).then_some(([first, second], counters))
         });
-        header = pair.map_or(header + 1, |([_, second], _)| second.merge);
+        header = pair.map_or(header.next(), |([_, second], _)| second.merge);
         pairs.extend(pair);
     }
     pairs.into_iter().for_each(|(loops, counters)| join(ir, loops, counters));
@@ -33,25 +31,25 @@ pub fn join_loops(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds, registers: u
 /// The counter of a loop in which nothing but phis and the comparison comes before the test.
 fn counted_at_top(ir: &Ir, each: Loop) -> Option<Counter> {
     let counter = dependence::counter(ir, each)?;
-    let (at, condition) = (each.cfg.number(ir.block_of(counter.test.branch)), ir.arg(counter.test.branch, 0));
-    let mut before = (each.header..=at).flat_map(|block| body(ir, each.label(block)));
-    let is_bare = |inst: Inst| {
-        ir[inst].result == condition || ir[inst].op == Op::Phi && ir.block_of(inst) == each.label(each.header)
-    };
-    (at <= each.header + 1 && at != each.latch && before.all(is_bare)).then_some(counter)
+    let (test, header) = (counter.test, each.label(each.header));
+    let up_to_test = Blocks { start: each.header, end: test.block.next() };
+    let mut before = up_to_test.iter().flat_map(|block| body(ir, each.label(block)));
+    let is_bare =
+        |inst: Inst| inst == ir.def(test.condition) || ir[inst].op == Op::Phi && ir.block_of(inst) == Some(header);
+    (each.tests_at_top(test) && before.all(is_bare)).then_some(counter)
 }
 
-fn is_legal(ir: &Ir, kinds: &mut MemoryKinds, [first, second]: [Loop; 2], counters: [Counter; 2]) -> Option<bool> {
+fn is_legal(ir: &Ir, [first, second]: [Loop; 2], counters: [Counter; 2]) -> Option<bool> {
     let between = [first.label(first.merge)];
-    let earlier = dependence::accesses(ir, kinds, first.labels(), counters[0].phi)?;
-    let moved = dependence::accesses(ir, kinds, &between, 0)?;
-    let later = dependence::accesses(ir, kinds, second.labels(), counters[1].phi)?;
+    let earlier = dependence::accesses(ir, first.labels(), Some(counters[0].phi))?;
+    let moved = dependence::accesses(ir, &between, None)?;
+    let later = dependence::accesses(ir, second.labels(), Some(counters[1].phi))?;
     let mut following =
         between.iter().chain(second.labels()).flat_map(|&block| ir.insts(block)).filter(|&inst| !ir.is_debug(inst));
     Some(
-        first.cfg.place(first.merge).continue_of == NONE
-            && first.cfg.successors.edges(first.entry).len() == 1
-            && following.all(|inst| !ir.arg_ids(inst).any(|id| first.defines(ir, id)))
+        first.cfg.place(first.merge).continue_of.is_none()
+            && first.cfg.successors(first.entry).len() == 1
+            && following.all(|inst| !ir.ids(inst).any(|id| first.defines(ir, id)))
             && earlier.iter().all(|a| moved.iter().all(|b| a.meets(ir, b) == Meeting::Never))
             && earlier.iter().all(|a| later.iter().all(|b| a.meets(ir, b) != Meeting::Anywhere)),
     )
@@ -60,26 +58,27 @@ fn is_legal(ir: &Ir, kinds: &mut MemoryKinds, [first, second]: [Loop; 2], counte
 fn join(ir: &mut Ir, [first, second]: [Loop; 2], [kept, dropped]: [Counter; 2]) {
     let [header, entry, latch, between] =
         [first.header, first.entry, first.latch, first.merge].map(|at| first.label(at));
-    let [inner, last_latch, merge] = [second.header, second.latch, second.merge].map(|at| second.label(at));
-    let continue_target = ir.arg(ir.body_end(inner), 1);
+    let [inner, continue_target, last_latch, merge] =
+        [second.header, second.continue_target, second.latch, second.merge].map(|at| second.label(at));
+    let Some(second_body) = dropped.test.staying_target(ir) else { return };
     for inst in body(ir, between).collect::<Vec<Inst>>() {
         ir.move_before(inst, ir.body_end(entry));
     }
     ir.rename_predecessor(header, latch, last_latch);
     ir.rename_predecessor(inner, between, entry);
     ir.replace(dropped.phi, kept.phi);
-    ir.replace(ir.arg(dropped.test.branch, 0), ir.arg(kept.test.branch, 0));
+    ir.replace(dropped.test.condition, kept.test.condition);
     for phi in ir.phis(inner).collect::<Vec<Inst>>() {
         ir.move_after(phi, ir.def(header));
     }
 
-    let (test_block, dropped_block) = (ir.block_of(kept.test.branch), ir.block_of(dropped.test.branch));
-    branch_to(ir, dropped_block, ir.arg(dropped.test.branch, dropped.test.stay));
+    let (test_block, dropped_block) = (first.label(kept.test.block), second.label(dropped.test.block));
+    branch_to(ir, dropped_block, second_body);
     ir.merge_inst(inner).into_iter().for_each(|marker| ir.remove(marker));
     ir.retarget(latch, header, inner);
     ir.retarget(last_latch, inner, header);
     ir.retarget(test_block, between, merge);
     ir.rename_predecessor(merge, dropped_block, test_block);
-    ir.rewrite(ir.body_end(header), Op::LoopMerge, &[merge, continue_target, LoopControl::None]);
+    ir.rewrite(ir.body_end(header), Op::LoopMerge, (merge, continue_target, LoopControl::empty()));
     ir.remove_block(between);
 }

@@ -2,33 +2,34 @@
 
 use super::shape::Loop;
 use crate::analysis::effects::{Effect, can_speculate, effect, promises_no_wrap};
-use crate::analysis::pointers::{Memory, MemoryKinds, is_chain};
+use crate::analysis::memory::{self, Memory};
 use crate::grammar::Op;
-use crate::ir::{Func, Id, Inst, Ir};
+use crate::ir::view::Chain;
+use crate::ir::{Block, Func, Inst, Ir, Type, Value};
 
-pub fn hoist(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds) {
+pub fn hoist(ir: &mut Ir, func: Func) {
     let cfg = ir.cfg(func);
     // Whether everything since the innermost loop was entered always runs, and has no effect.
     let mut is_certain = false;
-    for block in (0..cfg.len()).filter(|&block| cfg.is_reachable(block)) {
+    for block in cfg.blocks().filter(|&block| cfg.is_reachable(block)) {
         let is_header = cfg.is_loop_header(block);
-        let follows = |from: u32| from + 1 == block && cfg.successors.edges(from).len() == 1;
-        is_certain = is_header || is_certain && matches!(*cfg.predecessors.edges(block), [from] if follows(from));
-        let Some(innermost) = Loop::at(&cfg, cfg.loop_of(block)) else {
+        let follows = |[from]: [Block; 1]| from.next() == block && cfg.successors(from).len() == 1;
+        is_certain = is_header || is_certain && cfg.predecessors(block).exactly().is_some_and(follows);
+        let Some(innermost) = cfg.loop_of(block).and_then(|header| Loop::at(&cfg, header)) else {
             continue;
         };
         let mut cursor = ir.cursor(cfg.label(block));
         while let Some(inst) = cursor.next(ir) {
             is_certain &= effect(ir, inst) != Effect::Opaque;
             let is_harmless = is_harmless(ir, inst);
-            let is_entered_at_once = cfg.successors.edges(innermost.entry).len() == 1;
-            if !(is_harmless || is_certain && is_entered_at_once && is_repeatable(ir, kinds, inst)) {
+            let is_entered_at_once = cfg.successors(innermost.entry).len() == 1;
+            if !(is_harmless || is_certain && is_entered_at_once && is_repeatable(ir, inst)) {
                 continue;
             }
             let outward = std::iter::successors(Some(innermost), |inner| {
-                Loop::at(&cfg, cfg.place(inner.header).in_loop).filter(|_| is_harmless)
+                Loop::at(&cfg, cfg.place(inner.header).in_loop?).filter(|_| is_harmless)
             });
-            let left = outward.take_while(|each| !ir.arg_ids(inst).any(|id| each.defines(ir, id))).last();
+            let left = outward.take_while(|each| !ir.ids(inst).any(|id| each.defines(ir, id))).last();
             if let Some(each) = left {
                 ir.move_before(inst, ir.body_end(cfg.label(each.entry)));
             }
@@ -38,23 +39,24 @@ pub fn hoist(ir: &mut Ir, func: Func, kinds: &mut MemoryKinds) {
 
 /// Whether the instruction may run where it would not have.
 fn is_harmless(ir: &Ir, inst: Inst) -> bool {
-    match ir[inst].op {
-        op if is_chain(op) => {
-            let within = |ty: Id, index: Id| {
-                ir.const_u32(index).filter(|&at| Some(at) < ir.part_count(ty)).map(|at| ir.part_type(ty, at))
+    match Chain::at(ir, inst) {
+        Some(chain) => {
+            let within = |ty: Type, index: Value| {
+                ir.part_type(ty, ir.const_u32(index).filter(|&at| Some(at) < ir.part_count(ty))?)
             };
-            ir.arg_ids(inst).skip(1).try_fold(ir.pointee(ir.type_of(ir.arg(inst, 0))), within).is_some()
+            ir.pointee_of(chain.base).and_then(|ty| chain.indexes(ir).try_fold(ty, within)).is_some()
         }
-        _ => can_speculate(ir, inst) && ir.op_of(ir[inst].ty) != Op::TypeCooperativeMatrixKHR,
+        None => can_speculate(ir, inst) && ir[inst].ty().is_none_or(|ty| ir.op_of(ty) != Op::TypeCooperativeMatrixKHR),
     }
 }
 
-fn is_repeatable(ir: &Ir, kinds: &mut MemoryKinds, inst: Inst) -> bool {
+/// Whether the instruction gives the same each time, so that it may move to where it is sure to have run anyway.
+fn is_repeatable(ir: &Ir, inst: Inst) -> bool {
     match effect(ir, inst) {
-        _ if ir.is_image_or_sampler(ir[inst].ty) => false,
+        _ if ir[inst].ty().is_some_and(|ty| ir.is_image_or_sampler(ty)) => false,
         Effect::Pure => promises_no_wrap(ir, inst),
-        Effect::Guarded => !ir.arg_ids(inst).any(|id| ir.is_image_or_sampler(ir.type_of(id))),
-        Effect::Load => kinds.of_access(ir, inst) == Memory::ReadOnly,
+        Effect::Guarded => !ir.values(inst).any(|value| ir.is_image_or_sampler(ir.type_of(value))),
+        Effect::Load => memory::of_access(ir, inst) == Memory::ReadOnly,
         _ => false,
     }
 }

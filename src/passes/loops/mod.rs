@@ -8,6 +8,7 @@ mod fusion;
 mod hoist;
 pub mod named;
 mod peel;
+mod prepare;
 mod shape;
 mod trips;
 pub mod unroll;

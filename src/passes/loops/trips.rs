@@ -3,7 +3,7 @@
 use super::shape::{ExitTest, Loop, phi_values};
 use crate::analysis::effects::{Effect, effect};
 use crate::grammar::Op;
-use crate::ir::{Id, Inst, Ir};
+use crate::ir::{Id, Inst, Ir, Operand, Value};
 use crate::passes::values::fold::Folder;
 
 /// The most instructions that a condition may depend on.
@@ -16,29 +16,37 @@ pub enum Trips {
     Unknown,
 }
 
+/// A phi of the loop's header.
+struct Carried {
+    phi: Value,
+    first: Value,
+    next: Value,
+}
+
 /// The instructions that a condition depends on, each with its value in the current iteration.
 #[derive(Default)]
 pub struct Simulation {
-    condition: Id,
+    condition: Option<Value>,
     has_started: bool,
-    /// The header's phis: result, first value, next value.
-    phis: Vec<[Id; 3]>,
+    phis: Vec<Carried>,
     /// Operands first.
     steps: Vec<Inst>,
-    values: Vec<(Id, Id)>,
-    stack: Vec<Id>,
-    args: Vec<u32>,
+    /// The phis and steps that are known in this iteration, each with its constant.
+    values: Vec<(Value, Value)>,
+    stack: Vec<Value>,
+    /// The operands of one step.
+    words: Vec<u32>,
 }
 
 impl Simulation {
-    pub fn count(&mut self, ir: &mut Ir, folder: &mut Folder, each: Loop, test: ExitTest, limit: u32) -> Trips {
-        if self.start(ir, each, ir.arg(test.branch, 0)).is_none() {
+    pub fn count(&mut self, ir: &mut Ir, folder: &Folder, each: Loop, test: ExitTest, limit: u32) -> Trips {
+        if self.start(ir, each, test.condition).is_none() {
             return Trips::Unknown;
         }
         for trips in 0..=limit {
             match self.advance(ir, folder) {
                 None => return Trips::Unknown,
-                Some(value) if value != (test.stay == 1) => return Trips::Exactly(trips),
+                Some(value) if value != test.stay => return Trips::Exactly(trips),
                 Some(_) => {}
             }
         }
@@ -46,58 +54,59 @@ impl Simulation {
     }
 
     /// The condition's value in the next iteration.
-    pub fn advance(&mut self, ir: &mut Ir, folder: &mut Folder) -> Option<bool> {
+    pub fn advance(&mut self, ir: &mut Ir, folder: &Folder) -> Option<bool> {
         let has_started = std::mem::replace(&mut self.has_started, true);
         // The first values depend on no phi, so a run without the phis finds them.
-        if !has_started && self.phis.iter().any(|phi| !ir.is_const(phi[1])) {
+        if !has_started && self.phis.iter().any(|carried| !ir.is_const(carried.first)) {
             self.run_steps(ir, folder);
         }
         let old = self.values.len();
-        for phi in &self.phis {
-            let value = value_of(ir, &self.values[..old], phi[1 + usize::from(has_started)]);
-            self.values.push((phi[0], value));
+        for &Carried { phi, first, next } in &self.phis {
+            let constant = value_of(ir, &self.values[..old], if has_started { next } else { first });
+            self.values.extend(constant.map(|constant| (phi, constant)));
         }
         self.values.drain(..old);
         self.run_steps(ir, folder);
-        ir.const_bits(value_of(ir, &self.values, self.condition)).map(|bits| bits != 0)
+        ir.const_bits(value_of(ir, &self.values, self.condition?)?).map(|bits| bits != 0)
     }
 
-    fn run_steps(&mut self, ir: &mut Ir, folder: &mut Folder) {
+    fn run_steps(&mut self, ir: &mut Ir, folder: &Folder) {
         for &step in &self.steps {
-            self.args.clear();
-            let mut is_known = true;
-            for (at, kind) in ir.arg_kinds(step).iter().enumerate() {
-                let is_value = kind.is_id() && ir.type_of(ir.arg(step, at)) != 0;
-                self.args.push(if is_value { value_of(ir, &self.values, ir.arg(step, at)) } else { ir.arg(step, at) });
-                is_known &= !is_value || self.args[at] != 0;
+            let known_word = |at: usize| match ir.operand::<Id>(step, at) {
+                Some(id) if let Some(value) = ir.as_value(id) => value_of(ir, &self.values, value).map(Value::word),
+                Some(import) => Some(import.word()),
+                None => ir.operand(step, at),
+            };
+            self.words.clear();
+            self.words.extend((0..ir.word_count(step)).map_while(known_word));
+            if self.words.len() == ir.word_count(step) {
+                let constant = folder.evaluate(ir, ir[step].op, ir[step].value_type(), &self.words);
+                self.values.extend(constant.map(|constant| (ir[step].value(), constant)));
             }
-            let value = is_known.then(|| folder.evaluate(ir, ir[step].op, ir[step].ty, &self.args)).flatten();
-            self.values.extend(value.map(|value| (ir[step].result, value)));
         }
     }
 
     /// Fails unless the condition depends on constants and the header's phis alone.
-    pub fn start(&mut self, ir: &Ir, each: Loop, condition: Id) -> Option<()> {
-        (self.condition, self.has_started) = (condition, false);
+    pub fn start(&mut self, ir: &Ir, each: Loop, condition: Value) -> Option<()> {
+        (self.condition, self.has_started) = (Some(condition), false);
         self.values.clear();
         self.phis.clear();
         self.steps.clear();
         self.stack.clear();
         self.stack.push(condition);
         for _ in 0..8 * MAX_SLICE {
-            let Some(&id) = self.stack.last() else { return Some(()) };
-            let def = ir.def(id);
-            let is_done = |id: Id| {
-                ir.is_const(id)
-                    || ir.type_of(id) == 0
-                    || self.steps.contains(&ir.def(id))
-                    || self.phis.iter().any(|phi| phi[0] == id)
+            let Some(&value) = self.stack.last() else { return Some(()) };
+            let def = ir.def(value);
+            let is_done = |value: Value| {
+                ir.is_const(value)
+                    || self.steps.contains(&ir.def(value))
+                    || self.phis.iter().any(|carried| carried.phi == value)
             };
-            if is_done(id) {
+            if is_done(value) {
                 self.stack.pop();
-            } else if ir[def].op == Op::Phi && ir.block_of(def) == each.label(each.header) {
-                let (first, next) = phi_values(ir, def, each.label(each.latch));
-                self.phis.push([id, first, next]);
+            } else if ir[def].op == Op::Phi && ir.block_of(def) == Some(each.label(each.header)) {
+                let (first, next) = phi_values(ir, def, each.label(each.latch))?;
+                self.phis.push(Carried { phi: value, first, next });
                 // These go to the bottom, as they may use what waits for this phi.
                 self.stack.splice(0..0, [next, first]);
             } else if !matches!(effect(ir, def), Effect::Pure | Effect::Guarded)
@@ -106,7 +115,7 @@ impl Simulation {
             {
                 return None;
             } else {
-                match ir.arg_ids(def).find(|&id| !is_done(id)) {
+                match ir.values(def).find(|&operand| !is_done(operand)) {
                     Some(operand) => self.stack.push(operand),
                     None => self.steps.push(def),
                 }
@@ -116,13 +125,13 @@ impl Simulation {
     }
 }
 
-/// Removes the constants that simulations have made since the bound was `first`, which is one or more for each trip.
-/// No code may have been made since then.
+/// Removes the constants that simulations have made since [`Ir::next_id`] gave `first`, which is one or more for each
+/// trip. No code may have been made since then.
 pub fn drop_values(ir: &mut Ir, first: Id) {
-    (first..ir.bound()).for_each(|id| ir.remove(ir.def(id)));
+    ir.ids_since(first).for_each(|id| ir.remove(ir.def(id)));
 }
 
-/// A constant, or 0.
-fn value_of(ir: &Ir, values: &[(Id, Id)], id: Id) -> Id {
-    if ir.is_const(id) { id } else { values.iter().find(|value| value.0 == id).map_or(0, |value| value.1) }
+/// The constant that `value` is, or that `known` pairs it with.
+fn value_of(ir: &Ir, known: &[(Value, Value)], value: Value) -> Option<Value> {
+    if ir.is_const(value) { Some(value) } else { known.iter().find(|pair| pair.0 == value).map(|pair| pair.1) }
 }

@@ -3,13 +3,15 @@
 //! Copies of the body go before the original, inside the loop, so that a `break` stays one. In a full unroll the
 //! original is the iteration whose test fails: the test runs once more than the body, with whatever effects precede it.
 
-use super::shape::{ExitTest, Loop, blocks_since, close_loops, phi_values};
+use super::prepare::{blocks_since, close_loops};
+use super::shape::{ExitTest, Loop, phi_values};
 use super::trips::{Simulation, Trips, drop_values};
 use crate::analysis::effects::{Effect, effect};
 use crate::edit::control::{branch_to, empty_loop_header, gather_edges};
-use crate::edit::copy_blocks::{copy_blocks, copy_of};
-use crate::grammar::{LoopControl, Op};
-use crate::ir::{Func, Id, Inst, Ir, Loc, SideTable};
+use crate::edit::copy_blocks::{Renaming, copy_blocks};
+use crate::grammar::Op;
+use crate::ir::view::LoopMerge;
+use crate::ir::{Block, Builder, Func, Id, Inst, Ir, Label, LoopControl, Value};
 use crate::passes::values::fold::Folder;
 
 /// The most instructions that one loop may grow to, and that one run may make in all.
@@ -35,7 +37,7 @@ pub enum Loops {
 #[derive(Default)]
 pub struct Unroller {
     simulation: Simulation,
-    copies: SideTable<Id>,
+    copies: Renaming,
     budget: usize,
     pub is_over_budget: bool,
     /// Whether [`Loops::Short`] passed over a hinted loop.
@@ -49,22 +51,39 @@ struct Plan {
     exit: Option<(ExitTest, u32)>,
 }
 
+/// A phi of the header, as the copies of the body hand its value on.
+struct Carried {
+    phi: Value,
+    /// Its value in the coming iteration.
+    current: Value,
+    /// What the original body gives it for the iteration after.
+    next: Value,
+}
+
+/// A phi of the merge block, which gets the exits of each copy too.
+struct ExitPhi {
+    phi: Inst,
+    original: Vec<(Value, Label)>,
+    copied: Vec<(Value, Label)>,
+}
+
 impl Unroller {
-    /// Gives it its budget.
+    /// Renews the budget, for a pass or a recipe.
     pub fn start(&mut self) {
         (self.budget, self.is_over_budget, self.skipped_hint) = (BUDGET, false, false);
     }
 
     /// Unrolls the outermost loops that it can, and says whether there were any. It leaves constant branches, and loops
     /// that run once, for [`crate::passes::control::branches::Branches::fold`].
-    pub fn run(&mut self, ir: &mut Ir, func: Func, folder: &mut Folder, loops: Loops) -> bool {
+    pub fn run(&mut self, ir: &mut Ir, func: Func, folder: &Folder, loops: Loops) -> bool {
         let cfg = ir.cfg(func);
-        if !(0..cfg.len()).any(|block| cfg.is_loop_header(block)) {
+        if !cfg.blocks().any(|block| cfg.is_loop_header(block)) {
             return false;
         }
-        let first_new = ir.bound();
+        let first_new = ir.next_id();
         let mut plans = Loop::plan_each(&cfg, |each| self.plan(ir, folder, each, loops));
-        // The recipes sweep dead globals, and a full unroll is larger than its counter's values.
+        // Otherwise the simulations' constants may stay: a recipe sweeps dead globals later, and a full unroll is
+        // larger than they are.
         if matches!(loops, Loops::HintedBy(_)) || loops == Loops::Hinted && self.is_over_budget {
             drop_values(ir, first_new);
         }
@@ -75,20 +94,23 @@ impl Unroller {
         !plans.is_empty()
     }
 
-    fn plan(&mut self, ir: &mut Ir, folder: &mut Folder, each: Loop, loops: Loops) -> Option<Plan> {
-        let Loop { cfg, header, latch, merge, .. } = each;
-        let control = ir.arg(ir.merge_inst(cfg.label(header))?, 2);
-        let has_hint = control & LoopControl::Unroll != 0;
+    fn plan(&mut self, ir: &mut Ir, folder: &Folder, each: Loop, loops: Loops) -> Option<Plan> {
+        let Loop { cfg, header, merge, .. } = each;
+        let control = ir.loop_merge(cfg.label(header))?.control;
+        let has_hint = control.contains(LoopControl::Unroll);
         self.skipped_hint |= has_hint && loops == Loops::Short;
         let is_hinted = has_hint && loops != Loops::Short;
-        if control & LoopControl::DontUnroll != 0 || !is_hinted && matches!(loops, Loops::Hinted | Loops::HintedBy(_)) {
+        if control.contains(LoopControl::DontUnroll)
+            || !is_hinted && matches!(loops, Loops::Hinted | Loops::HintedBy(_))
+        {
             return None;
         }
         // A `continue` becomes a `break` of a new switch, which it cannot be from inside another.
-        let from_switch = |&from: &u32| {
-            cfg.place(from).breakable != header && from != header || ir[ir.terminator(cfg.label(from))].op == Op::Switch
+        let from_switch = |from: Block| {
+            cfg.place(from).breakable != Some(header) && from != header
+                || ir[ir.terminator(cfg.label(from))].op == Op::Switch
         };
-        let continues = cfg.predecessors.edges(cfg.place(header).continue_target);
+        let continues = cfg.predecessors(each.continue_target);
         let is_closed = each.has_breaks() || matches!(loops, Loops::HintedBy(_));
         if is_closed && cfg.is_loop_header(merge) || each.has_continues() && continues.iter().any(from_switch) {
             return None;
@@ -101,8 +123,7 @@ impl Unroller {
         let (mut known, mut is_too_long) = (None, false);
         for test in each.exit_tests(ir).take(4).collect::<Vec<ExitTest>>() {
             // Without a hint, only the test may be written twice.
-            let at = cfg.number(ir.block_of(test.branch));
-            let limit = if is_hinted || at <= header + 1 && at != latch { limit } else { 0 };
+            let limit = if is_hinted || each.tests_at_top(test) { limit } else { 0 };
             match self.simulation.count(ir, folder, each, test, limit) {
                 Trips::Exactly(trips) => known = known.or(Some((test, trips))),
                 Trips::TooMany if is_hinted && !is_modest => {
@@ -125,67 +146,71 @@ impl Unroller {
 
     fn unroll(&mut self, ir: &mut Ir, func: Func, each: Loop, plan: &Plan) {
         let (header, merge) = (each.label(each.header), each.label(each.merge));
-        let (back_edge, first_new) = (ir.terminator(each.label(each.latch)), ir.bound());
+        let (back_edge, first_new) = (ir.terminator(each.label(each.latch)), ir.next_id());
         let mut start = empty_loop_header(ir, func, header);
         if each.has_continues() {
             start = wrap_body(ir, func, each, start);
         }
-        let blocks: Vec<Id> = each.labels()[1..].iter().copied().chain(blocks_since(ir, first_new)).collect();
-        let latch = ir.block_of(back_edge);
-        let test_block = plan.exit.map_or(0, |(test, _)| ir.block_of(test.branch));
+        let blocks: Vec<Label> = each.labels()[1..].iter().copied().chain(blocks_since(ir, first_new)).collect();
+        // Either branch may have moved out of the header.
+        let Some(latch) = ir.block_of(back_edge) else { return };
+        let test_block = plan.exit.and_then(|(test, _)| ir.block_of(test.branch));
 
-        // Each phi of the header: its result, its value in the coming iteration, and its value in the one after.
-        let mut phis: Vec<[Id; 3]> = Vec::new();
-        for phi in ir.phis(header) {
-            let ((first, next), result) = (phi_values(ir, phi, latch), ir[phi].result);
-            phis.push([result, if plan.is_full { first } else { result }, next]);
-        }
-        let is_copied = |&(_, from): &(Id, Id)| !plan.is_full || from != test_block;
-        let exits_of = |phi: Inst| ir.incoming(phi).filter(is_copied).flat_map(|(value, from)| [value, from]).collect();
-        let exits = ir.phis(merge).filter(|_| each.has_breaks() || !plan.is_full);
-        let mut exits: Vec<(Inst, Vec<Id>, Vec<Id>)> = exits.map(|phi| (phi, exits_of(phi), Vec::new())).collect();
+        let carried = |inst: Inst| {
+            let ((first, next), phi) = (phi_values(ir, inst, latch)?, ir[inst].value());
+            Some(Carried { phi, current: if plan.is_full { first } else { phi }, next })
+        };
+        let mut phis: Vec<Carried> = ir.phis(header).filter_map(carried).collect();
+        let is_copied = |&(_, from): &(Value, Label)| !plan.is_full || Some(from) != test_block;
+        let exit_phi =
+            |phi: Inst| ExitPhi { phi, original: ir.incoming(phi).filter(is_copied).collect(), copied: Vec::new() };
+        let mut exits: Vec<ExitPhi> =
+            ir.phis(merge).filter(|_| each.has_breaks() || !plan.is_full).map(exit_phi).collect();
 
         // The block that leads to the coming iteration, and the label that it has for it.
-        let mut entry = (header, start);
+        let (mut entry, mut entered) = (header, start);
+        let copies = &mut self.copies;
         for body in 0..plan.copies {
-            self.copies.clear();
-            phis.iter().for_each(|phi| self.copies.set(phi[0], phi[1]));
-            copy_blocks(ir, func, &blocks, &mut self.copies);
-            let copy = |id: Id| copy_of(&self.copies, id);
-            ir.retarget(entry.0, entry.1, copy(start));
-            match plan.exit {
-                Some((test, _)) if plan.is_full => {
-                    branch_to(ir, copy(test_block), copy(ir.arg(test.branch, test.stay)))
+            copies.clear();
+            phis.iter().for_each(|carried| copies.insert(carried.phi, carried.current));
+            copy_blocks(ir, func, &blocks, copies);
+            ir.retarget(entry, entered, copies.of(start));
+            if let Some(((test, last), test_block)) = plan.exit.zip(test_block) {
+                match test.staying_target(ir) {
+                    Some(target) if plan.is_full => branch_to(ir, copies.of(test_block), copies.of(target)),
+                    Some(_) if body != last => test.make_stay(ir, ir.terminator(copies.of(test_block))),
+                    _ => {}
                 }
-                Some((test, last)) if body != last => stay(ir, ir.terminator(copy(test_block)), test),
-                _ => {}
             }
-            entry = (copy(latch), header);
-            phis.iter_mut().for_each(|phi| phi[1] = copy(phi[2]));
-            exits.iter_mut().for_each(|(_, original, more)| more.extend(original.iter().map(|&id| copy(id))));
+            (entry, entered) = (copies.of(latch), header);
+            phis.iter_mut().for_each(|carried| carried.current = copies.of(carried.next));
+            for ExitPhi { original, copied, .. } in &mut exits {
+                copied.extend(original.iter().map(|&(value, from)| (copies.of(value), copies.of(from))));
+            }
         }
-        ir.retarget(entry.0, entry.1, start);
+        ir.retarget(entry, entered, start);
 
-        if plan.is_full {
-            phis.iter().for_each(|phi| ir.replace(phi[0], phi[1]));
+        if let Some(test_block) = test_block.filter(|_| plan.is_full) {
+            phis.iter().for_each(|carried| ir.replace(carried.phi, carried.current));
             branch_to(ir, test_block, merge);
             // Nothing reaches the original's back edge now.
             ir.retarget(latch, header, latch);
             let stub = ir.add_block(func);
-            ir.append(stub, Op::Branch, 0, &[header], Loc::NONE);
-            ir.rewrite(ir.body_end(header), Op::LoopMerge, &[merge, stub, LoopControl::None]);
+            Builder::at_end(stub).branch(ir, header);
+            ir.rewrite(ir.body_end(header), Op::LoopMerge, (merge, stub, LoopControl::empty()));
         } else {
-            self.copies.clear();
-            phis.iter().for_each(|phi| self.copies.set(phi[0], phi[1]));
+            copies.clear();
+            phis.iter().for_each(|carried| copies.insert(carried.phi, carried.current));
             let users = blocks.iter().flat_map(|&block| ir.insts(block)).chain(ir.phis(header)).chain(ir.phis(merge));
-            users.collect::<Vec<Inst>>().into_iter().for_each(|inst| ir.map_ids(inst, |id| copy_of(&self.copies, id)));
+            users.collect::<Vec<Inst>>().into_iter().for_each(|inst| ir.map_ids(inst, |id| copies.of(id)));
             if let Some((test, _)) = plan.exit.filter(|&(_, last)| last != plan.copies) {
-                stay(ir, test.branch, test);
+                test.make_stay(ir, test.branch);
             }
-            let marker = ir.body_end(header);
-            ir.rewrite(marker, Op::LoopMerge, &[merge, ir.arg(marker, 1), LoopControl::DontUnroll]);
+            if let Some(LoopMerge { inst, continue_target, .. }) = ir.loop_merge(header) {
+                ir.rewrite(inst, Op::LoopMerge, (merge, continue_target, LoopControl::DontUnroll));
+            }
         }
-        exits.iter().for_each(|(phi, _, more)| ir.push_args(*phi, more));
+        exits.iter().for_each(|exit| ir.push_operands(exit.phi, &exit.copied));
     }
 }
 
@@ -194,26 +219,27 @@ impl Unroller {
 fn is_plain(ir: &Ir, outer: Loop) -> bool {
     let cfg = outer.cfg;
     let is_counted = |test: ExitTest| {
-        let (mut work, mut phis) = (vec![ir.arg(test.branch, 0)], Vec::new());
+        let (mut work, mut phis) = (vec![Id::from(test.condition)], Vec::new());
         for _ in 0..64 {
             let Some(id) = work.pop() else { return true };
             let def = ir.def(id);
-            let is_step = |id: Id| matches!(ir.op_of(id), Op::IAdd | Op::ISub);
+            let is_step = |value: Value| matches!(ir.op_of(value), Op::IAdd | Op::ISub);
             match ir[def].op {
                 Op::Phi if phis.contains(&id) => {}
                 Op::Phi if ir.incoming(def).any(|(value, _)| is_step(value)) => {
                     phis.push(id);
-                    work.extend(ir.incoming(def).map(|(value, _)| value));
+                    work.extend(ir.incoming(def).map(|(value, _)| Id::from(value)));
                 }
-                _ if matches!(effect(ir, def), Effect::Pure | Effect::Guarded) => work.extend(ir.arg_ids(def)),
-                _ if ir.is_const(id) || ir[def].ty == 0 => {}
+                _ if matches!(effect(ir, def), Effect::Pure | Effect::Guarded) => work.extend(ir.ids(def)),
+                _ if ir.as_value(id).is_none_or(|value| ir.is_const(value)) => {}
                 _ => return false,
             }
         }
         false
     };
-    outer.range().all(|block| {
-        let is_hinted = || ir.arg(ir.body_end(cfg.label(block)), 2) & LoopControl::Unroll != 0;
+    outer.range().iter().all(|block| {
+        let is_hinted =
+            || ir.loop_merge(cfg.label(block)).is_some_and(|merge| merge.control.contains(LoopControl::Unroll));
         let is_simple = |each: Loop| is_hinted() && !each.has_continues() && each.only_test(ir).is_some_and(is_counted);
         let last = ir[ir.terminator(cfg.label(block))].op;
         (last.is_branch() || last == Op::Unreachable)
@@ -221,21 +247,14 @@ fn is_plain(ir: &Ir, outer: Loop) -> bool {
     })
 }
 
-/// Makes `branch`, which is the test or a copy of it, stay in the loop.
-pub(super) fn stay(ir: &mut Ir, branch: Inst, test: ExitTest) {
-    let value = ir.boolean(test.stay == 1);
-    ir.set_arg(branch, 0, value);
-}
-
 /// Puts the loop's body in a switch of one case, so that `continue` becomes `break`. Gives the switch's block.
-fn wrap_body(ir: &mut Ir, func: Func, Loop { cfg, header, .. }: Loop, start: Id) -> Id {
-    let target = cfg.place(header).continue_target;
-    let sources = cfg.predecessors.edges(target).iter().filter(|&&from| from < target);
-    let sources: Vec<Id> = sources.map(|&from| if from == header { start } else { cfg.label(from) }).collect();
-    let end = gather_edges(ir, func, cfg.label(target), &sources);
+fn wrap_body(ir: &mut Ir, func: Func, each: Loop, start: Label) -> Label {
+    let sources: Vec<Label> =
+        each.continues().map(|from| if from == each.header { start } else { each.label(from) }).collect();
+    let end = gather_edges(ir, func, each.label(each.continue_target), &sources);
     let (wrapper, zero) = (ir.add_block(func), ir.uint(0));
-    ir.append(wrapper, Op::SelectionMerge, 0, &[end, 0], Loc::NONE);
-    ir.append(wrapper, Op::Switch, 0, &[zero, start], Loc::NONE);
-    ir.retarget(cfg.label(header), start, wrapper);
+    Builder::at_end(wrapper).selection_merge(ir, end);
+    Builder::at_end(wrapper).effect(ir, Op::Switch, (zero, start));
+    ir.retarget(each.label(each.header), start, wrapper);
     wrapper
 }

@@ -22,7 +22,7 @@ pub fn run(ir: &mut Ir, _: &mut Run) -> Result<()> {
         let (hashes, named) = hash_ids(module);
         let is_declaration = |inst: &Inst| inst.op.is_type() || inst.op.is_constant();
         let mut definitions: Vec<&Inst> = module.insts.iter().filter(|inst| inst.result != 0).collect();
-        // The steadiest choose first.
+        // Declarations and named ids choose first, as their hashes vary least between modules.
         definitions.sort_by_key(|inst| (!is_declaration(inst), !named.get(inst.result)));
 
         let (mut numbers, mut new_ids) = (Numbers::default(), module.id_map::<Id>());

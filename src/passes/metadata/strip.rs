@@ -3,14 +3,16 @@
 use rustc_hash::FxHashSet;
 
 use crate::error::Result;
-use crate::grammar::{Decoration, ExtSet, Op};
-use crate::ir::{Id, Inst, Ir, Section};
+use crate::grammar::{ExtSet, Op};
+use crate::ir::{Decoration, Id, Inst, Ir, Section};
 use crate::passes::Run;
 
 pub fn debug(ir: &mut Ir, _: &mut Run) -> Result<()> {
     let mut names = ir.section_cursor(Section::Names);
     while let Some(name) = names.next(ir) {
-        ir.remove_attached(ir.arg(name, 0), |ir, inst| ir.is_in(inst, Section::Names));
+        if let Some(named) = ir.attached_to(name) {
+            ir.remove_attached(named, |ir, inst| ir.is_in(inst, Section::Names));
+        }
     }
     remove_sets(ir, ExtSet::is_debug_info);
     for section in [Section::Markers, Section::Processes] {
@@ -20,9 +22,9 @@ pub fn debug(ir: &mut Ir, _: &mut Run) -> Result<()> {
     if ir.section(Section::Sources).next().is_some() {
         // What used the debug information goes first, so that its strings can go too.
         ir.settle()?;
-        let operands = ir.all_insts().flat_map(|inst| ir.arg_ids(inst).skip(ir.is_attachment(inst).into()));
+        let operands = ir.all_insts().flat_map(|inst| ir.ids(inst).skip(ir.attached_to(inst).is_some().into()));
         let used: FxHashSet<Id> = operands.filter(|&id| ir.op_of(id) == Op::String).collect();
-        remove_from(ir, Section::Sources, |ir, inst| !used.contains(&ir[inst].result));
+        remove_from(ir, Section::Sources, |ir, inst| !used.contains(&ir[inst].id()));
     }
     Ok(())
 }

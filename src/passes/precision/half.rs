@@ -5,21 +5,24 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Role, component, is_single, live_code, role};
+use super::roles::{Role, component, is_single, live_code, role};
 use crate::analysis::uses::Uses;
 use crate::error::Result;
-use crate::grammar::{Capability, Decoration, Op};
-use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
+use crate::grammar::Op;
+use crate::ir::view::{MatrixType, Unary};
+use crate::ir::{Builder, Capability, Decoration, Field, Id, Inst, Ir, Label, Marks, Section, Type, Value};
 use crate::passes::Run;
+use crate::support::tables::{SideMap, SideTable};
 
 pub fn convert(ir: &mut Ir, _: &mut Run) -> Result<()> {
     let code = live_code(ir);
     let relaxed = find_relaxed(ir, &code);
-    let chosen: Vec<Inst> = code.iter().copied().filter(|&i| relaxed.get(ir[i].result) && can_narrow(ir, i)).collect();
+    let is_relaxed = |ir: &Ir, inst: Inst| value_of(ir, inst).is_some_and(|value| relaxed.get(value));
+    let chosen: Vec<Inst> = code.iter().copied().filter(|&inst| is_relaxed(ir, inst) && can_narrow(ir, inst)).collect();
     let mut converter = Converter::default();
     for &inst in &chosen {
-        converter.wide_types.set(ir[inst].result, ir[inst].ty);
-        let half = half_type(ir, ir[inst].ty);
+        converter.wide_types.insert(ir[inst].value(), ir[inst].value_type());
+        let half = half_type(ir, ir[inst].value_type());
         ir.set_type(inst, half);
     }
     if !chosen.is_empty() {
@@ -28,52 +31,61 @@ pub fn convert(ir: &mut Ir, _: &mut Run) -> Result<()> {
         let (phis, others): (Vec<Inst>, Vec<Inst>) = code.iter().partition(|&&inst| ir[inst].op == Op::Phi);
         others.into_iter().chain(phis).for_each(|inst| converter.convert_operands(ir, inst));
     }
-    let results = code.iter().map(|&inst| ir[inst].result).filter(|&id| relaxed.get(id));
-    let globals =
-        ir.section(Section::Globals).filter(|&inst| ir[inst].op != Op::TypeStruct).map(|inst| ir[inst].result);
-    for id in results.chain(globals).collect::<Vec<_>>() {
+    let computed = code.iter().copied().filter(|&inst| is_relaxed(ir, inst));
+    let globals = ir.section(Section::Globals).filter(|&inst| ir[inst].op != Op::TypeStruct);
+    for id in computed.chain(globals).filter_map(|inst| ir[inst].result()).collect::<Vec<Id>>() {
         ir.remove_decoration(id, Decoration::RelaxedPrecision);
     }
     Ok(())
 }
 
-/// A part of an array, a struct or a cooperative matrix has the type that its composite gives it.
+fn value_of(ir: &Ir, inst: Inst) -> Option<Value> {
+    ir.as_value(ir[inst].result()?)
+}
+
+fn gives_single(ir: &Ir, inst: Inst) -> bool {
+    ir[inst].ty().is_some_and(|ty| is_single(ir, ty))
+}
+
+/// A part of an array, a struct or a cooperative matrix cannot narrow: it has the type that its composite gives it.
 fn can_narrow(ir: &Ir, inst: Inst) -> bool {
-    let is_plain = |ty: Id| ty == 0 || component(ir, ty).is_some();
     matches!(role(ir, inst), Some(Role::Moves | Role::Computes))
-        && is_single(ir, ir[inst].ty)
-        && ir.arg_ids(inst).all(|id| is_plain(ir.type_of(id)))
+        && gives_single(ir, inst)
+        && ir.values(inst).all(|operand| component(ir, ir.type_of(operand)).is_some())
 }
 
 /// The 32-bit floats that are decorated, and those that only move components from such values or to such arithmetic.
-fn find_relaxed(ir: &Ir, code: &[Inst]) -> SideTable<bool> {
+fn find_relaxed(ir: &Ir, code: &[Inst]) -> SideTable<Value, bool> {
+    const OPERANDS: usize = 0;
+    const USERS: usize = 1;
     let mut relaxed = SideTable::default();
     let is_decorated =
-        |inst: &Inst| ir.marks(ir[*inst].result).any(Marks::RELAXED_PRECISION) && is_single(ir, ir[*inst].ty);
+        |&inst: &Inst| ir.result_marks(inst).intersects(Marks::RELAXED_PRECISION) && gives_single(ir, inst);
     let mut work: Vec<Inst> = code.iter().copied().filter(is_decorated).collect();
-    work.iter().for_each(|&inst| relaxed.set(ir[inst].result, true));
+    work.iter().for_each(|&inst| relaxed.set(ir[inst].value(), true));
     if work.is_empty() {
         return relaxed;
     }
-    // For each instruction that moves components, how many of its operands and of its users are not yet relaxed.
     let uses = Uses::new(ir);
     let operands = |inst: Inst| {
-        let mut ids: Vec<Id> = ir.arg_ids(inst).filter(|&id| is_single(ir, ir.type_of(id))).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        ids
+        let mut singles: Vec<Value> = ir.values(inst).filter(|&value| is_single(ir, ir.type_of(value))).collect();
+        singles.sort_unstable();
+        singles.dedup();
+        singles
     };
-    let users = |inst: Inst| uses.of(ir[inst].result).filter(|&user| !ir.is_debug(user));
+    let users = |inst: Inst| uses.of(ir[inst].value()).filter(|&user| !ir.is_debug(user));
     let movers = code.iter().filter(|&&inst| role(ir, inst) == Some(Role::Moves) && can_narrow(ir, inst));
+    // For each instruction that moves components, how many of its operands and of its users are not yet relaxed.
     let mut waiting: FxHashMap<Inst, [usize; 2]> =
         movers.map(|&inst| (inst, [operands(inst).len(), users(inst).count()])).collect();
     while let Some(inst) = work.pop() {
         let feeding = if can_narrow(ir, inst) { operands(inst) } else { Vec::new() };
-        for (other, side) in users(inst).map(|user| (user, 0)).chain(feeding.into_iter().map(|id| (ir.def(id), 1))) {
+        let sources = feeding.into_iter().map(|operand| (ir.def(operand), USERS));
+        for (other, side) in users(inst).map(|user| (user, OPERANDS)).chain(sources) {
             let Some(counts) = waiting.get_mut(&other) else { continue };
             counts[side] = counts[side].saturating_sub(1);
-            if counts[side] == 0 && !relaxed.get(ir[other].result) {
-                relaxed.set(ir[other].result, true);
+            if counts[side] == 0 && !relaxed.get(ir[other].value()) {
+                relaxed.set(ir[other].value(), true);
                 work.push(other);
             }
         }
@@ -82,68 +94,71 @@ fn find_relaxed(ir: &Ir, code: &[Inst]) -> SideTable<bool> {
 }
 
 /// The 16-bit type of the shape of a scalar, a vector or a matrix.
-fn half_type(ir: &mut Ir, ty: Id) -> Id {
-    let is_matrix = ir.op_of(ty) == Op::TypeMatrix;
-    let (_, lanes) = ir.lanes(if is_matrix { ir.part_type(ty, 0) } else { ty });
-    let half = ir.intern(Op::TypeFloat, 0, &[16]);
+fn half_type(ir: &mut Ir, ty: Type) -> Type {
+    let matrix = MatrixType::of(ir, ty);
+    let (_, lanes) = ir.lanes(matrix.map_or(ty, |matrix| matrix.column));
+    let half = ir.intern_type(Op::TypeFloat, 16);
     let vector = ir.vector_type(half, lanes);
-    if is_matrix { ir.intern(Op::TypeMatrix, 0, &[vector, ir.arg_of(ty, 1)]) } else { vector }
+    matrix.map_or(vector, |matrix| ir.intern_type(Op::TypeMatrix, (vector, matrix.count)))
 }
 
 #[derive(Default)]
 struct Converter {
     /// The type that each narrowed value had.
-    wide_types: SideTable<Id>,
-    /// By block and value.
-    converted: FxHashMap<(Id, Id), Id>,
+    wide_types: SideMap<Value, Type>,
+    /// Each value at its other width, by the block that converts it.
+    converted: FxHashMap<(Option<Label>, Value), Value>,
 }
 
 impl Converter {
     fn convert_operands(&mut self, ir: &mut Ir, inst: Inst) {
         let op = ir[inst].op;
         if op == Op::FConvert {
-            if ir.type_of(ir.arg(inst, 0)) == ir[inst].ty {
-                ir.remove_decoration(ir[inst].result, Decoration::FPRoundingMode);
-                ir.rewrite(inst, Op::CopyObject, &[ir.arg(inst, 0)]);
+            let Some(Unary { result, operand, .. }) = Unary::at(ir, inst) else { return };
+            if ir.type_of(operand) == ir.type_of(result) {
+                ir.remove_decoration(result, Decoration::FPRoundingMode);
+                ir.rewrite(inst, Op::CopyObject, operand);
             }
-            // Two 16-bit encodings convert by way of 32 bits.
-            if component(ir, ir[inst].ty).is_some() {
+            // A conversion takes either width. Only one to another 16-bit encoding must start from 32 bits.
+            if component(ir, ir.type_of(result)).is_some() {
                 return;
             }
         } else if ir.is_debug(inst) {
             return;
         }
-        let is_narrowed = self.wide_types.get(ir[inst].result) != 0;
-        for at in 0..ir.arg_count(inst) {
-            let value = ir.arg(inst, at);
-            let ty = match is_narrowed {
-                _ if !ir.arg_kinds(inst)[at].is_id() => continue,
-                true if is_single(ir, ir.type_of(value)) => half_type(ir, ir.type_of(value)),
-                false if self.wide_types.get(value) != 0 => self.wide_types.get(value),
+        let is_narrowed = value_of(ir, inst).is_some_and(|result| self.wide_types.get(result).is_some());
+        for at in 0..ir.word_count(inst) {
+            let Some(value) = ir.operand::<Value>(inst, at) else { continue };
+            let ty = match (is_narrowed, self.wide_types.get(value)) {
+                (true, _) if is_single(ir, ir.type_of(value)) => half_type(ir, ir.type_of(value)),
+                (false, Some(wide)) => wide,
                 _ => continue,
             };
-            let anchor = if op == Op::Phi { ir.body_end(ir.arg(inst, at + 1)) } else { inst };
+            // A phi's value is followed by the block that it comes from.
+            let from = ir.operand::<Label>(inst, at + 1).filter(|_| op == Op::Phi);
+            let anchor = from.map_or(inst, |from| ir.body_end(from));
             let key = (ir.block_of(anchor), value);
             let converted = *self.converted.entry(key).or_insert_with(|| convert_value(ir, value, ty, anchor));
-            ir.set_arg(inst, at, converted);
+            ir.set(inst, Field::at(at), converted);
         }
     }
 }
 
-fn convert_value(ir: &mut Ir, value: Id, ty: Id, anchor: Inst) -> Id {
+fn convert_value(ir: &mut Ir, value: Value, ty: Type, anchor: Inst) -> Value {
     /// No capability allows more.
     const MAX_COLUMNS: u32 = 4;
+    let build = Builder::before(anchor);
     if ir.op_of(value) == Op::Undef {
-        return ir.insert_before(anchor, Op::Undef, ty, &[]);
-    } else if ir.op_of(ty) != Op::TypeMatrix {
-        return ir.insert_before(anchor, Op::FConvert, ty, &[value]);
+        return build.value(ir, Op::Undef, ty, ());
     }
-    let (from, to) = (ir.part_type(ir.type_of(value), 0), ir.part_type(ty, 0));
-    let columns: Vec<Id> = (0..ir.arg_of(ty, 1).min(MAX_COLUMNS))
+    let Some((from, to)) = MatrixType::of(ir, ir.type_of(value)).zip(MatrixType::of(ir, ty)) else {
+        return build.value(ir, Op::FConvert, ty, value);
+    };
+    let columns: Vec<Value> = (0..to.count.min(MAX_COLUMNS))
         .map(|index| {
-            let column = ir.insert_before(anchor, Op::CompositeExtract, from, &[value, index]);
-            ir.insert_before(anchor, Op::FConvert, to, &[column])
+            let column = build.extract(ir, from.column, value, &[index]);
+            build.value(ir, Op::FConvert, to.column, column)
         })
         .collect();
-    ir.insert_before(anchor, Op::CompositeConstruct, ty, &columns)
+    build.construct(ir, ty, &columns)
 }

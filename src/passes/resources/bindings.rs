@@ -3,21 +3,22 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::calls::CallGraph;
-use crate::analysis::pointers::{Slot, slot_of};
+use crate::analysis::memory::slot_of;
 use crate::error::Result;
-use crate::grammar::{Decoration, Op};
-use crate::ir::{Id, Inst, Ir, Section};
+use crate::grammar::Op;
+use crate::ir::{Decoration, DescriptorSlot, Func, Id, Inst, Ir, Section, Value};
 use crate::passes::{Action, Run, action};
+use crate::support::tables::Table;
 
 /// The variables that have a set and a binding, in order.
-pub fn descriptors(ir: &Ir) -> impl Iterator<Item = (Id, Slot)> {
+pub fn descriptors(ir: &Ir) -> impl Iterator<Item = (Value, DescriptorSlot)> {
     let variables = ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_variable());
-    variables.filter_map(|inst| Some((ir[inst].result, slot_of(ir, ir[inst].result)?)))
+    variables.filter_map(|inst| Some((ir[inst].value(), slot_of(ir, ir[inst].value())?)))
 }
 
-pub fn set_binding(ir: &mut Ir, variable: Id, binding: u32) {
+pub fn set_binding(ir: &mut Ir, variable: Value, binding: u32) {
     ir.remove_decoration(variable, Decoration::Binding);
-    ir.decorate(variable, Decoration::Binding, &[binding]);
+    ir.decorate(variable, Decoration::Binding, binding);
 }
 
 /// `--switch-descriptorset`.
@@ -26,33 +27,36 @@ pub fn parse_switch(argument: Option<&str>) -> Result<Action, String> {
     let (from, to): (u32, u32) =
         sets.and_then(|(from, to)| from.parse().ok().zip(to.parse().ok())).ok_or("it must be two set numbers")?;
     action(move |ir, _| {
-        let is_match =
-            |&inst: &Inst| ir[inst].op == Op::Decorate && ir.args_from(inst, 1) == [Decoration::DescriptorSet, from];
+        let matching = |inst: Inst| {
+            let found = ir.as_decoration(inst).filter(|_| ir[inst].op == Op::Decorate)?;
+            (found.decoration == Decoration::DescriptorSet && found.values == [from])
+                .then(|| (inst, found.value_field()))
+        };
         let all = ir.section(Section::Annotations).chain(ir.section(Section::FromGroups));
-        for inst in all.filter(is_match).collect::<Vec<_>>() {
-            ir.set_arg(inst, 2, to);
+        for (inst, set) in all.filter_map(matching).collect::<Vec<_>>() {
+            ir.set(inst, set, to);
         }
         Ok(())
     })
 }
 
-/// `--resolve-binding-conflicts`. Variables keep their order, by set, by binding and then samplers last, and each gets
-/// the lowest binding that is not under its own and is past the one before it in every entry point that uses it.
+/// `--resolve-binding-conflicts`. Variables are ranked by set, then by binding, with samplers last. A variable whose
+/// binding is not above that of the one before it, in some entry point that uses both, moves up to the next binding.
 pub fn resolve_conflicts(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let is_sampler = |id: Id| ir.op_of(ir.without_arrays(ir.pointee(ir.type_of(id)))) == Op::TypeSampler;
-    let mut variables: Vec<(Id, Slot)> = descriptors(ir).collect();
+    let is_sampler = |id: Value| ir.pointee_of(id).is_some_and(|ty| ir.op_of(ir.without_arrays(ty)) == Op::TypeSampler);
+    let mut variables: Vec<(Value, DescriptorSlot)> = descriptors(ir).collect();
     variables.sort_by_cached_key(|&(id, slot)| (slot, is_sampler(id), id));
-    let ranks: FxHashMap<Id, usize> = variables.iter().enumerate().map(|(rank, &(id, _))| (id, rank)).collect();
+    let ranks: FxHashMap<Id, usize> = variables.iter().enumerate().map(|(rank, &(id, _))| (id.into(), rank)).collect();
 
-    let mut mentioned = vec![Vec::new(); ir.function_limit()];
+    let mut mentioned: Table<Func, Vec<usize>> = Table::new(ir.function_limit(), Vec::new());
     for func in ir.functions() {
-        let ids = ir.code(func).filter(|&inst| !ir.is_debug(inst)).flat_map(|inst| ir.arg_ids(inst));
-        mentioned[func.index()] = sorted(ids.filter_map(|id| ranks.get(&id).copied()));
+        let ids = ir.code(func).filter(|&inst| !ir.is_debug(inst)).flat_map(|inst| ir.ids(inst));
+        mentioned[func] = sorted(ids.filter_map(|id| ranks.get(&id).copied()));
     }
     let calls = CallGraph::new(ir);
     let mut neighbours = Vec::new();
     for entry in sorted(ir.entry_points().map(|entry| entry.func)) {
-        let used = sorted(calls.reached([entry]).iter().flat_map(|func| mentioned[func.index()].iter().copied()));
+        let used = sorted(calls.reached([entry]).iter().flat_map(|&func| mentioned[func].iter().copied()));
         neighbours.extend(used.windows(2).map(|pair| (pair[0], pair[1])));
     }
     for (before, after) in sorted(neighbours.into_iter()) {

@@ -1,12 +1,13 @@
 //! Turns an array of arrays of resources into one array, as Vulkan allows no other.
 
-use crate::analysis::pointers::is_chain;
 use crate::analysis::uses::Uses;
 use crate::error::{Error, ErrorKind, Result};
-use crate::grammar::{Decoration, Op, StorageClass};
-use crate::ir::{Id, Inst, Ir, Marks, Section};
+use crate::grammar::Op;
+use crate::ir::view::{ArrayType, ChainOrCopy, Variable};
+use crate::ir::{Builder, Inst, Ir, Marks, Section, Signedness, StorageClass, Value};
 
 const MAX_DIMENSIONS: usize = 32;
+const UNUSABLE_LENGTH: &str = "the length of a dimension is not a 32-bit constant";
 
 /// Whether an access chain may stop short of the element, for another to go on.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,78 +21,77 @@ pub fn flatten(ir: &mut Ir) -> Result<()> {
 }
 
 pub fn flatten_with(ir: &mut Ir, partial: PartialChains) -> Result<()> {
-    let variables: Vec<Inst> = ir.section(Section::Globals).filter(|&inst| needs_flattening(ir, inst)).collect();
+    let variables: Vec<(Variable, ArrayType)> =
+        ir.section(Section::Globals).filter_map(|inst| to_flatten(ir, inst)).collect();
     if variables.is_empty() {
         return Ok(());
     }
     let uses = Uses::new(ir);
-    variables.into_iter().try_for_each(|variable| {
-        flatten_variable(ir, &uses, variable, partial).map_err(|why| {
-            let name = ir.describe(ir[variable].result);
+    variables.into_iter().try_for_each(|(variable, array)| {
+        flatten_variable(ir, &uses, variable, array, partial).map_err(|why| {
+            let name = ir.describe(variable.result);
             Error::new(ErrorKind::Internal, format!("the array of resources {name} cannot be flattened: {why}"))
         })
     })
 }
 
+/// The variable and its outermost array, if the instruction declares an array of arrays of resources.
 #[inline]
-fn needs_flattening(ir: &Ir, inst: Inst) -> bool {
-    const CLASSES: [u32; 3] = [StorageClass::UniformConstant, StorageClass::Uniform, StorageClass::StorageBuffer];
-    if ir[inst].op != Op::Variable || !CLASSES.contains(&ir.arg(inst, 0)) {
-        return false;
-    }
-    let ty = ir.pointee(ir[inst].ty);
-    ir.is_array(ty) && ir.is_array(ir.part_type(ty, 0)) && {
-        let element = ir.without_arrays(ty);
-        ir.is_handle(element) || ir.op_of(element) == Op::TypeStruct
-    }
+fn to_flatten(ir: &Ir, inst: Inst) -> Option<(Variable, ArrayType)> {
+    const CLASSES: [StorageClass; 3] =
+        [StorageClass::UniformConstant, StorageClass::Uniform, StorageClass::StorageBuffer];
+    let variable = Variable::at(ir, inst).filter(|variable| CLASSES.contains(&variable.class))?;
+    let array = ArrayType::of(ir, ir.pointee(ir[inst].value_type())?).filter(|array| ir.is_array(array.element))?;
+    let element = ir.without_arrays(array.element);
+    (ir.is_handle(element) || ir.op_of(element) == Op::TypeStruct).then_some((variable, array))
 }
 
-fn flatten_variable(ir: &mut Ir, uses: &Uses, variable: Inst, partial: PartialChains) -> Result<(), &'static str> {
-    let (mut element, mut lengths) = (ir.pointee(ir[variable].ty), Vec::new());
-    while ir.is_array(element) {
-        if lengths.len() == MAX_DIMENSIONS {
+fn flatten_variable(
+    ir: &mut Ir,
+    uses: &Uses,
+    variable: Variable,
+    outermost: ArrayType,
+    partial: PartialChains,
+) -> Result<(), &'static str> {
+    let (mut element, mut inner_lengths) = (outermost.element, Vec::new());
+    while let Some(array) = ArrayType::of(ir, element) {
+        if 1 + inner_lengths.len() == MAX_DIMENSIONS {
             return Err("it has too many dimensions");
         }
-        lengths.push(ir.arg_of(element, 1));
-        element = ir.part_type(element, 0);
+        inner_lengths.push(array.length);
+        element = array.element;
     }
     // `strides[n]` is the number of elements under one index of dimension `n`. The last dimension needs none.
-    let mut strides: Vec<Id> = Vec::new();
-    for &length in lengths[1..].iter().rev() {
-        strides.insert(0, product(ir, length, strides.first().copied())?);
+    let mut strides: Vec<Value> = Vec::new();
+    for &length in inner_lengths.iter().rev() {
+        strides.insert(0, product(ir, length.ok_or(UNUSABLE_LENGTH)?, strides.first().copied())?);
     }
-    let array = if lengths[0] == 0 {
-        ir.intern(Op::TypeRuntimeArray, 0, &[element])
-    } else {
-        let length = product(ir, lengths[0], strides.first().copied())?;
-        ir.intern(Op::TypeArray, 0, &[element, length])
-    };
-    let flat = ir.pointer_type(ir.arg(variable, 0), array);
-    ir.set_type(variable, flat);
+    let length = outermost.length.map(|length| product(ir, length, strides.first().copied())).transpose()?;
+    let array = ir.intern_type(ir[outermost.inst].op, (element, length));
+    let flat = ir.pointer_type(variable.class, array);
+    ir.set_type(variable.inst, flat);
 
     // Each entry is a pointer, the flat pointer that it leads back to, and the indexes between them.
-    let id = ir[variable].result;
-    let (mut work, mut joined) = (vec![(id, id, Vec::new())], Vec::new());
+    let (mut work, mut joined) = (vec![(variable.result, variable.result, Vec::new())], Vec::new());
     while let Some((pointer, base, prefix)) = work.pop() {
         for user in uses.of(pointer) {
-            let (op, result) = (ir[user].op, ir[user].result);
             if ir.only_describes(user) {
                 continue;
-            } else if !is_chain(op) && op != Op::CopyObject || ir.arg(user, 0) != pointer {
-                return Err("it is used other than through access chains");
             }
-            let indexes: Vec<Id> = prefix.iter().copied().chain(ir.arg_ids(user).skip(1)).collect();
+            let chain = ChainOrCopy::at(ir, user).filter(|chain| chain.base == pointer);
+            let chain = chain.ok_or("it is used other than through access chains")?;
+            let indexes: Vec<Value> = prefix.iter().copied().chain(chain.indexes(ir)).collect();
             if indexes.is_empty() {
                 ir.set_type(user, flat);
-                work.push((result, result, indexes));
-            } else if let Some((outer, inner)) = indexes.split_at_checked(lengths.len()) {
+                work.push((chain.result, chain.result, indexes));
+            } else if let Some((outer, inner)) = indexes.split_at_checked(1 + strides.len()) {
                 let index = flat_index(ir, outer, &strides, user);
-                ir.rewrite(user, op, &[&[base, index], inner].concat());
-                ir.copy_decorations(pointer, result, |decoration| decoration == Decoration::NonUniform);
+                ir.rewrite(user, ir[user].op, (base, index, inner));
+                ir.carry(pointer, chain.result);
             } else if partial == PartialChains::Join {
-                ir.copy_decorations(pointer, result, |decoration| decoration == Decoration::NonUniform);
+                ir.carry(pointer, chain.result);
                 joined.push(user);
-                work.push((result, base, indexes));
+                work.push((chain.result, base, indexes));
             } else {
                 return Err("an access chain stops short of an element; run --combine-access-chains first");
             }
@@ -102,33 +102,33 @@ fn flatten_variable(ir: &mut Ir, uses: &Uses, variable: Inst, partial: PartialCh
 }
 
 /// A 32-bit constant for an array's `length`, times a `factor` that this function gave.
-fn product(ir: &mut Ir, length: Id, factor: Option<Id>) -> Result<Id, &'static str> {
+fn product(ir: &mut Ir, length: Value, factor: Option<Value>) -> Result<Value, &'static str> {
     if let Some((length, factor)) = ir.const_u32(length).zip(factor.map_or(Some(1), |id| ir.const_u32(id))) {
         return length.checked_mul(factor).map(|total| ir.uint(total)).ok_or("it has too many elements");
     }
     if ir.scalar(ir.type_of(length)).is_none_or(|scalar| scalar.width != 32) {
-        return Err("the length of a dimension is not a 32-bit constant");
+        return Err(UNUSABLE_LENGTH);
     }
     let Some(factor) = factor else { return Ok(length) };
-    let uint = ir.int_type(32, false);
-    let inst = ir.add(Section::Globals, Op::SpecConstantOp, uint, &[Op::IMul.code(), length, factor]);
-    Ok(ir[inst].result)
+    let uint = ir.int_type(32, Signedness::Unsigned);
+    Ok(Builder::in_section(Section::Globals).value(ir, Op::SpecConstantOp, uint, (Op::IMul.code(), length, factor)))
 }
 
-fn flat_index(ir: &mut Ir, indexes: &[Id], strides: &[Id], anchor: Inst) -> Id {
-    let uint = ir.int_type(32, false);
-    let mut sum = 0;
+/// There is one more of `indexes` than of `strides`.
+fn flat_index(ir: &mut Ir, indexes: &[Value], strides: &[Value], anchor: Inst) -> Value {
+    let uint = ir.int_type(32, Signedness::Unsigned);
+    let (before, mut sum) = (Builder::before(anchor), indexes[0]);
     for (at, &index) in indexes.iter().enumerate() {
         let mut term = index;
         if ir.scalar(ir.type_of(index)).is_some_and(|scalar| scalar.width != 32) {
-            term = ir.insert_before(anchor, Op::UConvert, uint, &[term]);
+            term = before.value(ir, Op::UConvert, uint, term);
         }
         if let Some(&stride) = strides.get(at) {
-            term = ir.insert_before(anchor, Op::IMul, uint, &[term, stride]);
+            term = before.value(ir, Op::IMul, uint, (term, stride));
         }
-        sum = if sum == 0 { term } else { ir.insert_before(anchor, Op::IAdd, uint, &[sum, term]) };
+        sum = if at == 0 { term } else { before.value(ir, Op::IAdd, uint, (sum, term)) };
     }
-    if indexes.iter().any(|&index| ir.marks(index).any(Marks::NON_UNIFORM)) {
+    if indexes.iter().any(|&index| ir.marks(index).intersects(Marks::NON_UNIFORM)) {
         ir.mark_non_uniform(sum);
     }
     sum

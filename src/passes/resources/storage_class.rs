@@ -5,19 +5,24 @@
 
 use crate::analysis::uses::Uses;
 use crate::edit::copy_value::Copier;
-use crate::grammar::{Op, StorageClass};
-use crate::ir::{Id, Inst, Ir, SideTable};
+use crate::grammar::Op;
+use crate::ir::view::{
+    Call, Chain, CopyLogical, CopyObject, Extract, Function, Insert, Load, PtrChain, Store, UntypedChain,
+    UntypedPtrChain,
+};
+use crate::ir::{Field, Inst, Ir, StorageClass, Type, Value};
+use crate::support::tables::SideTable;
 
 /// A phi whose inputs disagree has no right type, so the changes to one value are counted.
 const MAX_CHANGES: u8 = 4;
 
 /// A type, which may have to be made.
 enum Implied {
-    Type(Id),
-    /// The pointee is 0 for an untyped pointer.
+    Type(Type),
+    /// An untyped pointer has no pointee.
     Pointer {
-        class: u32,
-        pointee: Id,
+        class: StorageClass,
+        pointee: Option<Type>,
     },
 }
 
@@ -28,16 +33,16 @@ pub fn fix(ir: &mut Ir) {
         return;
     }
     let uses = Uses::new(ir);
-    let mut changes = SideTable::<u8>::default();
+    let mut changes = SideTable::<Value, u8>::default();
     let mut next = 0;
     while let Some(&inst) = work.get(next) {
         next += 1;
-        let id = ir[inst].result;
-        let Some(ty) = implied(ir, inst).filter(|_| changes.get(id) < MAX_CHANGES) else { continue };
+        let Some(ty) = implied(ir, inst).filter(|_| changes.get(ir[inst].value()) < MAX_CHANGES) else { continue };
+        let id = ir[inst].value();
         let ty = match ty {
             Implied::Type(ty) => ty,
-            Implied::Pointer { class, pointee: 0 } => ir.intern(Op::TypeUntypedPointerKHR, 0, &[class]),
-            Implied::Pointer { class, pointee } => ir.pointer_type(class, pointee),
+            Implied::Pointer { class, pointee: None } => ir.intern_type(Op::TypeUntypedPointerKHR, class),
+            Implied::Pointer { class, pointee: Some(pointee) } => ir.pointer_type(class, pointee),
         };
         changes.set(id, changes.get(id) + 1);
         ir.set_type(inst, ty);
@@ -54,77 +59,97 @@ pub fn fix(ir: &mut Ir) {
 /// The type that the operands imply for the result, if it has another.
 #[inline]
 fn implied(ir: &Ir, inst: Inst) -> Option<Implied> {
-    use Op::*;
-    let (op, ty) = (ir[inst].op, ir[inst].ty);
-    let operand_type = |at: usize| ir.type_of(ir.arg(inst, at));
-    let pointer = |base: Id, pointee: Id| {
-        let class = ir.storage_class(base)?;
+    let ty = ir[inst].ty()?;
+    let pointer = |base: Value, pointee: Option<Type>| {
+        let class = ir.class_of(base)?;
         (ir.storage_class(ty)? != class || ir.pointee(ty) != pointee).then_some(Implied::Pointer { class, pointee })
     };
-    let wanted = match op {
-        AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain => {
-            let (base, first) = (operand_type(0), if matches!(op, AccessChain | InBoundsAccessChain) { 1 } else { 2 });
-            let pointee = ir.chain_type(ir.pointee(base), ir.arg_ids(inst).skip(first));
-            return if pointee == 0 { None } else { pointer(base, pointee) };
+    let wanted = match ir[inst].op {
+        Op::AccessChain | Op::InBoundsAccessChain => {
+            let chain = Chain::at(ir, inst)?;
+            return pointer(chain.base, Some(ir.chain_type(ir.pointee_of(chain.base)?, chain.indexes(ir))?));
         }
-        UntypedAccessChainKHR
-        | UntypedInBoundsAccessChainKHR
-        | UntypedPtrAccessChainKHR
-        | UntypedInBoundsPtrAccessChainKHR => return pointer(operand_type(1), 0),
-        Load => ir.pointee(operand_type(0)),
-        CopyObject => operand_type(0),
-        CompositeExtract => ir.type_at(operand_type(0), ir.args_from(inst, 1)),
-        CompositeInsert => operand_type(1),
-        // A front end's guess is `Function`, or a type that an earlier step has since corrected in an input.
-        Phi | Select if ir.storage_class(ty).is_some() => {
-            let inputs = ir.arg_ids(inst).filter(|&id| !is_placeholder(ir, id)).map(|id| ir.type_of(id));
+        Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+            let chain = PtrChain::at(ir, inst)?;
+            return pointer(chain.base, Some(ir.chain_type(ir.pointee_of(chain.base)?, chain.indexes(ir))?));
+        }
+        Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => {
+            return pointer(UntypedChain::at(ir, inst)?.base, None);
+        }
+        Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => {
+            return pointer(UntypedPtrChain::at(ir, inst)?.base, None);
+        }
+        Op::Load => ir.pointee_of(Load::at(ir, inst)?.pointer)?,
+        Op::CopyObject => known_type(ir, CopyObject::at(ir, inst)?.source)?,
+        Op::CompositeExtract => {
+            let extract = Extract::at(ir, inst)?;
+            ir.type_at(known_type(ir, extract.composite)?, extract.path(ir))?
+        }
+        Op::CompositeInsert => known_type(ir, Insert::at(ir, inst)?.composite)?,
+        // A front end guesses `Function`, so an input of any other storage class is the one to believe.
+        Op::Phi | Op::Select if ir.storage_class(ty).is_some() => {
+            let inputs = ir.values(inst).filter(|&input| !is_placeholder(ir, input)).map(|input| ir.type_of(input));
             let mut types = inputs.filter(|&other| ir.storage_class(other).is_some());
-            let is_guess = |ty: Id| ir.storage_class(ty) == Some(StorageClass::Function);
+            let is_guess = |ty: Type| ir.storage_class(ty) == Some(StorageClass::Function);
             types.clone().find(|&other| !is_guess(other)).or_else(|| types.next())?
         }
         _ => return None,
     };
-    (wanted != ty && wanted != 0).then_some(Implied::Type(wanted))
+    (wanted != ty).then_some(Implied::Type(wanted))
 }
 
-fn is_placeholder(ir: &Ir, id: Id) -> bool {
-    matches!(ir.op_of(id), Op::Undef | Op::ConstantNull)
+/// `None` where an invalid module uses something else as a value.
+#[inline]
+fn known_type(ir: &Ir, value: Value) -> Option<Type> {
+    ir[ir.def(value)].ty()
+}
+
+fn is_placeholder(ir: &Ir, value: Value) -> bool {
+    matches!(ir.op_of(value), Op::Undef | Op::ConstantNull)
 }
 
 #[inline]
 fn is_mismatched_store(ir: &Ir, inst: Inst) -> bool {
-    ir[inst].op == Op::Store && ir.pointee(ir.type_of(ir.arg(inst, 0))) != ir.type_of(ir.arg(inst, 1))
+    Store::at(ir, inst).is_some_and(|store| ir.pointee_of(store.pointer) != known_type(ir, store.value))
+}
+
+/// The type that the instruction needs its operand `at` to have, where that may be an aggregate or a pointer.
+fn needed_type(ir: &Ir, inst: Inst, at: usize) -> Option<Type> {
+    let ty = ir[inst].ty();
+    match (ir[inst].op, at) {
+        (Op::Store, 1) => ir.pointee_of(Store::at(ir, inst)?.pointer),
+        (Op::Select, 1..) => ty,
+        (Op::Phi, _) if at.is_multiple_of(2) => ty,
+        (Op::CompositeConstruct, _) => ir.part_type(ty?, at as u32),
+        (Op::CompositeInsert, 0) => ir.type_at(ty?, Insert::at(ir, inst)?.path(ir)),
+        (Op::ReturnValue, 0) => ir[ir.function_def(ir.function_of(inst)?)].ty(),
+        // A signature has each parameter where a call has its argument.
+        (Op::FunctionCall, 1..) => ir.operand(ir.def(Function::of(ir, Call::at(ir, inst)?.function)?.signature), at),
+        _ => None,
+    }
 }
 
 /// Copies each operand that has the twin of the type that the instruction needs.
 fn convert_operands(ir: &mut Ir, inst: Inst, copier: &mut Copier) {
-    let (op, ty) = (ir[inst].op, ir[inst].ty);
-    for at in 0..ir.arg_count(inst) {
-        let wanted = match (op, at) {
-            (Op::Store, 1) => ir.pointee(ir.type_of(ir.arg(inst, 0))),
-            (Op::Select, 1..) => ty,
-            (Op::Phi, _) if at % 2 == 0 => ty,
-            (Op::CompositeConstruct, _) => ir.part_type(ty, at as u32),
-            (Op::CompositeInsert, 0) => ir.type_at(ty, ir.args_from(inst, 2)),
-            (Op::ReturnValue, 0) => ir.function_of(inst).map_or(0, |func| ir[ir.function_def(func)].ty),
-            (Op::FunctionCall, 1..) => ir.arg_of(ir.arg_of(ir.arg(inst, 0), 1), at),
-            (Op::CopyLogical, 0) if ir.type_of(ir.arg(inst, 0)) == ty => {
-                return ir.rewrite(inst, Op::CopyObject, &[ir.arg(inst, 0)]);
-            }
-            _ => continue,
-        };
-        let value = ir.arg(inst, at);
-        if wanted == 0 || ir.type_of(value) == wanted {
+    if let Some(copy) = CopyLogical::at(ir, inst).filter(|copy| ir.type_of(copy.source) == ir[inst].value_type()) {
+        return ir.rewrite(inst, Op::CopyObject, copy.source);
+    }
+    let op = ir[inst].op;
+    for at in 0..ir.word_count(inst) {
+        let Some((wanted, value)) = needed_type(ir, inst, at).zip(ir.operand(inst, at)) else { continue };
+        if ir.type_of(value) == wanted {
             continue;
         }
         let copy = if is_placeholder(ir, value) && op != Op::CompositeConstruct {
-            Some(ir.intern(ir.op_of(value), wanted, &[]))
+            Some(ir.intern(ir.op_of(value), wanted, ()))
         } else {
-            let anchor = if op == Op::Phi { ir.body_end(ir.arg(inst, at + 1)) } else { inst };
-            copier.copy_as(ir, value, wanted, anchor)
+            // A phi's value is followed by the block that it comes from.
+            let anchor =
+                if op == Op::Phi { ir.operand(inst, at + 1).map(|from| ir.body_end(from)) } else { Some(inst) };
+            anchor.and_then(|anchor| copier.copy_as(ir, value, wanted, anchor))
         };
         if let Some(copy) = copy {
-            ir.set_arg(inst, at, copy);
+            ir.set(inst, Field::at(at), copy);
         }
     }
 }

@@ -5,8 +5,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::error::Result;
-use crate::grammar::{Decoration, Op};
-use crate::ir::{Id, Inst, Ir, Section};
+use crate::grammar::Op;
+use crate::ir::view::{MatrixType, NumberType, StructType};
+use crate::ir::{Decoration, Field, Inst, Ir, Section, Type};
 use crate::passes::{Action, Run, action};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,7 +49,8 @@ struct Layout {
 /// What a struct's decorations say of one member.
 #[derive(Clone, Copy, Default)]
 struct Member {
-    offset: Option<(u32, Inst)>,
+    /// With the decoration that gives it, and its place in that.
+    offset: Option<(u32, Inst, Field<u32>)>,
     matrix_stride: Option<u32>,
     is_row_major: bool,
 }
@@ -56,13 +58,12 @@ struct Member {
 struct Packer {
     rule: Rule,
     /// `None` for a struct that has no layout.
-    structs: FxHashMap<Id, Option<Layout>>,
+    structs: FxHashMap<Type, Option<Layout>>,
 }
 
 fn pack(ir: &mut Ir, run: &mut Run, name: &str, rule: Rule) -> Result<()> {
     let mut packer = Packer { rule, structs: FxHashMap::default() };
-    let structs = ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::TypeStruct);
-    let mut others = structs.map(|inst| ir[inst].result);
+    let mut others = ir.section(Section::Globals).filter_map(|inst| Some(StructType::at(ir, inst)?.result));
     let ty = loop {
         match others.next() {
             None => return Err(run.error(format!("no struct is named '{name}'"))),
@@ -74,23 +75,23 @@ fn pack(ir: &mut Ir, run: &mut Run, name: &str, rule: Rule) -> Result<()> {
     let mut end = 0u32;
     for (index, member) in members(ir, ty).into_iter().enumerate() {
         let refuse = |why: &str| run.error(format!("member {index} of '{name}' {why}"));
-        let layout = packer.of_member(ir, ir.part_type(ty, index as u32), member);
+        let layout = ir.part_type(ty, index as u32).and_then(|part| packer.of_member(ir, part, member));
         let layout = layout.ok_or_else(|| refuse("has no known size"))?;
-        let (old, inst) = member.offset.ok_or_else(|| refuse("has no offset"))?;
+        let (old, inst, field) = member.offset.ok_or_else(|| refuse("has no offset"))?;
         let offset = end.checked_next_multiple_of(layout.align).filter(|&offset| offset <= old);
         let offset = offset.ok_or_else(|| refuse("already has a lower offset than the rule allows"))?;
-        ir.set_arg(inst, 3, offset);
+        ir.set(inst, field, offset);
         end = offset.saturating_add(layout.size);
     }
     Ok(())
 }
 
-fn members(ir: &Ir, ty: Id) -> Vec<Member> {
-    let mut members = vec![Member::default(); ir.arg_count(ir.def(ty))];
+fn members(ir: &Ir, ty: Type) -> Vec<Member> {
+    let mut members = vec![Member::default(); ir.word_count(ir.def(ty))];
     for decorated in ir.decorations(ty) {
         let Some(member) = decorated.member.and_then(|index| members.get_mut(index as usize)) else { continue };
         match (decorated.decoration, decorated.values) {
-            (Decoration::Offset, &[offset]) => member.offset = Some((offset, decorated.inst)),
+            (Decoration::Offset, &[offset]) => member.offset = Some((offset, decorated.inst, decorated.value_field())),
             (Decoration::MatrixStride, &[stride]) => member.matrix_stride = Some(stride),
             (Decoration::RowMajor, _) => member.is_row_major = true,
             _ => {}
@@ -105,28 +106,29 @@ impl Packer {
         if matches!(self.rule, Rule::Std140 | Rule::Cbuffer) { align.max(16) } else { align }
     }
 
-    fn of_struct(&self, ir: &Ir, ty: Id) -> Option<Layout> {
+    fn of_struct(&self, ir: &Ir, ty: Type) -> Option<Layout> {
         let (mut end, mut size, mut align) = (0u32, 0, self.aggregate_align(1));
         for (member, index) in members(ir, ty).into_iter().zip(0..) {
-            let layout = self.of_member(ir, ir.part_type(ty, index), member)?;
-            let offset = member.offset.map(|(offset, _)| offset).or(end.checked_next_multiple_of(layout.align))?;
+            let layout = self.of_member(ir, ir.part_type(ty, index)?, member)?;
+            let offset = member.offset.map(|(offset, ..)| offset).or(end.checked_next_multiple_of(layout.align))?;
             end = offset.checked_add(layout.size)?;
             (size, align) = (size.max(end), align.max(layout.align));
         }
         Some(Layout { size: size.checked_next_multiple_of(align)?, align })
     }
 
-    fn of_member(&self, ir: &Ir, mut ty: Id, member: Member) -> Option<Layout> {
+    fn of_member(&self, ir: &Ir, mut ty: Type, member: Member) -> Option<Layout> {
         const MAX_DIMENSIONS: usize = 255;
         let mut arrays = Vec::new();
         while ir.is_array(ty) && arrays.len() < MAX_DIMENSIONS {
             arrays.push(ty);
-            ty = ir.part_type(ty, 0);
+            ty = ir.part_type(ty, 0)?;
         }
         let element = match ir.op_of(ty) {
             Op::TypeStruct => (*self.structs.get(&ty)?)?,
             Op::TypeMatrix => {
-                let (columns, (component, rows)) = (ir.arg_of(ty, 1), ir.lanes(ir.arg_of(ty, 0)));
+                let MatrixType { column, count: columns, .. } = MatrixType::of(ir, ty)?;
+                let (component, rows) = ir.lanes(column);
                 let (count, lanes) = if member.is_row_major { (rows, columns) } else { (columns, rows) };
                 self.of_array(self.of_vector(ir, component, lanes)?, count, member.matrix_stride)?
             }
@@ -138,9 +140,9 @@ impl Packer {
         })
     }
 
-    fn of_vector(&self, ir: &Ir, component: Id, lanes: u32) -> Option<Layout> {
+    fn of_vector(&self, ir: &Ir, component: Type, lanes: u32) -> Option<Layout> {
         let bytes = match ir.op_of(component) {
-            Op::TypeInt | Op::TypeFloat => ir.arg_of(component, 0).div_ceil(8).max(1),
+            Op::TypeInt | Op::TypeFloat => NumberType::of(ir, component)?.width.div_ceil(8).max(1),
             Op::TypePointer | Op::TypeUntypedPointerKHR => 8,
             _ => return None,
         };

@@ -2,47 +2,60 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::pointers::Path;
+use super::declarations::{declared_type, set_parameters};
+use crate::analysis::memory::Path;
 use crate::edit::masks::Mask;
 use crate::error::Result;
-use crate::grammar::{
-    Capability, CooperativeMatrixLayout, Decoration, Glsl, MemoryAccess, Op, ShaderDebugInfo, StorageClass,
+use crate::grammar::Op;
+use crate::ir::view::{
+    CopyMemory, Extended, ForwardPointer, FunctionType, MatrixType, NumberType, PointerType, Store, Unary, Variable,
+    VectorType,
 };
-use crate::ir::{Id, Inst, Ir, Marks, Section, SideTable};
+use crate::ir::{
+    Builder, Capability, CooperativeMatrixLayout, Decoration, Field, Glsl, Id, Inst, Ir, Marks, MemoryAccess, Operand,
+    Section, ShaderDebugInfo, Signedness, StorageClass, Type, Value,
+};
 use crate::passes::Run;
+use crate::support::tables::{SideMap, SideTable};
 
 /// The pointee of each pointer type that is being converted.
-type Pointees = SideTable<Id>;
+type Pointees = SideMap<Type, Type>;
+
+/// The stride of a cooperative matrix in memory. Its layout is the operand before.
+const STRIDE_OF_LOAD: Field<Value> = Field::at(2);
+const STRIDE_OF_STORE: Field<Value> = Field::at(3);
 
 pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let is_loose = |inst: Inst| {
-        let is_shared = ir[inst].op == Op::Variable && ir.arg(inst, 0) == StorageClass::Workgroup;
-        is_shared && !ir.marks(ir.pointee(ir[inst].ty)).any(Marks::BLOCK)
+        let is_shared = Variable::at(ir, inst).is_some_and(|variable| variable.class == StorageClass::Workgroup);
+        is_shared && !ir.pointee(ir[inst].value_type()).is_some_and(|ty| ir.marks(ty).intersects(Marks::BLOCK))
     };
     let has_workgroup_layout =
         ir.has_capability(Capability::WorkgroupMemoryExplicitLayoutKHR) && !ir.section(Section::Globals).any(is_loose);
     // Without its type, a pointer into an old-style storage buffer would be held to the rules of a uniform buffer.
-    let has_buffer_block = ir.section(Section::Globals).any(|inst| ir.marks(ir[inst].result).any(Marks::BUFFER_BLOCK));
+    let has_buffer_block =
+        ir.section(Section::Globals).any(|inst| ir.result_marks(inst).intersects(Marks::BUFFER_BLOCK));
     if has_buffer_block {
         run.warn("Uniform pointers stay typed, as the module has a BufferBlock");
     }
-    let is_converted = |&inst: &Inst| match (ir[inst].op, ir.arg(inst, 0)) {
-        (
-            Op::TypePointer,
-            StorageClass::StorageBuffer | StorageClass::PushConstant | StorageClass::PhysicalStorageBuffer,
-        ) => true,
-        (Op::TypePointer, StorageClass::Uniform) => !has_buffer_block,
-        (Op::TypePointer, StorageClass::Workgroup) => has_workgroup_layout,
+    let is_converted = |pointer: &PointerType| match pointer.class {
+        _ if pointer.pointee.is_none() => false,
+        StorageClass::StorageBuffer | StorageClass::PushConstant | StorageClass::PhysicalStorageBuffer => true,
+        StorageClass::Uniform => !has_buffer_block,
+        StorageClass::Workgroup => has_workgroup_layout,
         _ => false,
     };
-    let types: Vec<Inst> = ir.section(Section::Globals).filter(is_converted).collect();
+    let pointers = ir.section(Section::Globals).filter_map(|inst| PointerType::at(ir, inst));
+    let types: Vec<PointerType> = pointers.filter(is_converted).collect();
     if types.is_empty() {
         return Ok(());
     }
     let mut pointees = Pointees::default();
-    types.iter().for_each(|&inst| pointees.set(ir[inst].result, ir.arg(inst, 1)));
+    for pointer in &types {
+        pointer.pointee.into_iter().for_each(|pointee| pointees.insert(pointer.result, pointee));
+    }
     let insts: Vec<Inst> = ir.module_insts().collect();
-    let takes_converted = |inst: Inst| ir.arg_ids(inst).any(|id| pointees.get(ir.type_of(id)) != 0);
+    let takes_converted = |inst: Inst| ir.values(inst).any(|value| pointees.get(ir.type_of(value)).is_some());
     if let Some(&inst) = insts.iter().find(|&&inst| needs_pointee(ir, inst) && takes_converted(inst)) {
         run.warn(format!("the module is left alone, as {} needs a typed pointer", ir[inst].op));
         return Ok(());
@@ -53,16 +66,19 @@ pub fn convert(ir: &mut Ir, run: &mut Run) -> Result<()> {
     }
     // Copies come first, as they look at the typed access chains that lead to their operands.
     for &inst in &insts {
-        if ir[inst].op == Op::CopyMemory {
-            expand_copy(ir, inst, &pointees);
+        if let Some(copy) = CopyMemory::at(ir, inst).filter(|_| ir[inst].op == Op::CopyMemory) {
+            expand_copy(ir, copy, &pointees);
         }
     }
     insts.iter().for_each(|&inst| convert_instruction(ir, inst, &pointees));
     convert_types(ir, &types);
     // A bitcast must change the type.
     for &inst in &insts {
-        if ir[inst].op == Op::Bitcast && ir.resolve(ir[inst].ty) == ir.resolve(ir.type_of(ir.arg(inst, 0))) {
-            ir.rewrite(inst, Op::CopyObject, &[ir.arg(inst, 0)]);
+        if ir[inst].op == Op::Bitcast
+            && let Some(cast) = Unary::at(ir, inst)
+            && ir.resolve(ir[inst].value_type()) == ir.resolve(ir.type_of(cast.operand))
+        {
+            ir.rewrite(inst, Op::CopyObject, cast.operand);
         }
     }
     forget_debug_variables(ir);
@@ -76,18 +92,18 @@ fn needs_pointee(ir: &Ir, inst: Inst) -> bool {
     let has_untyped_form = matches!(op, Op::CooperativeMatrixLoadKHR | Op::CooperativeMatrixStoreKHR);
     // The difference of two untyped pointers is in bytes. A rounding mode is for a store through a pointer to halves.
     matches!(op, Op::RawAccessChainNV | Op::PtrDiff)
-        || op == Op::Store && ir.has_decoration(ir.arg(inst, 1), Decoration::FPRoundingMode)
+        || Store::at(ir, inst).is_some_and(|store| ir.has_decoration(store.value, Decoration::FPRoundingMode))
         || matches!(ir.glsl(inst), Some(Glsl::Modf | Glsl::Frexp))
         || op.name().starts_with("OpCooperative") && !has_untyped_form
 }
 
 /// Whether `Function` or `Private` memory, which has no explicit layout, would get one from a converted pointer.
 fn holds_strided_pointer(ir: &Ir, pointees: &Pointees) -> bool {
-    let mut holds = SideTable::<bool>::default();
-    ir.section(Section::Globals).filter(|&inst| ir[inst].op.is_type()).any(|inst| {
-        let (ty, inside) = (ir[inst].result, ir.arg_ids(inst).any(|part| holds.get(part)));
+    let mut holds = SideTable::<Id, bool>::default();
+    ir.section(Section::Globals).filter_map(|inst| Some((inst, declared_type(ir, inst)?))).any(|(inst, ty)| {
+        let inside = ir.ids(inst).any(|part| holds.get(part));
         let class = ir.storage_class(ty);
-        let is_strided = pointees.get(ty) != 0 && ir.has_decoration(ty, Decoration::ArrayStride);
+        let is_strided = pointees.get(ty).is_some() && ir.has_decoration(ty, Decoration::ArrayStride);
         holds.set(ty, is_strided || inside && class.is_none());
         inside && matches!(class, Some(StorageClass::Function | StorageClass::Private))
     })
@@ -95,16 +111,19 @@ fn holds_strided_pointer(ir: &Ir, pointees: &Pointees) -> bool {
 
 /// Gives the instruction, as an operand, what its pointer's type used to say.
 fn convert_instruction(ir: &mut Ir, inst: Inst, pointees: &Pointees) {
-    let pointee = pointees.get(ir.type_of(ir.arg(inst, 0)));
+    if let Some(variable) = Variable::at(ir, inst)
+        && let Some(data_type) = pointees.get(ir[inst].value_type())
+    {
+        return ir.rewrite(inst, Op::UntypedVariableKHR, (variable.class, data_type, variable.initializer));
+    }
+    if ForwardPointer::at(ir, inst).is_some_and(|forward| pointees.get(forward.pointer).is_some()) {
+        return ir.remove(inst);
+    }
+    // Each of the instructions below takes its pointer first.
+    let Some(pointee) = ir.values(inst).next().and_then(|pointer| pointees.get(ir.type_of(pointer))) else { return };
     let untyped = match ir[inst].op {
-        Op::Variable if pointees.get(ir[inst].ty) != 0 => {
-            let args = [&[ir.arg(inst, 0), pointees.get(ir[inst].ty)], ir.args_from(inst, 1)].concat();
-            return ir.rewrite(inst, Op::UntypedVariableKHR, &args);
-        }
-        Op::TypeForwardPointer if pointees.get(ir.arg(inst, 0)) != 0 => return ir.remove(inst),
-        _ if pointee == 0 => return,
-        Op::CooperativeMatrixLoadKHR => return stride_in_bytes(ir, inst, 2, pointee),
-        Op::CooperativeMatrixStoreKHR => return stride_in_bytes(ir, inst, 3, pointee),
+        Op::CooperativeMatrixLoadKHR => return stride_in_bytes(ir, inst, STRIDE_OF_LOAD, pointee),
+        Op::CooperativeMatrixStoreKHR => return stride_in_bytes(ir, inst, STRIDE_OF_STORE, pointee),
         Op::AccessChain => Op::UntypedAccessChainKHR,
         Op::InBoundsAccessChain => Op::UntypedInBoundsAccessChainKHR,
         Op::PtrAccessChain => Op::UntypedPtrAccessChainKHR,
@@ -114,141 +133,139 @@ fn convert_instruction(ir: &mut Ir, inst: Inst, pointees: &Pointees) {
     };
     // The base type may not be a pointer. No index leads into one, so any type of its size will do.
     let base = if ir.storage_class(pointee).is_some() {
-        let word = ir.int_type(32, false);
+        let word = ir.int_type(32, Signedness::Unsigned);
         ir.vector_type(word, 2)
     } else {
         pointee
     };
-    ir.rewrite(inst, untyped, &[&[base], ir.args(inst)].concat());
+    let operands = ir.words(inst).to_vec();
+    ir.rewrite(inst, untyped, (base, &operands));
 }
 
 /// Neither a `DebugGlobalVariable` nor a `DebugDeclare` can name an untyped variable.
 fn forget_debug_variables(ir: &mut Ir) {
-    const VARIABLE: usize = 9;
-    let declares_untyped =
-        |&inst: &Inst| ir.is_debug_declare(inst) && ir.op_of(ir.arg(inst, 3)) == Op::UntypedVariableKHR;
+    /// The variable that a `DebugGlobalVariable` describes.
+    const VARIABLE: Field<Id> = Field::at(9);
+    let declares_untyped = |&inst: &Inst| {
+        ir.as_debug_declare(inst).is_some_and(|declare| ir.op_of(declare.value) == Op::UntypedVariableKHR)
+    };
     ir.all_code().filter(declares_untyped).collect::<Vec<Inst>>().into_iter().for_each(|inst| ir.remove(inst));
     let is_stale = |&inst: &Inst| {
         ir.debug_op(inst) == Some(ShaderDebugInfo::DebugGlobalVariable)
-            && ir.op_of(ir.arg(inst, VARIABLE)) == Op::UntypedVariableKHR
+            && ir.operand::<Id>(inst, VARIABLE.position()).is_some_and(|id| ir.op_of(id) == Op::UntypedVariableKHR)
     };
-    let mut none = None;
-    for inst in ir.section(Section::Globals).filter(is_stale).collect::<Vec<_>>() {
-        let none = *none.get_or_insert_with(|| ir.shared_debug(ir.arg(inst, 0), ShaderDebugInfo::DebugInfoNone, &[]));
-        ir.set_arg(inst, VARIABLE, none);
+    let stale = ir.section(Section::Globals).filter(is_stale).filter_map(|inst| Extended::at(ir, inst));
+    let stale: Vec<Extended> = stale.collect();
+    if let Some(first) = stale.first() {
+        let none = ir.shared_debug(first.import, ShaderDebugInfo::DebugInfoNone, None);
+        stale.iter().for_each(|global| ir.set(global.inst, VARIABLE, none));
     }
 }
 
-/// The size of a scalar or a vector.
-fn bytes_of(ir: &Ir, ty: Id) -> u32 {
+/// The size of a number or a vector.
+fn bytes_of(ir: &Ir, ty: Type) -> Option<u32> {
     let (component, lanes) = ir.lanes(ty);
-    (ir.arg_of(component, 0) / 8).saturating_mul(lanes)
+    Some((NumberType::of(ir, component)?.width / 8).saturating_mul(lanes))
 }
 
-fn stride_in_bytes(ir: &mut Ir, inst: Inst, at: usize, pointee: Id) {
-    let stride = ir.arg(inst, at);
-    if stride == 0 {
-        return;
-    }
+/// A stride counts pointees through a typed pointer, and bytes through an untyped one.
+fn stride_in_bytes(ir: &mut Ir, inst: Inst, field: Field<Value>, pointee: Type) {
+    let (Some(stride), Some(size)) = (ir.operand(inst, field.position()), bytes_of(ir, pointee)) else { return };
     let ty = ir.type_of(stride);
-    let size = ir.constant(ty, bytes_of(ir, pointee).into());
+    let size = ir.constant(ty, size.into());
     // The layouts that extensions add need a stride that is a constant.
-    let is_blocked =
-        ir.const_u32(ir.arg(inst, at - 1)).is_some_and(|layout| layout > CooperativeMatrixLayout::ColumnMajorKHR);
+    let layout = ir.operand(inst, field.position() - 1).and_then(|layout| ir.const_u32(layout));
+    let is_blocked = layout.map(CooperativeMatrixLayout::from_word) > Some(CooperativeMatrixLayout::ColumnMajorKHR);
     let bytes = if is_blocked && ir.op_of(stride).is_constant() {
-        let product = ir.add(Section::Globals, Op::SpecConstantOp, ty, &[Op::IMul.code(), stride, size]);
-        ir[product].result
+        Builder::in_section(Section::Globals).value(ir, Op::SpecConstantOp, ty, (Op::IMul.code(), stride, size))
     } else {
-        ir.insert_before(inst, Op::IMul, ty, &[stride, size])
+        Builder::before(inst).value(ir, Op::IMul, ty, (stride, size))
     };
-    ir.set_arg(inst, at, bytes);
+    ir.set(inst, field, bytes);
 }
 
 /// Leaves one type for each storage class and set of decorations.
-fn convert_types(ir: &mut Ir, types: &[Inst]) {
-    let key = |ir: &Ir, inst: Inst| {
-        let decorations = ir.sorted_decorations(ir[inst].result).into_iter();
-        (ir.arg(inst, 0), decorations.map(|(_, kind, values)| (kind, values.to_vec())).collect::<Vec<_>>())
+fn convert_types(ir: &mut Ir, types: &[PointerType]) {
+    let key = |ir: &Ir, pointer: PointerType| {
+        let decorations = ir.sorted_decorations(pointer.result.into()).into_iter();
+        (pointer.class, decorations.map(|(_, kind, values)| (kind, values.to_vec())).collect::<Vec<_>>())
     };
-    let existing = ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::TypeUntypedPointerKHR);
-    let mut kept: FxHashMap<_, Id> = existing.map(|inst| (key(ir, inst), ir[inst].result)).collect();
-    for &inst in types {
-        let id = ir[inst].result;
-        let first = *kept.entry(key(ir, inst)).or_insert(id);
-        if first == id {
-            ir.remove_attached(id, |ir, name| ir[name].op == Op::Name);
-            ir.rewrite(inst, Op::TypeUntypedPointerKHR, &[ir.arg(inst, 0)]);
+    let pointers = ir.section(Section::Globals).filter_map(|inst| PointerType::at(ir, inst));
+    let existing = pointers.filter(|pointer| pointer.pointee.is_none());
+    let mut kept: FxHashMap<_, Type> = existing.map(|pointer| (key(ir, pointer), pointer.result)).collect();
+    for &pointer in types {
+        let first = *kept.entry(key(ir, pointer)).or_insert(pointer.result);
+        if first == pointer.result {
+            ir.remove_attached(first.into(), |ir, name| ir[name].op == Op::Name);
+            ir.rewrite(pointer.inst, Op::TypeUntypedPointerKHR, pointer.class);
         } else {
-            ir.replace(id, first);
+            ir.replace(pointer.result, first);
         }
     }
     // Signatures that differed only in pointees are now one, and may be declared only once.
-    for inst in ir.section(Section::Globals).filter(|&inst| ir[inst].op == Op::TypeFunction).collect::<Vec<_>>() {
-        let args: Vec<Id> = ir.arg_ids(inst).collect();
-        super::rewrite_type(ir, inst, &args);
+    let signatures = ir.section(Section::Globals).filter_map(|inst| FunctionType::at(ir, inst));
+    for signature in signatures.collect::<Vec<_>>() {
+        let parameters: Vec<Type> = signature.parameters(ir).collect();
+        set_parameters(ir, signature, &parameters);
     }
 }
 
 /// `OpCopyMemory` takes its type and layout from its pointers, so it becomes loads and stores.
-fn expand_copy(ir: &mut Ir, copy: Inst, pointees: &Pointees) {
-    let (target, source) = (ir.arg(copy, 0), ir.arg(copy, 1));
-    let ty = pointees.get(ir.type_of(target)).max(pointees.get(ir.type_of(source)));
-    if ty == 0 {
-        return;
-    }
-    let [mut write, mut read] = Mask::of_copy(ir.args_from(copy, 2));
+fn expand_copy(ir: &mut Ir, CopyMemory { inst, target, source }: CopyMemory, pointees: &Pointees) {
+    let Some(ty) = pointees.get(ir.type_of(target)).max(pointees.get(ir.type_of(source))) else { return };
+    let [mut write, mut read] = Mask::of_copy(ir.words_from(inst, CopyMemory::source.position() + 1));
     write.clear(MemoryAccess::MakePointerVisible);
     read.clear(MemoryAccess::MakePointerAvailable);
     // The components of a matrix, or of a column of a row-major one, need not be next to each other.
-    let (part, count) = (ir.part_type(ty, 0), ir.part_count(ty).unwrap_or(0).min(16));
-    let (component, paths): (Id, Vec<Vec<u32>>) = match ir.op_of(ty) {
-        Op::TypeMatrix => {
-            let (component, rows) = ir.lanes(part);
-            (component, (0..count).flat_map(|column| (0..rows.min(16)).map(move |row| vec![column, row])).collect())
-        }
-        Op::TypeVector if is_row_major(ir, target) || is_row_major(ir, source) => {
-            (part, (0..count).map(|lane| vec![lane]).collect())
-        }
-        _ => (ty, vec![Vec::new()]),
+    const MAX_PARTS: u32 = 16;
+    let (component, paths): (Type, Vec<Vec<u32>>) = if let Some(matrix) = MatrixType::of(ir, ty) {
+        let (component, rows) = ir.lanes(matrix.column);
+        let cells = |column: u32| (0..rows.min(MAX_PARTS)).map(move |row| vec![column, row]);
+        (component, (0..matrix.count.min(MAX_PARTS)).flat_map(cells).collect())
+    } else if let Some(vector) = VectorType::of(ir, ty)
+        && (is_row_major(ir, target) || is_row_major(ir, source))
+    {
+        (vector.component, (0..vector.count.min(MAX_PARTS)).map(|lane| vec![lane]).collect())
+    } else {
+        (ty, vec![Vec::new()])
     };
-    if component != ty {
-        write.set(MemoryAccess::Aligned, bytes_of(ir, component));
-        read.set(MemoryAccess::Aligned, bytes_of(ir, component));
+    if let Some(size) = bytes_of(ir, component).filter(|_| component != ty) {
+        write.set(MemoryAccess::Aligned, size);
+        read.set(MemoryAccess::Aligned, size);
     }
+    let before = Builder::before(inst);
     for path in paths {
-        let indexes: Vec<Id> = path.iter().map(|&index| ir.uint(index)).collect();
-        let part_of = |ir: &mut Ir, pointer: Id| {
-            if indexes.is_empty() {
-                return pointer;
+        let indexes: Vec<Value> = path.iter().map(|&index| ir.uint(index)).collect();
+        let part_of = |ir: &mut Ir, pointer: Value| {
+            let own = ir.type_of(pointer);
+            match PointerType::of(ir, own) {
+                _ if indexes.is_empty() => pointer,
+                Some(PointerType { class, pointee: Some(_), .. }) if pointees.get(own).is_none() => {
+                    let typed = ir.pointer_type(class, component);
+                    before.carrying(pointer).chain(ir, typed, pointer, &indexes)
+                }
+                _ => before.carrying(pointer).value(ir, Op::UntypedAccessChainKHR, own, (ty, pointer, &indexes)),
             }
-            let (own, args) = (ir.type_of(pointer), [&[ty, pointer], &indexes[..]].concat());
-            let part = if ir.pointee(own) != 0 && pointees.get(own) == 0 {
-                let typed = ir.pointer_type(ir.arg_of(own, 0), component);
-                ir.insert_before(copy, Op::AccessChain, typed, &args[1..])
-            } else {
-                ir.insert_before(copy, Op::UntypedAccessChainKHR, own, &args)
-            };
-            ir.copy_decorations(pointer, part, |decoration| decoration == Decoration::NonUniform);
-            part
         };
         let from = part_of(ir, source);
-        let value = ir.insert_before(copy, Op::Load, component, &read.after(&[from]));
+        let value = before.value(ir, Op::Load, component, &read.after(&[from]));
         let to = part_of(ir, target);
-        ir.insert_before(copy, Op::Store, 0, &write.after(&[to, value]));
+        before.effect(ir, Op::Store, &write.after(&[to, value]));
     }
-    ir.remove(copy);
+    ir.remove(inst);
 }
 
 /// Whether the last struct member on the way to `pointer` is `RowMajor`.
-fn is_row_major(ir: &Ir, pointer: Id) -> bool {
+fn is_row_major(ir: &Ir, pointer: Value) -> bool {
     let path = Path::of(ir, pointer);
-    let (mut ty, mut is_row_major) = (ir.pointee(ir.type_of(path.root)), false);
+    let (mut part, mut is_row_major) = (ir.pointee_of(path.root), false);
     for &index in path.indexes() {
+        let Some(ty) = part else { break };
         if ir.op_of(ty) == Op::TypeStruct {
             is_row_major =
                 ir.const_u32(index).is_some_and(|at| ir.member_decoration(ty, at, Decoration::RowMajor).is_some());
         }
-        ty = ir.indexed_type(ty, index);
+        part = ir.indexed_type(ty, index);
     }
     is_row_major
 }

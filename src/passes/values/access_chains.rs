@@ -1,9 +1,11 @@
 //! Joins an access chain with the one that gives its base.
 
 use super::fold::Folder;
+use crate::analysis::memory;
 use crate::error::Result;
-use crate::grammar::{AddressingModel, Decoration, Op};
-use crate::ir::{Id, Inst, Ir, Marks};
+use crate::grammar::Op;
+use crate::ir::view::PtrChain;
+use crate::ir::{AddressingModel, Builder, Decoration, Handle, Inst, Ir, Marks, Operand, Type, Value};
 use crate::passes::Run;
 
 /// The specification's limit on the indexes of one chain.
@@ -27,70 +29,80 @@ fn form(op: Op) -> Option<Form> {
     FORMS.iter().find(|&&(other, _)| other == op).map(|&(_, form)| form)
 }
 
-pub fn combine(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let is_joinable = |&inst: &Inst| form(ir[inst].op).is_some() && form(ir.op_of(ir.arg(inst, 0))).is_some();
+pub fn combine(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    let is_joinable = |&inst: &Inst| {
+        form(ir[inst].op).is_some()
+            && memory::parent(ir, ir[inst].value()).is_some_and(|base| form(ir.op_of(base)).is_some())
+    };
     let chains: Vec<Inst> = ir.all_code().filter(is_joinable).collect();
     if !chains.is_empty() {
-        let folder = run.engines.folder.start(ir, false);
-        chains.into_iter().for_each(|inst| _ = join(ir, folder, inst));
+        let folder = Folder::new(ir);
+        chains.into_iter().for_each(|inst| _ = join(ir, &folder, inst));
     }
     Ok(())
 }
 
+/// A chain's base, its element if it has one, and its indexes.
+fn operands_of(ir: &Ir, chain: Inst) -> impl Iterator<Item = Value> {
+    ir.ids(chain).map(Value::from_id)
+}
+
 fn join(ir: &mut Ir, folder: &Folder, inst: Inst) -> Option<()> {
-    let base = ir.arg(inst, 0);
+    let base = memory::parent(ir, ir[inst].value())?;
     let (outer, mut joined) = (form(ir[inst].op)?, form(ir.op_of(base))?);
-    let has_own_meaning = !ir.marks(base).without(Marks::NON_UNIFORM | Marks::RELAXED_PRECISION).is_empty();
-    if has_own_meaning || ir.arg_count(inst) + ir.arg_count(ir.def(base)) > MAX_INDEXES + 2 {
+    let has_own_meaning = !(Marks::NON_UNIFORM | Marks::RELAXED_PRECISION).contains(ir.marks(base));
+    if has_own_meaning || ir.word_count(inst) + ir.word_count(ir.def(base)) > MAX_INDEXES + 2 {
         return None;
     }
-    let mut args: Vec<Id> = ir.arg_ids(ir.def(base)).collect();
-    let element = ir.arg(inst, 1);
-    if outer.has_element && ir.const_bits(element) != Some(0) {
-        let stepped = stepped_type(ir, &args, joined)?;
-        let stride = |ty: Id| ir.decoration_value(ty, Decoration::ArrayStride);
+    let mut operands: Vec<Value> = operands_of(ir, ir.def(base)).collect();
+    let element = PtrChain::at(ir, inst).map(|chain| chain.element);
+    if let Some(element) = element.filter(|&element| ir.const_bits(element) != Some(0)) {
+        let stepped = stepped_type(ir, &operands, joined)?;
+        let stride = |ty: Type| ir.decoration_value(ty, Decoration::ArrayStride);
         if stride(stepped) != stride(ir.type_of(base)) {
             return None;
         }
-        if let [_, .., last] = &mut args[..] {
+        if let [_, .., last] = &mut operands[..] {
             *last = add(ir, folder, inst, [*last, element])?;
         } else {
-            args.push(element);
+            operands.push(element);
             joined.has_element = true;
         }
     }
-    args.extend(ir.arg_ids(inst).skip(1 + usize::from(outer.has_element)));
+    operands.extend(operands_of(ir, inst).skip(1 + usize::from(outer.has_element)));
     joined.in_bounds &= outer.in_bounds;
     let &(op, _) = FORMS.iter().find(|&&(_, form)| form == joined)?;
-    if ir.marks(base).any(Marks::NON_UNIFORM) {
-        ir.mark_non_uniform(ir[inst].result);
+    if ir.marks(base).intersects(Marks::NON_UNIFORM) {
+        ir.mark_non_uniform(ir[inst].value());
     }
-    ir.rewrite(inst, op, &args);
+    ir.rewrite(inst, op, &operands);
     Some(())
 }
 
 /// The array or pointer type along which a chain's last index steps, so that an element can be added to it.
-fn stepped_type(ir: &Ir, args: &[Id], form: Form) -> Option<Id> {
-    let pointer = ir.type_of(*args.first()?);
-    let Some((_, outer)) = args.get(1 + usize::from(form.has_element)..)?.split_last() else { return Some(pointer) };
-    let ty = ir.chain_type(ir.pointee(pointer), outer.iter().copied());
-    matches!(ir.op_of(ty), Op::TypeArray | Op::TypeRuntimeArray).then_some(ty)
+fn stepped_type(ir: &Ir, operands: &[Value], form: Form) -> Option<Type> {
+    let pointer = ir.type_of(*operands.first()?);
+    let Some((_, outer)) = operands.get(1 + usize::from(form.has_element)..)?.split_last() else {
+        return Some(pointer);
+    };
+    ir.chain_type(ir.pointee(pointer)?, outer.iter().copied()).filter(|&ty| ir.is_array(ty))
 }
 
 /// The sum of two indexes of one width, unless it may wrap where two steps would not.
-fn add(ir: &mut Ir, folder: &Folder, before: Inst, terms: [Id; 2]) -> Option<Id> {
-    let [ty, other] = terms.map(|id| ir.type_of(id));
+fn add(ir: &mut Ir, folder: &Folder, before: Inst, terms: [Value; 2]) -> Option<Value> {
+    let [ty, other] = terms.map(|term| ir.type_of(term));
     let scalar = ir.scalar(ty)?;
-    let may_wrap = match terms.map(|id| ir.const_bits(id).map(|bits| scalar.sign_extend(bits))) {
+    let has_wide_addresses = || ir.models().is_some_and(|models| models.addressing == AddressingModel::Physical64);
+    let may_wrap = match terms.map(|term| ir.const_bits(term).map(|bits| scalar.sign_extend(bits))) {
         [Some(a), Some(b)] => a.checked_add(b).is_none_or(|sum| sum != scalar.sign_extend(sum as u64 & scalar.mask())),
-        _ => scalar.width < if ir.arg(ir.memory_model(), 0) == AddressingModel::Physical64 { 64 } else { 32 },
+        _ => scalar.width < if has_wide_addresses() { 64 } else { 32 },
     };
     if may_wrap || scalar.width != ir.scalar(other)?.width {
         return None;
     }
-    let sum = folder.evaluate(ir, Op::IAdd, ty, &terms);
-    let sum = sum.unwrap_or_else(|| ir.insert_before(before, Op::IAdd, ty, &terms));
-    if terms.iter().any(|&id| ir.marks(id).any(Marks::NON_UNIFORM)) {
+    let sum = folder.evaluate(ir, Op::IAdd, ty, &terms.map(Value::word));
+    let sum = sum.unwrap_or_else(|| Builder::before(before).value(ir, Op::IAdd, ty, terms));
+    if terms.iter().any(|&term| ir.marks(term).intersects(Marks::NON_UNIFORM)) {
         ir.mark_non_uniform(sum);
     }
     Some(sum)

@@ -5,122 +5,119 @@
 //! block, so a fact holds if its block dominates, no loop has been entered since, and no later write may touch it.
 
 use crate::analysis::floats::{is_less_precise, may_extract_from_load};
-use crate::analysis::pointers::{self, Memory, MemoryKinds, Path};
-use crate::grammar::{Op, StorageClass};
-use crate::ir::{Cfg, Id, Inst, Ir, Marks, SideTable};
+use crate::analysis::memory::{self, Memory, Path, Region, Target};
+use crate::grammar::Op;
+use crate::ir::view::{Load, Store};
+use crate::ir::{Block, Cfg, Inst, Ir, StorageClass, Value};
+use crate::support::tables::SideTable;
 
 /// How many writes to other parts of the same memory a fact outlives, and how many stores are watched at once.
 const WINDOW: usize = 24;
 
-/// Memory that nothing outside it overlaps: a variable's id, or one of these.
-type Region = Id;
-const BUFFERS: Region = 0;
+/// A length of the log.
+type Time = u32;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 struct Fact {
-    value: Id,
-    block: u32,
-    /// The length of the log when it was learnt.
-    time: u32,
+    value: Value,
+    block: Block,
+    /// When it was learnt.
+    time: Time,
     /// The value was loaded, not stored, so memory may hold more of its bits than it does.
     is_loaded: bool,
 }
 
 #[derive(Clone, Copy)]
-struct Access {
-    pointer: Id,
-    region: Region,
-    is_local: bool,
+struct Write {
+    pointer: Value,
+    /// The time after the previous write to its region.
+    previous: Time,
 }
 
 #[derive(Default)]
 pub struct Forwarding {
-    facts: SideTable<Fact>,
-    /// A pointer that was written, and the time after the previous write to its region.
-    log: Vec<(Id, u32)>,
-    /// By region, the time after its latest write.
-    latest: SideTable<u32>,
+    /// By pointer.
+    facts: SideTable<Value, Option<Fact>>,
+    /// `None` where memory changed in a way that is not known.
+    log: Vec<Option<Write>>,
+    /// The time after the region's latest write.
+    latest: SideTable<Region, Time>,
     /// Facts from before these times are lost: about the function's variables, and about everything else.
-    locals_since: u32,
-    others_since: u32,
+    locals_since: Time,
+    others_since: Time,
     /// Stores of the current block that nothing has read.
-    unread: Vec<(Inst, Access)>,
-    /// Stands for all that the function's pointer parameters point to.
-    parameters: Region,
+    unread: Vec<(Inst, Target)>,
     has_addresses: bool,
     pub only_locals: bool,
 }
 
+#[inline]
+fn is_local(target: Target) -> bool {
+    target.class == StorageClass::Function
+}
+
 impl Forwarding {
-    pub fn start_function(&mut self, ir: &Ir, function: Id) {
+    pub fn start_function(&mut self, ir: &Ir) {
         self.facts.clear();
         self.latest.clear();
         self.log.clear();
         (self.locals_since, self.others_since) = (0, 0);
-        (self.parameters, self.has_addresses) = (function, ir.has_physical_addresses());
+        self.has_addresses = ir.has_physical_addresses();
     }
 
-    /// `remembers` is whether facts of earlier blocks may still hold.
-    pub fn start_block(&mut self, remembers: bool) {
+    /// Follow it with [`Forwarding::forget_all`] unless the facts of earlier blocks may still hold.
+    pub fn start_block(&mut self) {
         self.unread.clear();
-        if !remembers {
-            self.forget(true);
-        }
     }
 
-    fn forget(&mut self, locals: bool) {
-        self.log.push((0, 0));
-        self.others_since = self.log.len() as u32;
-        self.locals_since = if locals { self.others_since } else { self.locals_since };
-        self.unread.retain(|(_, access)| access.is_local && !locals);
+    pub fn forget_all(&mut self) {
+        self.unread.clear();
+        self.forget_non_locals();
+        self.locals_since = self.others_since;
+    }
+
+    fn forget_non_locals(&mut self) {
+        self.log.push(None);
+        self.others_since = self.now();
+        self.reads();
+    }
+
+    #[inline]
+    fn now(&self) -> Time {
+        self.log.len() as Time
     }
 
     /// An instruction that may read and write anything that it can reach.
     pub fn opaque(&mut self, ir: &Ir, inst: Inst) {
-        let is_local_pointer = |id: Id| ir.storage_class(ir.type_of(id)) == Some(StorageClass::Function);
-        self.forget(self.has_addresses || ir[inst].op == Op::FunctionCall || ir.arg_ids(inst).any(is_local_pointer));
+        let is_local_pointer = |value: Value| ir.class_of(value) == Some(StorageClass::Function);
+        if self.has_addresses || ir[inst].op == Op::FunctionCall || ir.values(inst).any(is_local_pointer) {
+            self.forget_all();
+        } else {
+            self.forget_non_locals();
+        }
     }
 
     /// An instruction that reads memory which no pointer names, such as an image that overlaps a buffer.
     pub fn reads(&mut self) {
-        self.unread.retain(|(_, access)| access.is_local);
+        self.unread.retain(|&(_, target)| is_local(target));
     }
 
-    fn access(&self, ir: &Ir, inst: Inst, memory: Memory) -> Option<Access> {
-        let pointer = ir.arg(inst, 0);
-        let root = pointers::root(ir, pointer);
-        let class = ir.storage_class(ir.type_of(root))?;
-        let is_local = class == StorageClass::Function;
-        let region = match memory {
-            _ if self.only_locals && !is_local => return None,
-            Memory::Private => root,
-            Memory::Shared if class == StorageClass::Output => root,
-            // Workgroup blocks overlap each other.
-            Memory::Shared if class == StorageClass::Workgroup && ir.op_of(root) == Op::Variable => {
-                if ir.marks(ir.without_arrays(ir.pointee(ir.type_of(root)))).any(Marks::BLOCK) { BUFFERS } else { root }
-            }
-            Memory::Shared => BUFFERS,
-            Memory::Unknown if is_local && ir.op_of(root) == Op::FunctionParameter && !self.has_addresses => {
-                self.parameters
-            }
-            _ => return None,
-        };
-        Some(Access { pointer, region, is_local })
+    /// `None` for an access that is not followed.
+    #[inline]
+    fn target(&self, ir: &Ir, pointer: Value, memory: Memory) -> Option<Target> {
+        Target::of(ir, pointer, memory).filter(|&target| !self.only_locals || is_local(target))
     }
 
-    /// What `pointer`, which is `access` or a whole that holds it, is known to hold at the place of `access`.
-    fn known(&self, ir: &Ir, cfg: &Cfg, block: u32, pointer: Id, access: Access) -> Option<Id> {
-        let fact = self.facts.get(pointer);
-        let since = if access.is_local { self.locals_since } else { self.others_since };
-        if fact.value == 0 || fact.time < since || !cfg.dominates(fact.block, block) {
-            return None;
-        }
-        let mut time = self.latest.get(access.region);
+    /// The fact about `pointer`, which is `target` or a whole that holds it, if it is still true at `target`.
+    fn known(&self, ir: &Ir, cfg: &Cfg, block: Block, pointer: Value, target: Target) -> Option<Fact> {
+        let since = if is_local(target) { self.locals_since } else { self.others_since };
+        let fact = self.facts.get(pointer).filter(|fact| fact.time >= since && cfg.dominates(fact.block, block))?;
+        let mut time = self.latest.get(target.region);
         if time > fact.time {
-            let path = Path::of(ir, access.pointer);
+            let footprint = target.footprint(ir);
             for _ in 0..WINDOW {
-                let (written, previous) = self.log[time as usize - 1];
-                if !path.is_apart_from(ir, &Path::of(ir, written)) {
+                let Write { pointer, previous } = self.log[time as usize - 1]?;
+                if footprint.may_overlap(ir, Target { pointer, ..target }) {
                     return None;
                 }
                 time = previous;
@@ -129,63 +126,53 @@ impl Forwarding {
                 }
             }
         }
-        (time <= fact.time).then(|| ir.resolve(fact.value))
-    }
-
-    /// `access` is a load or a store.
-    fn learn(&mut self, ir: &Ir, access: Inst, block: u32) {
-        let is_loaded = ir[access].op == Op::Load;
-        let value = if is_loaded { ir[access].result } else { ir.arg(access, 1) };
-        self.facts.set(ir.arg(access, 0), Fact { value, block, time: self.log.len() as u32, is_loaded });
+        (time <= fact.time).then(|| Fact { value: ir.resolve(fact.value), ..fact })
     }
 
     /// Replaces the load if its value is known, or rewrites it to take a part of a known value.
-    pub fn load(&mut self, ir: &mut Ir, cfg: &Cfg, block: u32, inst: Inst, memory: Memory) {
-        let Some(access) = self.access(ir, inst, memory) else {
+    pub fn load(&mut self, ir: &mut Ir, cfg: &Cfg, block: Block, inst: Inst, memory: Memory) {
+        let Some(Load { result, pointer, .. }) = Load::at(ir, inst) else { return self.forget_all() };
+        let Some(target) = self.target(ir, pointer, memory) else {
             return match memory {
-                Memory::Volatile => self.forget(true),
+                Memory::Volatile => self.forget_all(),
                 _ => self.unread.clear(),
             };
         };
-        let result = ir[inst].result;
-        if let Some(value) = self.known(ir, cfg, block, access.pointer, access)
-            && ir.type_of(value) == ir[inst].ty
-            && !(is_less_precise(ir, value, result) && self.facts.get(access.pointer).is_loaded)
+        if let Some(Fact { value, is_loaded, .. }) = self.known(ir, cfg, block, pointer, target)
+            && ir.type_of(value) == ir[inst].value_type()
+            && !(is_loaded && is_less_precise(ir, value, result))
         {
             return ir.replace(result, value);
         }
-        let path = Path::of(ir, access.pointer);
-        let whole = self.known(ir, cfg, block, path.root, access).filter(|_| !self.only_locals);
-        let whole =
-            whole.filter(|&whole| !self.facts.get(path.root).is_loaded || may_extract_from_load(ir, whole, result));
-        self.learn(ir, inst, block);
-        if !whole.is_some_and(|whole| extract_from(ir, inst, &path, whole)) {
-            self.unread.retain(|(_, store)| {
-                store.region != access.region || path.is_apart_from(ir, &Path::of(ir, store.pointer))
-            });
+        let footprint = target.footprint(ir);
+        let whole = self.known(ir, cfg, block, footprint.path.root, target).filter(|_| !self.only_locals);
+        let whole = whole.filter(|whole| !whole.is_loaded || may_extract_from_load(ir, whole.value, result));
+        self.facts.set(pointer, Some(Fact { value: result, block, time: self.now(), is_loaded: true }));
+        if !whole.is_some_and(|whole| extract_from(ir, inst, &footprint.path, whole.value)) {
+            self.unread.retain(|&(_, stored)| !footprint.may_overlap(ir, stored));
         }
     }
 
-    pub fn store(&mut self, ir: &mut Ir, cfg: &Cfg, kinds: &mut MemoryKinds, block: u32, inst: Inst) {
-        let memory = kinds.of_access(ir, inst);
-        let Some(access) = self.access(ir, inst, memory) else {
-            let class = ir.storage_class(ir.type_of(ir.arg(inst, 0)));
-            return self.forget(self.has_addresses || class.is_none_or(|class| class == StorageClass::Function));
+    /// Removes the store if it changes nothing, or else the unread ones that it overwrites.
+    pub fn store(&mut self, ir: &mut Ir, cfg: &Cfg, block: Block, inst: Inst) {
+        let Some(Store { pointer, value, .. }) = Store::at(ir, inst) else { return self.forget_all() };
+        let memory = memory::of_access(ir, inst);
+        let Some(target) = self.target(ir, pointer, memory) else {
+            let may_be_local =
+                self.has_addresses || ir.class_of(pointer).is_none_or(|class| class == StorageClass::Function);
+            return if may_be_local { self.forget_all() } else { self.forget_non_locals() };
         };
-        let value = ir.arg(inst, 1);
-        if memory != Memory::Shared && self.known(ir, cfg, block, access.pointer, access) == Some(value) {
+        let is_there = |fact: Fact| fact.value == value;
+        if memory != Memory::Shared && self.known(ir, cfg, block, pointer, target).is_some_and(is_there) {
             return ir.remove(inst);
         }
-        let path = Path::of(ir, access.pointer);
-        let is_typed = ir.op_of(ir.type_of(access.pointer)) == Op::TypePointer;
+        let footprint = target.footprint(ir);
+        let is_typed = ir.op_of(ir.type_of(pointer)) == Op::TypePointer;
         self.unread.retain(|&(earlier, other)| {
-            let is_covered = other.pointer == access.pointer
-                || other.region == access.region && {
-                    let other = Path::of(ir, other.pointer);
-                    other.root == path.root && other.indexes().starts_with(path.indexes())
-                };
             // Through an untyped pointer, the value says how much is written.
-            let is_covered = is_covered && (is_typed || ir.type_of(ir.arg(earlier, 1)) == ir.type_of(value));
+            let is_as_large = |earlier: Store| ir.type_of(earlier.value) == ir.type_of(value);
+            let is_covered =
+                footprint.covers(ir, other) && (is_typed || Store::at(ir, earlier).is_some_and(is_as_large));
             if is_covered {
                 ir.remove(earlier);
             }
@@ -194,28 +181,29 @@ impl Forwarding {
         if self.unread.len() == WINDOW {
             self.unread.remove(0);
         }
-        self.unread.push((inst, access));
-        self.log.push((access.pointer, self.latest.get(access.region)));
-        self.latest.set(access.region, self.log.len() as u32);
+        self.unread.push((inst, target));
+        self.log.push(Some(Write { pointer, previous: self.latest.get(target.region) }));
+        self.latest.set(target.region, self.now());
         // With robust access, a store past the end of what is bound is dropped, and a load from there does not see it.
-        if access.region != BUFFERS {
-            self.learn(ir, inst, block);
+        if target.region != Region::Buffers {
+            self.facts.set(pointer, Some(Fact { value, block, time: self.now(), is_loaded: false }));
         }
     }
 }
 
 /// Rewrites a load along `path` to extract from `whole`, the value of the path's root. Says whether it could.
-pub fn extract_from(ir: &mut Ir, load: Inst, path: &Path, whole: Id) -> bool {
-    let (mut args, mut ty) = (vec![whole], ir.type_of(whole));
-    for &index in path.indexes() {
-        let Some(part) = ir.const_u32(index).filter(|&part| Some(part) < ir.part_count(ty)) else { return false };
-        ty = ir.part_type(ty, part);
-        args.push(part);
-    }
+pub fn extract_from(ir: &mut Ir, load: Inst, path: &Path, whole: Value) -> bool {
+    let mut parts: Vec<u32> = Vec::new();
+    let ty = path.indexes().iter().try_fold(ir.type_of(whole), |ty, &index| {
+        let part = ir.const_u32(index).filter(|&part| Some(part) < ir.part_count(ty))?;
+        parts.push(part);
+        ir.part_type(ty, part)
+    });
     // A type that may only be stored cannot be taken apart.
-    let is_possible = args.len() > 1 && ty == ir[load].ty && ir.scalar(ir.lanes(ty).0).is_some_and(|s| s.width >= 32);
+    let is_wide = |ty| ir.scalar(ir.lanes(ty).0).is_some_and(|scalar| scalar.width >= 32);
+    let is_possible = !parts.is_empty() && ty == ir[load].ty() && ty.is_some_and(is_wide);
     if is_possible {
-        ir.rewrite(load, Op::CompositeExtract, &args);
+        ir.rewrite(load, Op::CompositeExtract, (whole, &parts));
     }
     is_possible
 }

@@ -1,9 +1,10 @@
 //! Loads only the parts of a uniform or input aggregate that are extracted from it.
 
-use crate::analysis::pointers::{self, Memory, MemoryKinds};
+use crate::analysis::memory::{self, Memory};
 use crate::analysis::uses::Uses;
-use crate::grammar::{Op, StorageClass};
-use crate::ir::{Id, Inst, Ir, Marks};
+use crate::grammar::Op;
+use crate::ir::view::{Extract, Load};
+use crate::ir::{Builder, Inst, Ir, Marks, StorageClass, Value};
 use crate::passes::{Action, action, number};
 
 pub fn parse(argument: Option<&str>) -> Result<Action, String> {
@@ -11,16 +12,16 @@ pub fn parse(argument: Option<&str>) -> Result<Action, String> {
     if threshold.is_nan() || threshold < 0.0 {
         return Err("it must be a number that is not negative".into());
     }
-    action(move |ir, run| {
-        reduce(ir, &mut run.engines.kinds, threshold);
+    action(move |ir, _| {
+        reduce(ir, threshold);
         Ok(())
     })
 }
 
-fn reduce(ir: &mut Ir, memory: &mut MemoryKinds, threshold: f64) {
-    let mut loads: Vec<Inst> = Vec::new();
+fn reduce(ir: &mut Ir, threshold: f64) {
+    let mut loads: Vec<Load> = Vec::new();
     for func in ir.functions() {
-        ir.for_each_inst(func, |inst| loads.extend(is_candidate(ir, memory, inst).then_some(inst)));
+        ir.for_each_inst(func, |inst| loads.extend(candidate(ir, inst)));
     }
     if loads.is_empty() {
         return;
@@ -28,53 +29,53 @@ fn reduce(ir: &mut Ir, memory: &mut MemoryKinds, threshold: f64) {
     let uses = Uses::new(ir);
     loads.reverse();
     while let Some(load) = loads.pop() {
-        let users: Vec<Inst> = uses.of(ir[load].result).filter(|&user| !ir.is_debug(user)).collect();
-        if users.iter().all(|&user| ir[user].op == Op::CompositeExtract) && share_used(ir, load, &users) < threshold {
-            for &extract in users.iter().rev() {
+        let users = uses.of(load.result).filter(|&user| !ir.is_debug(user));
+        let Some(extracts) = users.map(|user| Extract::at(ir, user)).collect::<Option<Vec<Extract>>>() else {
+            continue;
+        };
+        if share_used(ir, load, &extracts) < threshold {
+            for &extract in extracts.iter().rev() {
                 load_part(ir, load, extract);
-                loads.extend(is_candidate(ir, memory, extract).then_some(extract));
+                loads.extend(candidate(ir, extract.inst));
             }
         }
     }
 }
 
+/// The instruction, if it is a plain load of a struct or an array.
 #[inline(always)]
-fn is_candidate(ir: &Ir, memory: &mut MemoryKinds, inst: Inst) -> bool {
-    matches!(ir.op_of(ir[inst].ty), Op::TypeStruct | Op::TypeArray)
-        && ir[inst].op == Op::Load
-        && is_plain(ir, memory, inst)
+fn candidate(ir: &Ir, inst: Inst) -> Option<Load> {
+    let is_aggregate = || matches!(ir.op_of(ir[inst].value_type()), Op::TypeStruct | Op::TypeArray);
+    Load::at(ir, inst).filter(|&load| is_aggregate() && is_plain(ir, load))
 }
 
-fn is_plain(ir: &Ir, memory: &mut MemoryKinds, inst: Inst) -> bool {
-    let pointer = ir.arg(inst, 0);
-    let class = ir.storage_class(ir.type_of(pointer));
-    matches!(class, Some(StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::Input))
-        && ir.arg_count(inst) == 1
-        && ir.pointee(ir.type_of(pointer)) == ir[inst].ty
-        && ir.op_of(pointers::root(ir, pointer)) == Op::Variable
-        && memory.of_access(ir, inst) != Memory::Volatile
+fn is_plain(ir: &Ir, Load { inst, pointer, .. }: Load) -> bool {
+    matches!(ir.class_of(pointer), Some(StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::Input))
+        && ir.word_count(inst) == 1
+        && ir.pointee_of(pointer) == ir[inst].ty()
+        && ir.op_of(memory::root(ir, pointer)) == Op::Variable
+        && memory::of_access(ir, inst) != Memory::Volatile
 }
 
 /// An array whose length is specialized counts as very long.
-fn share_used(ir: &Ir, load: Inst, extracts: &[Inst]) -> f64 {
-    let mut parts: Vec<u32> = extracts.iter().map(|&extract| ir.arg(extract, 1)).collect();
+fn share_used(ir: &Ir, load: Load, extracts: &[Extract]) -> f64 {
+    let mut parts: Vec<Option<u32>> = extracts.iter().map(|extract| extract.path(ir).next()).collect();
     parts.sort_unstable();
     parts.dedup();
-    parts.len() as f64 / f64::from(ir.part_count(ir[load].ty).unwrap_or(u32::MAX))
+    parts.len() as f64 / f64::from(ir.part_count(ir[load.inst].value_type()).unwrap_or(u32::MAX))
 }
 
-/// The new load stands where the whole one does, as the memory may change after it.
-fn load_part(ir: &mut Ir, load: Inst, extract: Inst) {
-    let pointer = ir.arg(load, 0);
-    let Some(class) = ir.storage_class(ir.type_of(pointer)) else { return };
-    let path = ir.args_from(extract, 1).to_vec();
-    let args: Vec<Id> = [pointer].into_iter().chain(path.into_iter().map(|index| ir.uint(index))).collect();
-    let ty = ir.pointer_type(class, ir[extract].ty);
-    let chain = ir.insert_after(load, Op::AccessChain, ty, &args);
-    ir.rewrite(extract, Op::Load, &[ir[chain].result]);
-    ir.move_after(extract, chain);
-    if (ir.marks(pointer) | ir.marks(ir[load].result)).any(Marks::NON_UNIFORM) {
-        ir.mark_non_uniform(ir[chain].result);
-        ir.mark_non_uniform(ir[extract].result);
+/// Makes the extract a load of its part. That stands where the whole load does, as the memory may change after it.
+fn load_part(ir: &mut Ir, load: Load, extract: Extract) {
+    let Some(class) = ir.class_of(load.pointer) else { return };
+    let path: Vec<u32> = extract.path(ir).collect();
+    let indexes: Vec<Value> = path.into_iter().map(|index| ir.uint(index)).collect();
+    let ty = ir.pointer_type(class, ir[extract.inst].value_type());
+    let chain = Builder::after(load.inst).chain(ir, ty, load.pointer, &indexes);
+    ir.rewrite(extract.inst, Op::Load, chain);
+    ir.move_after(extract.inst, ir.def(chain));
+    if (ir.marks(load.pointer) | ir.marks(load.result)).intersects(Marks::NON_UNIFORM) {
+        ir.mark_non_uniform(chain);
+        ir.mark_non_uniform(extract.result);
     }
 }

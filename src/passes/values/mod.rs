@@ -1,6 +1,7 @@
 //! Passes over values and constants.
 
 pub mod access_chains;
+mod by_content;
 pub mod ccp;
 pub mod constants;
 pub mod fold;

@@ -1,19 +1,20 @@
 //! The named passes that fold, propagate and number values.
 
-use super::number::Jobs;
+use super::ccp::Ccp;
+use super::fold::{Folder, Role};
+use super::number::{Jobs, Numbering};
 use crate::error::Result;
-use crate::grammar::{Decoration, Op};
-use crate::ir::{Inst, Ir};
-use crate::passes::Run;
-use crate::passes::each_body;
+use crate::grammar::Op;
+use crate::ir::view::Binary;
+use crate::ir::{Decoration, Ir, Value};
 use crate::passes::locals::variables::variables;
-use crate::pipeline::engines::Engines;
+use crate::passes::{Run, each_body};
 
 /// A fold inside a loop can enable one at its header, so a function is walked again, up to this many times.
 const MAX_ROUNDS: usize = 8;
 
-pub fn simplify(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let folder = run.engines.folder.start(ir, true);
+pub fn simplify(ir: &mut Ir, folder: &mut Folder) -> Result<()> {
+    folder.start(ir, Role::Standalone);
     each_body(ir, |ir, func| {
         for _ in 0..MAX_ROUNDS {
             let before = ir.edits();
@@ -25,44 +26,45 @@ pub fn simplify(ir: &mut Ir, run: &mut Run) -> Result<()> {
     })
 }
 
-pub fn propagate_constants(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    let folder = run.engines.folder.start(ir, false);
-    each_body(ir, |ir, func| _ = run.engines.ccp.run(ir, folder, func))
+pub fn propagate_constants(ir: &mut Ir, ccp: &mut Ccp, folder: &mut Folder) -> Result<()> {
+    folder.start(ir, Role::InRecipe);
+    each_body(ir, |ir, func| _ = ccp.run(ir, folder, func))
 }
 
 pub fn reduce_strength(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let is_product = |&inst: &Inst| ir[inst].op == Op::IMul;
-    let products: Vec<Inst> = ir.all_insts().filter(is_product).collect();
-    for inst in products {
-        let exponent =
-            |at: usize| Some((at, ir.const_bits(ir.arg(inst, at)).filter(|bits| bits.is_power_of_two())?.ilog2()));
-        if let Some((at, exponent)) = exponent(0).or_else(|| exponent(1)) {
-            let args = [ir.arg(inst, 1 - at), ir.uint(exponent)];
+    let products = ir.all_insts().filter(|&inst| ir[inst].op == Op::IMul);
+    for Binary { inst, result, left, right } in
+        products.filter_map(|inst| Binary::at(ir, inst)).collect::<Vec<Binary>>()
+    {
+        let as_shift = |factor: Value, other: Value| {
+            Some((other, ir.const_bits(factor).filter(|bits| bits.is_power_of_two())?.ilog2()))
+        };
+        if let Some((shifted, exponent)) = as_shift(left, right).or_else(|| as_shift(right, left)) {
+            let distance = ir.uint(exponent);
             // The factor may be the sign bit, and so negative.
-            ir.remove_decoration(ir[inst].result, Decoration::NoSignedWrap);
-            ir.rewrite(inst, Op::ShiftLeftLogical, &args);
+            ir.remove_decoration(result, Decoration::NoSignedWrap);
+            ir.rewrite(inst, Op::ShiftLeftLogical, (shifted, distance));
         }
     }
     Ok(())
 }
 
-fn walk(ir: &mut Ir, run: &mut Run, jobs: Jobs) -> Result<()> {
-    let Engines { numbering, kinds, .. } = run.engines;
+fn walk(ir: &mut Ir, numbering: &mut Numbering, jobs: Jobs) -> Result<()> {
     each_body(ir, |ir, func| {
-        if !jobs.only_locals || variables(ir, func).chain(ir.params(func)).next().is_some() {
-            numbering.run(ir, func, kinds, None, jobs);
+        if !jobs.only_locals || variables(ir, func).next().is_some() || ir.params(func).next().is_some() {
+            numbering.run(ir, func, None, jobs);
         }
     })
 }
 
-pub fn forward_in_blocks(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    walk(ir, run, Jobs { number: false, forward: true, only_locals: true, across_blocks: false })
+pub fn forward_in_blocks(ir: &mut Ir, numbering: &mut Numbering) -> Result<()> {
+    walk(ir, numbering, Jobs { number: false, forward: true, only_locals: true, across_blocks: false })
 }
 
-pub fn number_values(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    walk(ir, run, Jobs { forward: false, ..Jobs::ALL })
+pub fn number_values(ir: &mut Ir, numbering: &mut Numbering) -> Result<()> {
+    walk(ir, numbering, Jobs { forward: false, ..Jobs::ALL })
 }
 
-pub fn number_values_in_blocks(ir: &mut Ir, run: &mut Run) -> Result<()> {
-    walk(ir, run, Jobs { forward: false, across_blocks: false, ..Jobs::ALL })
+pub fn number_values_in_blocks(ir: &mut Ir, numbering: &mut Numbering) -> Result<()> {
+    walk(ir, numbering, Jobs { forward: false, across_blocks: false, ..Jobs::ALL })
 }

@@ -3,14 +3,15 @@
 //! Each keeps its id, and with it its name, its decorations and the types that it sizes.
 
 use super::fold::Folder;
-use crate::grammar::{Decoration, Op};
-use crate::ir::{Id, Inst, Ir, Section, SideTable};
+use crate::grammar::Op;
+use crate::ir::{Decoration, Field, Id, Inst, Ir, ScalarKind, Section, Type, view};
+use crate::support::tables::SideTable;
 use crate::text::{NumberType, parse_number};
 
 /// Each constant that can be specialized, after its `SpecId`.
 pub fn specializable(ir: &Ir) -> Vec<(u32, Inst)> {
     let constants = ir.section(Section::Globals).filter(|&inst| frozen(ir[inst].op).is_some());
-    constants.filter_map(|inst| Some((ir.decoration_value(ir[inst].result, Decoration::SpecId)?, inst))).collect()
+    constants.filter_map(|inst| Some((ir.decoration_value(ir[inst].id(), Decoration::SpecId)?, inst))).collect()
 }
 
 fn frozen(op: Op) -> Option<Op> {
@@ -25,8 +26,12 @@ fn frozen(op: Op) -> Option<Op> {
 
 /// The bytes of a number, or of one element of data. A boolean takes 4.
 pub fn element_size(ir: &Ir, constant: Inst) -> usize {
-    let ty = ir.without_arrays(ir[constant].ty);
-    if ir.op_of(ty) == Op::TypeBool { 4 } else { ir.arg_of(ty, 0).div_ceil(8).max(1) as usize }
+    let ty = ir.without_arrays(ir[constant].value_type());
+    if ir.op_of(ty) == Op::TypeBool { 4 } else { width_of(ir, ty).map_or(1, |bits| bits.div_ceil(8).max(1) as usize) }
+}
+
+fn width_of(ir: &Ir, ty: Type) -> Option<u32> {
+    view::NumberType::of(ir, ty).map(|number| number.width)
 }
 
 /// The words that hold these bytes, the low ones first.
@@ -39,14 +44,14 @@ pub fn parse_value(ir: &Ir, constant: Inst, text: &str) -> Result<Vec<u8>, Strin
     let is_data = ir[constant].op == Op::SpecConstantDataKHR;
     let mut bytes: Vec<u8> = Vec::new();
     for element in text.split(|character| is_data && character == ',') {
-        let words = parse_scalar(ir, ir.def(ir.without_arrays(ir[constant].ty)), element)?;
+        let words = parse_scalar(ir, ir.without_arrays(ir[constant].value_type()), element)?;
         bytes.extend(words.into_iter().flat_map(u32::to_le_bytes).take(element_size(ir, constant)));
     }
     Ok(bytes)
 }
 
-fn parse_scalar(ir: &Ir, ty: Inst, text: &str) -> Result<Vec<u32>, String> {
-    let Some(ty) = NumberType::declared_by(ir[ty].op, ir.args(ty)) else {
+fn parse_scalar(ir: &Ir, ty: Type, text: &str) -> Result<Vec<u32>, String> {
+    let Some(ty) = NumberType::declared_by(ir.op_of(ty), ir.words(ir.def(ty))) else {
         let value = text.parse::<bool>().map_err(|_| format!("'{text}' is neither true nor false"))?;
         return Ok(vec![value.into()]);
     };
@@ -65,29 +70,26 @@ pub fn set_default(ir: &mut Ir, constant: Inst, words: &[u32]) -> bool {
         return is_possible;
     } else if ir[constant].op != Op::SpecConstant {
         let is_true = words.iter().any(|&word| word != 0);
-        ir.rewrite(constant, if is_true { Op::SpecConstantTrue } else { Op::SpecConstantFalse }, &[]);
+        ir.rewrite(constant, if is_true { Op::SpecConstantTrue } else { Op::SpecConstantFalse }, ());
         return true;
     }
-    if words.len() != ir.arg_count(constant) {
+    if words.len() != ir.word_count(constant) {
         return false;
     }
     // The bits above a narrow type's width repeat its sign, or are zero.
-    let ty = ir.def(ir[constant].ty);
-    let spare = 32 - ir.arg(ty, 0).clamp(1, 32);
-    let is_signed = ir[ty].op == Op::TypeInt && ir.arg(ty, 1) != 0;
+    let ty = ir[constant].value_type();
+    let spare = 32 - width_of(ir, ty).map_or(32, |width| width.clamp(1, 32));
+    let is_signed = ir.scalar(ty).is_some_and(|scalar| scalar.kind == ScalarKind::Signed);
     for (at, &word) in words.iter().enumerate() {
-        ir.set_arg(
-            constant,
-            at,
-            if is_signed { ((word << spare) as i32 >> spare) as u32 } else { word << spare >> spare },
-        );
+        let word = if is_signed { ((word << spare) as i32 >> spare) as u32 } else { word << spare >> spare };
+        ir.set(constant, Field::at(at), word);
     }
     true
 }
 
 /// The bytes that data must have, if the length of its array is known.
 pub fn data_size(ir: &Ir, constant: Inst) -> Option<usize> {
-    (ir.part_count(ir[constant].ty)? as usize).checked_mul(element_size(ir, constant))
+    (ir.part_count(ir[constant].value_type())? as usize).checked_mul(element_size(ir, constant))
 }
 
 /// Makes each constant that can be specialized a plain one with its default value.
@@ -96,7 +98,7 @@ pub fn freeze(ir: &mut Ir) {
     while let Some(inst) = cursor.next(ir) {
         if let Some(op) = frozen(ir[inst].op) {
             redefine(ir, inst, op);
-            ir.remove_decoration(ir[inst].result, Decoration::SpecId);
+            ir.remove_decoration(ir[inst].id(), Decoration::SpecId);
         }
     }
     let mut cursor = ir.section_cursor(Section::Annotations);
@@ -110,10 +112,10 @@ pub fn freeze(ir: &mut Ir) {
 /// Makes a plain constant of each operation and composite whose operands are plain constants.
 /// Nothing is computed from a constant that has an undefined part.
 pub fn fold(ir: &mut Ir, folder: &Folder) {
-    let (mut cursor, mut partly_undefined) = (ir.section_cursor(Section::Globals), SideTable::<bool>::default());
+    let (mut cursor, mut partly_undefined) = (ir.section_cursor(Section::Globals), SideTable::<Id, bool>::default());
     while let Some(inst) = cursor.next(ir) {
-        let is_known = |id: Id| ir.is_const(id) && !partly_undefined.get(id);
-        let is_fixed = || ir.arg_ids(inst).all(|id| is_known(id) || ir.op_of(id) == Op::Undef);
+        let is_known = |id: Id| ir.as_value(id).is_some_and(|value| ir.is_const(value)) && !partly_undefined.get(id);
+        let is_fixed = || ir.ids(inst).all(|id| is_known(id) || ir.op_of(id) == Op::Undef);
         match ir[inst].op {
             Op::SpecConstantComposite if is_fixed() && !ir.is_continued(inst) => {
                 redefine(ir, inst, Op::ConstantComposite);
@@ -121,38 +123,39 @@ pub fn fold(ir: &mut Ir, folder: &Folder) {
             Op::SpecConstantCompositeReplicateEXT if is_fixed() => {
                 redefine(ir, inst, Op::ConstantCompositeReplicateEXT);
             }
-            Op::SpecConstantOp if ir.arg_ids(inst).all(is_known) => evaluate(ir, folder, inst),
+            Op::SpecConstantOp if ir.ids(inst).all(is_known) => evaluate(ir, folder, inst),
             _ => {}
         }
         if matches!(ir[inst].op, Op::ConstantComposite | Op::ConstantCompositeReplicateEXT)
-            && ir.arg_ids(inst).any(|id| ir.op_of(id) == Op::Undef || partly_undefined.get(id))
+            && ir.ids(inst).any(|id| ir.op_of(id) == Op::Undef || partly_undefined.get(id))
         {
-            partly_undefined.set(ir[inst].result, true);
+            partly_undefined.set(ir[inst].id(), true);
         }
     }
 }
 
+/// Makes an `OpSpecConstantOp` the plain constant that it computes, if the folder can tell which.
 fn evaluate(ir: &mut Ir, folder: &Folder, inst: Inst) {
-    if ir
-        .decorations(ir[inst].result)
-        .any(|d| matches!(d.decoration, Decoration::SaturatedConversion | Decoration::FPRoundingMode))
-    {
+    let alters_result = |kind: Decoration| matches!(kind, Decoration::SaturatedConversion | Decoration::FPRoundingMode);
+    if ir.decorations(ir[inst].id()).any(|d| alters_result(d.decoration)) {
         return;
     }
-    ir.resolve_args(inst);
-    let (first_new, args) = (ir.bound(), ir.args_from(inst, 1).to_vec());
-    let value = Op::from_code(ir.arg(inst, 0)).and_then(|op| folder.evaluate(ir, op, ir[inst].ty, &args));
-    if let Some(def) = value.map(|id| ir.def(id)).filter(|&def| !ir.is_continued(def)) {
-        let (op, args) = (ir[def].op, ir.args(def).to_vec());
-        if ir[def].result >= first_new {
+    ir.resolve_operands(inst);
+    let (first_new, ty, words) = (ir.next_id(), ir[inst].value_type(), ir.words(inst).to_vec());
+    let Some((&code, operands)) = words.split_first() else { return };
+    let value = Op::from_code(code).and_then(|op| folder.evaluate(ir, op, ty, operands));
+    if let Some(def) = value.map(|value| ir.def(value)).filter(|&def| !ir.is_continued(def)) {
+        let (op, words) = (ir[def].op, ir.words(def).to_vec());
+        if ir[def].id() >= first_new {
             ir.remove(def);
         }
-        ir.rewrite(inst, op, &args);
+        ir.rewrite(inst, op, &words);
     }
 }
 
+/// Changes the opcode, and keeps the operands.
 fn redefine(ir: &mut Ir, inst: Inst, op: Op) {
-    ir.resolve_args(inst);
-    let args = ir.args(inst).to_vec();
-    ir.rewrite(inst, op, &args);
+    ir.resolve_operands(inst);
+    let words = ir.words(inst).to_vec();
+    ir.rewrite(inst, op, &words);
 }

@@ -42,7 +42,7 @@ fn set_defaults<T: Send + Sync + 'static>(
                 Some(Ok(words))
                     if !fits(ir, constant, &words) || !spec_constants::set_default(ir, constant, &words) =>
                 {
-                    format!("its type has a size in words of {}, not {}", ir.arg_count(constant), words.len())
+                    format!("its type has a size in words of {}, not {}", ir.word_count(constant), words.len())
                 }
                 Some(Err(why)) => why,
                 _ => continue,

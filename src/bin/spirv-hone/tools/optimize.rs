@@ -28,15 +28,19 @@ const FLAGS: &[Flag] = &[
     value("-Oconfig", "=<file>", "Stands for the flags in a file, where '#' starts a comment.", |s, path| {
         read_config(path).map(|words| s.configured = words)
     }),
-    switch("--stats", "Prints sizes and instruction counts before and after, and each pass's time.", |s| {
-        s.stats = true
-    }),
-    switch("--print-all", "Writes the module to standard error before each pass and at the end.", |s| {
+    switch(
+        "--stats",
+        "Prints sizes and instruction counts before and after, and the time of each pass and step.",
+        |s| s.stats = true,
+    ),
+    switch("--print-all", "Writes the module to standard error before each pass and step, and at the end.", |s| {
         s.print_all = true
     }),
-    switch("--time-report", "Writes the time of each pass to standard error.", |s| s.time_report = true),
+    switch("--time-report", "Writes the time of each pass and step to standard error.", |s| s.time_report = true),
     switch("--skip-validation", "Trusts that the input is valid.", |s| s.optimize.validate = false),
-    switch("--validate-after-all", "Validates after each pass.", |s| s.optimize.validate_after_each = true),
+    switch("--validate-after-all", "Validates after each pass, and each step of -O and -Os.", |s| {
+        s.optimize.validate_after_each = true
+    }),
     switch("--preserve-bindings", "Keeps unused variables that have a binding.", |s| {
         s.optimize.preserve_bindings = true
     }),
@@ -80,14 +84,18 @@ fn optimize(
         settings.print_all.then_some(&mut modules as &mut dyn Write),
         settings.time_report.then_some(&mut times as &mut dyn Write),
     );
-    let (mut stats, mut pass_started) = (Stats::default(), None);
+    let (mut stats, mut pass_started, mut step_started) = (Stats::default(), None, None);
     let optimized = optimizer.run_with(words, options, &mut |event| {
         report.observe(&event);
         match event {
             Event::Warning(text) => outcome.messages.push(Message::new(Severity::Warning, text)),
             Event::PassStarting { .. } => pass_started = Some(Instant::now()),
             Event::PassFinished { name, .. } if let Some(started) = pass_started => {
-                stats.add_pass(name, 1, started.elapsed());
+                stats.passes.add(name, 1, started.elapsed());
+            }
+            Event::StepStarting { .. } => step_started = settings.stats.then(Instant::now),
+            Event::StepFinished { name, .. } if let Some(started) = step_started => {
+                stats.steps.add(name, 1, started.elapsed());
             }
             Event::LiveInputs { locations, builtins } => {
                 let text = format!("the shader reads the input locations {locations:?} and the built-ins {builtins:?}");

@@ -1,15 +1,16 @@
 //! Rules for extracts, inserts, constructs and copies of any composite. Those of vectors go on to `vectors`.
 
+use super::composites::{self, FEW_PARTS};
+use super::parts::{constituent, extract_path, insert_path};
 use super::site::{Site, Step, Term};
-use super::{evaluate, extended, vectors};
-use crate::grammar::ExecutionMode;
+use super::vectors::Lane;
+use super::{extended, vectors};
 use crate::grammar::Op::*;
-use crate::ir::{Id, Inst, Ir, Marks, Section};
+use crate::ir::view::{Construct, Extract, Insert, Mode, Unary};
+use crate::ir::{ExecutionMode, Inst, Ir, Marks, Operand, Operands, Section, Type, Value};
 
 /// A walk along a chain of inserts takes this many steps before it draws on the folder's fuel.
 const FREE_STEPS: usize = 32;
-/// A composite of up to this many parts is cheap to spell out again.
-pub const FEW_PARTS: u32 = 16;
 
 /// Whether a walk that has taken `steps` may take another.
 fn may_go_on(s: &mut Site, steps: usize) -> bool {
@@ -20,17 +21,17 @@ fn may_go_on(s: &mut Site, steps: usize) -> bool {
 }
 
 #[inline]
-fn is_vector(ir: &Ir, ty: Id) -> bool {
+fn is_vector(ir: &Ir, ty: Type) -> bool {
     ir.op_of(ty) == TypeVector
 }
 
 /// Whether the constituents of a construct are its parts, one for one.
 fn lists_parts(s: &Site, construct: Term) -> bool {
-    s.ir.part_count(s.type_of(construct)) == Some(s.ir.arg_count(construct.def) as u32)
+    s.ir.part_count(s.type_of(construct)) == Some(s.ir.word_count(construct.def) as u32)
 }
 
 pub fn extract(s: &mut Site) -> Step {
-    let [from] = s.operands(0)?;
+    let [from] = s.operands()?;
     let is_traceable = matches!(
         from.op,
         CompositeInsert
@@ -43,100 +44,120 @@ pub fn extract(s: &mut Site) -> Step {
             | Undef
             | SpecConstantComposite
     );
-    if !is_traceable && !from.is_const() && s.ir.arg_count(s.inst) > 1 {
+    if !is_traceable && !from.is_const() && !extract_path(s.ir, s.inst).is_empty() {
         return None;
     }
-    s.with_words(|s, args| {
-        args.extend_from_slice(s.ir.args(s.inst));
-        let mut steps = 0;
-        while args.len() > 1 && may_go_on(s, steps) && look_through(s, args).is_some() {
-            steps += 1;
+    s.with_words(|s, path| {
+        path.extend_from_slice(extract_path(s.ir, s.inst));
+        let (mut composite, mut steps) = (from.id, 0);
+        while !path.is_empty()
+            && may_go_on(s, steps)
+            && let Some(source) = look_through(s, composite, path)
+        {
+            (composite, steps) = (source, steps + 1);
         }
-        if args.len() == 1 { s.is(args[0]) } else { s.rewrite(CompositeExtract, args) }
+        if path.is_empty() { s.is(composite) } else { s.rewrite(CompositeExtract, (composite, &*path)) }
     })
 }
 
-/// Moves a composite and a path into it, which `args` holds, one instruction back.
-fn look_through(s: &mut Site, args: &mut Vec<u32>) -> Option<()> {
-    let (from, path) = (s.term(args[0]), &args[1..]);
+/// The value, one instruction back, that holds what `path` leads to in `composite`. The path becomes one into that.
+fn look_through(s: &mut Site, composite: Value, path: &mut Vec<u32>) -> Option<Value> {
+    let (from, first) = (s.term(composite), *path.first()?);
     let (source, consumed) = match from.op {
-        _ if from.is_const() || from.op == Undef => (evaluate::extract(s.ir, from.id, path)?, path.len()),
+        _ if from.is_const() || from.op == Undef => (composites::extract(s.ir, from.id, path)?, path.len()),
         VectorShuffle | CompositeConstruct if is_vector(s.ir, s.type_of(from)) && path.len() == 1 => {
-            match vectors::trace(s.ir, from.id, path[0]) {
-                lane if lane.is_undefined() => (s.ir.undef(s.ty), 1),
-                lane if lane.scalar != 0 => (lane.scalar, 1),
-                lane if lane.vector == from.id => return None,
-                lane => {
-                    args[1] = lane.index;
-                    (lane.vector, 0)
+            match vectors::trace(s.ir, from.id, first) {
+                Lane { scalar: Some(scalar), .. } => (scalar, 1),
+                Lane { vector: None, .. } => (s.ir.undef(s.ty()), 1),
+                Lane { vector: Some(vector), .. } if vector == from.id => return None,
+                Lane { vector: Some(vector), index, .. } => {
+                    path[0] = index;
+                    (vector, 0)
                 }
             }
         }
-        SpecConstantComposite if is_workgroup_size(s.ir, from, s.ir.arg(from.def, path[0] as usize)) => return None,
-        CompositeConstruct | SpecConstantComposite if lists_parts(s, from) => (s.ir.arg(from.def, path[0] as usize), 1),
-        CompositeInsert => match s.ir.args_from(from.def, 2) {
-            written if path.starts_with(written) => (s.ir.arg(from.def, 0), written.len()),
-            written if written.starts_with(path) => return None,
-            _ => (s.ir.arg(from.def, 1), 0),
-        },
+        SpecConstantComposite if is_workgroup_size(s.ir, from, constituent(s.ir, from.def, first)?) => return None,
+        CompositeConstruct | SpecConstantComposite if lists_parts(s, from) => (constituent(s.ir, from.def, first)?, 1),
+        CompositeInsert => {
+            let insert = Insert::at(s.ir, from.def)?;
+            match insert_path(s.ir, from.def) {
+                written if path.starts_with(written) => (insert.part, written.len()),
+                written if written.starts_with(path) => return None,
+                _ => (insert.composite, 0),
+            }
+        }
         // A vector that is at hand serves shuffles better than a longer path does.
         CompositeExtract if !is_vector(s.ir, s.type_of(from)) || s.is_used_once(from) => {
-            let outer = Some(s.ir.args_from(from.def, 1)).filter(|outer| outer.len() + path.len() <= FREE_STEPS)?;
-            args.splice(1..1, outer.iter().copied());
-            (s.ir.arg(from.def, 0), 0)
+            let source = Extract::at(s.ir, from.def)?.composite;
+            let outer = Some(extract_path(s.ir, from.def)).filter(|outer| outer.len() + path.len() <= FREE_STEPS)?;
+            path.splice(..0, outer.iter().copied());
+            (source, 0)
         }
-        CopyLogical if s.ir.type_at(s.ir.type_of(s.ir.arg(from.def, 0)), path) == s.ty => (s.ir.arg(from.def, 0), 0),
+        CopyLogical => {
+            let source = Unary::at(s.ir, from.def)?.operand;
+            (type_in(s.ir, source, path) == Some(s.ty())).then_some((source, 0))?
+        }
         Transpose if path.len() == 2 => {
-            args.swap(1, 2);
-            (s.ir.arg(from.def, 0), 0)
+            let source = Unary::at(s.ir, from.def)?.operand;
+            path.swap(0, 1);
+            (source, 0)
         }
-        ExtInst => (extended::mixed_lane(s, from, path[0])?.id, 0),
+        ExtInst => (extended::mixed_lane(s, from, first)?.id, 0),
         _ => return None,
     };
-    if source == 0 {
-        return None;
-    }
-    args.drain(..consumed);
-    args[0] = source;
-    Some(())
+    path.drain(..consumed);
+    Some(source)
+}
+
+/// The type of what a path leads to in `composite`.
+#[inline]
+fn type_in(ir: &Ir, composite: Value, path: &[u32]) -> Option<Type> {
+    ir.type_at(ir.type_of(composite), path.iter().copied())
 }
 
 /// Whether `part` of a composite is a specialization constant that sizes the workgroup. SPIRV-Cross declares no such
 /// constant, and can spell it only as a lane of `gl_WorkGroupSize`.
-fn is_workgroup_size(ir: &Ir, composite: Term, part: Id) -> bool {
-    let names_it = |mode: Inst| ir.arg(mode, 1) == ExecutionMode::LocalSizeId && ir.arg_ids(mode).any(|id| id == part);
+fn is_workgroup_size(ir: &Ir, composite: Term, part: Value) -> bool {
+    let names_it = |inst: Inst| {
+        Mode::at(ir, inst).is_some_and(|it| it.mode == ExecutionMode::LocalSizeId) && ir.ids(inst).any(|id| id == part)
+    };
     !ir.is_const(part)
-        && (ir.marks(composite.id).any(Marks::BUILT_IN) || ir.section(Section::ExecutionModes).any(names_it))
+        && (ir.marks(composite.id).intersects(Marks::BUILT_IN) || ir.section(Section::ExecutionModes).any(names_it))
 }
 
 pub fn insert(s: &mut Site) -> Step {
-    let [object, base] = s.operands(0)?;
-    let path = s.ir.args_from(s.inst, 2);
-    let is_put_back =
-        object.op == CompositeExtract && s.ir.arg(object.def, 0) == base.id && s.ir.args_from(object.def, 1) == path;
+    let [object, base] = s.operands()?;
+    let path = insert_path(s.ir, s.inst);
+    let is_put_back = Extract::at(s.ir, object.def)
+        .is_some_and(|extract| extract.composite == base.id && extract_path(s.ir, object.def) == path);
     match base.op {
         _ if path.is_empty() => s.is(object.id),
         _ if is_put_back || object.op == Undef => s.is(base.id),
-        CompositeInsert if s.ir.args_from(base.def, 2).starts_with(path) => s.with_words(|s, args| {
-            args.extend_from_slice(s.ir.args(s.inst));
-            args[1] = s.ir.arg(base.def, 1);
-            s.rewrite(CompositeInsert, args)
+        CompositeInsert if insert_path(s.ir, base.def).starts_with(path) => s.with_words(|s, path| {
+            path.extend_from_slice(insert_path(s.ir, s.inst));
+            s.rewrite(CompositeInsert, (object, Insert::at(s.ir, base.def)?.composite, &*path))
         }),
-        _ if is_vector(s.ir, s.ty) => vectors::insert(s),
+        _ if is_vector(s.ir, s.ty()) => vectors::insert(s),
         _ if object.is_const()
             && base.is_const()
             && let done @ Some(_) = s.evaluated() =>
         {
             done
         }
-        _ => s.with_words(|s, parts| complete(s, base, parts)),
+        _ => {
+            let mut parts = std::mem::take(&mut s.folder.parts);
+            parts.clear();
+            let step = complete(s, object, base, &mut parts);
+            s.folder.parts = parts;
+            step
+        }
     }
 }
 
 /// A chain of inserts that gives every part of one composite is a construct of it.
-fn complete(s: &mut Site, mut base: Term, parts: &mut Vec<Id>) -> Step {
-    let (&last, prefix) = s.ir.args_from(s.inst, 2).split_last()?;
-    let (ty, depth) = (s.ir.type_at(s.ty, prefix), prefix.len());
+fn complete(s: &mut Site, object: Term, mut base: Term, parts: &mut Vec<Option<Value>>) -> Step {
+    let (&last, prefix) = insert_path(s.ir, s.inst).split_last()?;
+    let (ty, depth) = (type_in(s.ir, s.result(), prefix)?, prefix.len());
     let count = s.ir.part_count(ty).filter(|&count| last < count)?;
     // A long chain is looked at from its likely end only, which keeps the work linear.
     if count > FEW_PARTS {
@@ -144,50 +165,51 @@ fn complete(s: &mut Site, mut base: Term, parts: &mut Vec<Id>) -> Step {
     } else if count > 1 && !matches!(base.op, CompositeInsert | CompositeConstruct) {
         return None;
     }
-    parts.resize(count as usize, 0);
-    parts[last as usize] = s.ir.arg(s.inst, 0);
+    parts.resize(count as usize, None);
+    parts[last as usize] = Some(object.id);
     let (mut missing, mut steps) = (count - 1, 0);
     while missing > 0 && base.op == CompositeInsert && may_go_on(s, steps) {
-        let (&index, _) =
-            s.ir.args_from(base.def, 2).split_last().filter(|(_, rest)| *rest == &s.ir.args(s.inst)[2..2 + depth])?;
+        let (insert, prefix) = (Insert::at(s.ir, base.def)?, &insert_path(s.ir, s.inst)[..depth]);
+        let (&index, _) = insert_path(s.ir, base.def).split_last().filter(|&(_, rest)| rest == prefix)?;
         let part = parts.get_mut(index as usize)?;
-        if *part == 0 {
-            (*part, missing) = (s.ir.arg(base.def, 0), missing - 1);
+        if part.is_none() {
+            (*part, missing) = (Some(insert.part), missing - 1);
         }
-        (base, steps) = (s.term(s.ir.arg(base.def, 1)), steps + 1);
+        (base, steps) = (s.term(insert.composite), steps + 1);
     }
-    for (part, at) in parts.iter_mut().zip(0..).filter(|(part, _)| **part == 0) {
-        *part = match base.op {
+    for (part, at) in parts.iter_mut().zip(0..).filter(|(part, _)| part.is_none()) {
+        *part = Some(match base.op {
             _ if depth > 0 || count > FEW_PARTS => return None,
-            CompositeConstruct if lists_parts(s, base) => s.ir.arg(base.def, at as usize),
+            CompositeConstruct if lists_parts(s, base) => constituent(s.ir, base.def, at)?,
             ConstantComposite => s.ir.const_part(base.id, at)?,
             _ => return None,
-        };
+        });
     }
     if depth == 0 {
-        return s.rewrite(CompositeConstruct, parts);
+        return s.rewrite(CompositeConstruct, &*parts);
     }
     if count == 1 {
         return None;
     }
-    let whole = s.folder.evaluate(s.ir, CompositeConstruct, ty, parts);
-    let whole = whole.unwrap_or_else(|| s.emit(CompositeConstruct, ty, parts).id);
-    parts.clear();
-    parts.extend([whole, base.id]);
-    parts.extend_from_slice(&s.ir.args(s.inst)[2..2 + depth]);
-    s.rewrite(CompositeInsert, parts)
+    s.with_words(|s, words| {
+        parts.as_slice().write(words);
+        let whole = s.folder.evaluate(s.ir, CompositeConstruct, ty, words);
+        let whole = whole.unwrap_or_else(|| s.emit(CompositeConstruct, ty, &*words).id);
+        words.clear();
+        (whole, base, &insert_path(s.ir, s.inst)[..depth]).write(words);
+        s.rewrite_words(CompositeInsert, words)
+    })
 }
 
 pub fn construct(s: &mut Site) -> Step {
     if s.ir.is_continued(s.inst) {
         return None;
     }
-    if is_vector(s.ir, s.ty) {
+    if is_vector(s.ir, s.ty()) {
         return vectors::construct(s).or_else(|| reassemble(s)).or_else(|| from_inner_vector(s));
     }
-    let args = s.ir.args(s.inst);
-    if !args.is_empty() && args.iter().all(|&id| s.ir.op_of(id) == Undef) {
-        let undefined = s.ir.undef(s.ty);
+    if s.ir.word_count(s.inst) > 0 && s.ir.ids(s.inst).all(|id| s.ir.op_of(id) == Undef) {
+        let undefined = s.ir.undef(s.ty());
         return s.is(undefined);
     }
     s.evaluated().or_else(|| reassemble(s))
@@ -195,71 +217,72 @@ pub fn construct(s: &mut Site) -> Step {
 
 /// The composite, and the path into it, from whose part `at` the value was extracted.
 #[inline]
-fn origin(ir: &Ir, id: Id, at: u32) -> Option<(Id, &[u32])> {
-    let def = ir.def(id);
-    match ir.args(def) {
-        &[from, ref prefix @ .., last] if ir[def].op == CompositeExtract && last == at => {
-            Some((ir.resolve(from), prefix))
-        }
-        _ => None,
-    }
+fn origin(ir: &Ir, value: Value, at: u32) -> Option<(Value, &[u32])> {
+    let extract = Extract::of(ir, value)?;
+    let (&last, prefix) = extract_path(ir, extract.inst).split_last()?;
+    (last == at).then_some((extract.composite, prefix))
 }
 
 /// A construct whose parts mostly come, in place, from one composite of its type.
 fn reassemble(s: &mut Site) -> Step {
-    let ir = &*s.ir;
-    let origins = || ir.args(s.inst).iter().zip(0..).map(|(&id, at)| origin(ir, id, at));
-    let (source, prefix) = origins().flatten().find(|&(from, prefix)| ir.type_at(ir.type_of(from), prefix) == s.ty)?;
-    let count = ir.part_count(s.ty).filter(|&count| count as usize == ir.arg_count(s.inst))? as usize;
-    let changed = origins().filter(|&origin| origin != Some((source, prefix))).count();
+    let (ir, ty) = (&*s.ir, s.ty());
+    let construct = Construct::at(ir, s.inst)?;
+    let parts = || construct.parts(ir).zip(0..);
+    let origins = || parts().filter_map(|(part, at)| origin(ir, part, at));
+    let (source, prefix) = origins().find(|&(from, prefix)| type_in(ir, from, prefix) == Some(ty))?;
+    let count = ir.part_count(ty).filter(|&count| count as usize == ir.word_count(s.inst))? as usize;
+    let changes = || parts().filter(|&(part, at)| origin(ir, part, at) != Some((source, prefix)));
+    let changed = changes().count();
     let added = (changed + usize::from(!prefix.is_empty())).saturating_sub(1);
     if added > 0 && count - changed <= 2 * added {
         return None;
     }
-    let changes: Vec<[u32; 2]> = (origins().zip(0..).filter(|&(origin, _)| origin != Some((source, prefix))))
-        .map(|(_, at)| [ir.arg(s.inst, at as usize), at])
-        .collect();
-    if prefix.is_empty() && changes.is_empty() {
-        return s.is(source);
+    let (changes, path): (Vec<(Value, u32)>, _) = (changes().collect(), prefix.to_vec());
+    let Some((&(part, at), earlier)) = changes.split_last() else {
+        return if path.is_empty() { s.is(source) } else { s.rewrite(CompositeExtract, (source, &path)) };
+    };
+    let mut base = if path.is_empty() { source } else { s.emit(CompositeExtract, ty, (source, &path)).id };
+    for &(part, at) in earlier {
+        base = s.emit(CompositeInsert, ty, (part, base, at)).id;
     }
-    let path = [&[source], prefix].concat();
-    let Some((&[part, at], earlier)) = changes.split_last() else { return s.rewrite(CompositeExtract, &path) };
-    let mut base = if path.len() == 1 { source } else { s.emit(CompositeExtract, s.ty, &path).id };
-    for &[part, at] in earlier {
-        base = s.emit(CompositeInsert, s.ty, &[part, base, at]).id;
-    }
-    s.rewrite(CompositeInsert, &[part, base, at])
+    s.rewrite(CompositeInsert, (part, base, at))
 }
 
 /// Three or more lanes of one vector inside an aggregate are a shuffle of that vector.
 fn from_inner_vector(s: &mut Site) -> Step {
     let ir = &*s.ir;
-    let place = |id: Id| ir.args(ir.def(id)).split_last().filter(|_| ir.op_of(id) == CompositeExtract);
-    let (_, path) = place(ir.arg(s.inst, 0)).filter(|(_, path)| path.len() > 1 && ir.arg_count(s.inst) > 2)?;
-    let ty = ir.type_at(ir.type_of(ir.resolve(path[0])), &path[1..]);
-    if !is_vector(ir, ty) || !ir.arg_ids(s.inst).all(|id| place(id).is_some_and(|(_, other)| other == path)) {
+    let construct = Construct::at(ir, s.inst).filter(|_| ir.word_count(s.inst) > 2)?;
+    let first = Extract::of(ir, construct.parts(ir).next()?)?;
+    let (_, path) = extract_path(ir, first.inst).split_last().filter(|(_, path)| !path.is_empty())?;
+    let ty = type_in(ir, first.composite, path).filter(|&ty| is_vector(ir, ty))?;
+    // An extract's last word is the lane, and those before it name the vector.
+    let place = |part: Value| ir.words(Extract::of(ir, part)?.inst).split_last();
+    let (_, vector) = place(first.result)?;
+    let pick = |part: Value| place(part).filter(|&(_, other)| other == vector).map(|(&lane, _)| lane);
+    if !construct.parts(ir).all(|part| pick(part).is_some()) {
         return None;
     }
-    let picks: Vec<u32> = ir.arg_ids(s.inst).filter_map(place).map(|(&lane, _)| lane).collect();
-    let path = [&[ir.resolve(path[0])], &path[1..]].concat();
-    let vector = s.emit(CompositeExtract, ty, &path).id;
-    s.rewrite(VectorShuffle, &[&[vector, vector], &picks[..]].concat())
+    let (picks, path): (Vec<u32>, _) = (construct.parts(ir).filter_map(pick).collect(), path.to_vec());
+    let vector = s.emit(CompositeExtract, ty, (first.composite, &path));
+    s.rewrite(VectorShuffle, (vector, vector, &picks))
 }
 
 pub fn copy(s: &mut Site) -> Step {
-    let [x] = s.operands(0)?;
+    let [x] = s.operands()?;
     match x.op {
-        _ if s.type_of(x) == s.ty => s.is(x.id),
+        _ if s.type_of(x) == s.ty() => s.is(x.id),
         _ if s.op != CopyLogical => None,
         CopyLogical => s.of(x, CopyLogical).and_then(|[z]| s.is(z.id).or_else(|| s.to(CopyLogical, [z]))),
         Undef | ConstantNull => {
-            let same = s.ir.intern(x.op, s.ty, &[]);
+            let same = s.ir.intern(x.op, s.ty(), ());
             s.is(same)
         }
-        CompositeConstruct | ConstantComposite if lists_parts(s, x) => s.with_words(|s, parts| {
-            parts.extend(s.ir.arg_ids(x.def));
-            let fits = parts.iter().zip(0..).all(|(&id, at)| s.ir.type_of(id) == s.ir.part_type(s.ty, at));
-            if fits && parts.len() <= FEW_PARTS as usize { s.rewrite(CompositeConstruct, parts) } else { None }
+        CompositeConstruct | ConstantComposite if lists_parts(s, x) => s.with_words(|s, words| {
+            for at in 0..s.ir.part_count(s.type_of(x)).filter(|&count| count <= FEW_PARTS)? {
+                let fits = |&part: &Value| Some(s.ir.type_of(part)) == s.ir.part_type(s.ty(), at);
+                words.push(constituent(s.ir, x.def, at).filter(fits)?.word());
+            }
+            s.rewrite_words(CompositeConstruct, words)
         }),
         _ => None,
     }

@@ -1,14 +1,13 @@
 //! Rules for integer and float arithmetic, bits and conversions. They see the constant of a commutative instruction last.
 
-use super::float_mode::{
-    FINITE, Freedoms, IEEE, KEEP_DENORMALS, NEAREST, REASSOCIATE, RECIPROCAL, TRANSFORM, UNSIGNED_ZERO, ZERO_ABSORBS,
-};
+use super::constant::{Constant, Number, Shape, format, sign_bit};
+use super::float_mode::Freedoms;
 use super::site::{Site, Step, Term};
-use super::value::{Number, Shape, Value, format, sign_bit};
 use crate::grammar::Class;
 use crate::grammar::Op::{self, *};
+use crate::ir::Type;
 
-const CANCEL: Freedoms = FINITE | UNSIGNED_ZERO | REASSOCIATE;
+const CANCEL: Freedoms = Freedoms::FINITE.union(Freedoms::UNSIGNED_ZERO).union(Freedoms::REASSOCIATE);
 /// In a sum, a constant that is this many times another may be a magic number, which rounds what it is added to.
 const MAGIC_RATIO: f64 = 256.0;
 
@@ -56,7 +55,7 @@ pub fn integer(s: &mut Site) -> Step {
         BitwiseXor if k == Some(-1) => s.to(Not, [x]),
         _ if is_shift && k == Some(0) => s.copy(x),
         _ if (is_shift || is_division) && s.all(x, Number::is_zero) => s.number(0),
-        _ if is_division && k == Some(0) && s.folder.standalone => s.number(0),
+        _ if is_division && k == Some(0) && s.is_standalone() => s.number(0),
         _ if !matches!(op, UDiv | UMod) && let done @ Some(_) = s.without_sign_casts(x, y) => done,
         _ if is_shift && y.is_const() => shift(s, x, y),
 
@@ -71,8 +70,8 @@ pub fn integer(s: &mut Site) -> Step {
 
 /// A shift by a constant.
 fn shift(s: &mut Site, x: Term, by: Term) -> Step {
-    let width = u64::from(Shape::of(s.ir, s.ty)?.scalar.width);
-    if s.folder.standalone && s.all(by, |by| by.bits >= width) {
+    let width = u64::from(Shape::of(s.ir, s.ty())?.scalar.width);
+    if s.is_standalone() && s.all(by, |by| by.bits >= width) {
         let fill = if s.op == ShiftRightArithmetic { s.splat(x)?.signed() >> 63 } else { 0 };
         return s.number(fill as i32);
     }
@@ -119,29 +118,33 @@ pub fn float(s: &mut Site) -> Step {
     }
     let k = s.splat(y).map(Number::float);
     // Adding -0 changes nothing, and adding +0 only the sign of a zero.
-    let zero_needs = |op: Op| IEEE | if k.is_some_and(f64::is_sign_negative) == (op == FAdd) { 0 } else { UNSIGNED_ZERO };
+    let zero_needs = |op: Op| {
+        let keeps_sign = k.is_some_and(f64::is_sign_negative) == (op == FAdd);
+        if keeps_sign { Freedoms::IEEE } else { Freedoms::IEEE | Freedoms::UNSIGNED_ZERO }
+    };
     match s.op {
         FAdd | FSub if k == Some(0.0) && s.allows(zero_needs(s.op)) => s.copy(x),
         // An undefined term may as well be the zero that changes nothing.
-        FAdd | FSub if y.op == Undef && s.allows(IEEE) => s.copy(x),
-        FAdd if x.op == Undef && s.allows(IEEE) => s.copy(y),
-        FSub if x.id == y.id && s.allows(FINITE | NEAREST) => s.number(0),
-        FSub if s.all(x, Number::is_zero) && s.allows(IEEE | UNSIGNED_ZERO) => s.to(FNegate, [y]),
+        FAdd | FSub if y.op == Undef && s.allows(Freedoms::IEEE) => s.copy(x),
+        FAdd if x.op == Undef && s.allows(Freedoms::IEEE) => s.copy(y),
+        FSub if x.id == y.id && s.allows(Freedoms::FINITE | Freedoms::NEAREST) => s.number(0),
+        FSub if s.all(x, Number::is_zero) && s.allows(Freedoms::IEEE | Freedoms::UNSIGNED_ZERO) => s.to(FNegate, [y]),
         FAdd | FSub => sum(s, FLOATS, x, y),
 
-        FMul | FDiv if k == Some(1.0) && s.allows(KEEP_DENORMALS) => s.copy(x),
-        FMul | FDiv if k == Some(-1.0) && s.allows(KEEP_DENORMALS) => s.to(FNegate, [x]),
-        FMul if k == Some(0.0) && s.allows(ZERO_ABSORBS) => s.number(0),
-        FDiv | FMod if !y.is_const() && s.all(x, Number::is_zero) && s.allows(ZERO_ABSORBS) => s.number(0),
-        FDiv if x.id == y.id && s.allows(FINITE) => s.number(1),
-        FDiv if (negates(s, x, y) || negates(s, y, x)) && s.allows(FINITE) => s.number(-1),
-        FDiv if s.all(y, has_exact_reciprocal) && s.allows(IEEE) => {
+        FMul | FDiv if k == Some(1.0) && s.allows(Freedoms::KEEP_DENORMALS) => s.copy(x),
+        FMul | FDiv if k == Some(-1.0) && s.allows(Freedoms::KEEP_DENORMALS) => s.to(FNegate, [x]),
+        FMul if k == Some(0.0) && s.allows(Freedoms::ZERO_ABSORBS) => s.number(0),
+        FDiv | FMod if !y.is_const() && s.all(x, Number::is_zero) && s.allows(Freedoms::ZERO_ABSORBS) => s.number(0),
+        FDiv if x.id == y.id && s.allows(Freedoms::FINITE) => s.number(1),
+        FDiv if (negates(s, x, y) || negates(s, y, x)) && s.allows(Freedoms::FINITE) => s.number(-1),
+        FDiv if s.all(y, has_exact_reciprocal) && s.allows(Freedoms::IEEE) => {
             let divisor = s.constant(y)?;
-            let factor = Value::from_floats(divisor.shape, |at| 1.0 / divisor.float(at))?.intern(s.ir, s.type_of(y));
-            s.rewrite(FMul, &[x.id, factor])
+            let reciprocal = Constant::from_floats(divisor.shape, |at| 1.0 / divisor.float(at))?;
+            let factor = reciprocal.intern(s.ir, s.type_of(y));
+            s.rewrite(FMul, (x, factor))
         }
-        FMul if let Some(z) = repeated(s, y) && s.allows(IEEE) => s.to(VectorTimesScalar, [x, z]),
-        FMul if let Some(z) = repeated(s, x) && s.allows(IEEE) => s.to(VectorTimesScalar, [y, z]),
+        FMul if let Some(z) = repeated(s, y) && s.allows(Freedoms::IEEE) => s.to(VectorTimesScalar, [x, z]),
+        FMul if let Some(z) = repeated(s, x) && s.allows(Freedoms::IEEE) => s.to(VectorTimesScalar, [y, z]),
         FMul | FDiv => signs(s, FNegate, x, y).or_else(|| regroup(s, Group { op: FMul, inverse: Some(FDiv) }, x, y)),
         _ => None,
     }
@@ -162,8 +165,8 @@ fn has_exact_reciprocal(k: Number) -> bool {
 #[inline]
 pub fn repeated(s: &Site, vector: Term) -> Option<Term> {
     let [first] = s.of(vector, CompositeConstruct)?;
-    let is_scalar = s.ir.lanes(s.type_of(vector)) == (s.type_of(first), s.ir.arg_count(vector.def) as u32);
-    (is_scalar && s.ir.op_of(s.type_of(vector)) == TypeVector && s.ir.arg_ids(vector.def).all(|id| id == first.id))
+    let is_scalar = s.ir.lanes(s.type_of(vector)) == (s.type_of(first), s.ir.word_count(vector.def) as u32);
+    (is_scalar && s.ir.op_of(s.type_of(vector)) == TypeVector && s.ir.ids(vector.def).all(|id| id == first.id))
         .then_some(first)
 }
 
@@ -173,9 +176,9 @@ pub fn repeated(s: &Site, vector: Term) -> Option<Term> {
 fn sum(s: &mut Site, Ring { add, sub, mul, neg }: Ring, x: Term, y: Term) -> Step {
     let adds = s.op == add;
     match () {
-        _ if let Some([z]) = s.of(y, neg) && s.allows(IEEE) => s.to(if adds { sub } else { add }, [x, z]),
-        _ if adds && let Some([z]) = s.of(x, neg) && s.allows(IEEE) => s.to(sub, [y, z]),
-        _ if !adds && let Some([z]) = s.of(x, neg) && s.allows(IEEE) && let Some(k) = s.compute(neg, [y])
+        _ if let Some([z]) = s.of(y, neg) && s.allows(Freedoms::IEEE) => s.to(if adds { sub } else { add }, [x, z]),
+        _ if adds && let Some([z]) = s.of(x, neg) && s.allows(Freedoms::IEEE) => s.to(sub, [y, z]),
+        _ if !adds && let Some([z]) = s.of(x, neg) && s.allows(Freedoms::IEEE) && let Some(k) = s.compute(neg, [y])
             => s.to(sub, [k, z]),
         _ if s.op == ISub && let Some(z) = s.beside(y, IAdd, x) => s.to(SNegate, [z]),
         _ if x.op == mul && y.op == mul && s.is_used_once(x) && s.is_used_once(y) => factor(s, x, y),
@@ -188,11 +191,11 @@ fn factor(s: &mut Site, x: Term, y: Term) -> Step {
     let ([a, b], [c, d]) = (s.of(x, x.op)?, s.of(y, y.op)?);
     let pairings = [(a, c, b, d), (b, d, a, c), (a, d, b, c), (b, c, a, d)];
     let (common, _, p, q) = pairings.into_iter().find(|(m, n, ..)| m.id == n.id)?;
-    if !s.allows(CANCEL | TRANSFORM) || s.would_relax(x) || s.would_relax(y) {
+    if !s.allows(CANCEL | Freedoms::TRANSFORM) || s.would_relax(x) || s.would_relax(y) {
         return None;
     }
     let ty = s.type_of(p);
-    let rest = s.compute_as(ty, s.op, [p, q]).unwrap_or_else(|| s.emit(s.op, ty, &[p.id, q.id]));
+    let rest = s.compute_as(ty, s.op, [p, q]).unwrap_or_else(|| s.emit(s.op, ty, [p, q]));
     s.to(x.op, if common.id == a.id { [common, rest] } else { [rest, common] })
 }
 
@@ -203,34 +206,40 @@ fn signs(s: &mut Site, neg: Op, x: Term, y: Term) -> Step {
         Some([z]) => Some(z),
         None => s.compute_as(s.type_of(term), neg, [term]),
     };
-    if x.op != neg && y.op != neg || !s.allows(IEEE) {
+    if x.op != neg && y.op != neg || !s.allows(Freedoms::IEEE) {
         return None;
     }
     let (x, y) = (unsigned(s, x)?, unsigned(s, y)?);
     s.to(s.op, [x, y])
 }
 
-/// A term of a group, which the flag says is taken away and not added.
-type Signed = (Term, bool);
+/// A term of a group.
+#[derive(Clone, Copy)]
+struct Signed {
+    term: Term,
+    /// Whether it is taken away and not added.
+    inverted: bool,
+}
 
 impl Group {
-    /// `term` as a variable and a constant.
-    fn split(self, s: &Site, term: Term, inverted: bool) -> Option<(Option<Signed>, Signed)> {
+    /// A term as a variable and a constant.
+    fn split(self, s: &Site, whole: Signed) -> Option<(Option<Signed>, Signed)> {
+        let Signed { term, inverted } = whole;
         if term.is_const() {
-            return Some((None, (term, inverted)));
+            return Some((None, whole));
         }
         let undoes = Some(term.op) == self.inverse;
         let [a, b] = s.of(term, if undoes { term.op } else { self.op }).filter(|_| !s.would_relax(term))?;
-        let (first, second) = ((a, inverted), (b, inverted != undoes));
+        let (first, second) = (Signed { term: a, inverted }, Signed { term: b, inverted: inverted != undoes });
         if b.is_const() { Some((Some(first), second)) } else { a.is_const().then_some((Some(second), first)) }
     }
 
     /// The instruction that joins two terms, and whether its result is taken away.
-    fn join(self, (a, a_inverted): Signed, (b, b_inverted): Signed) -> Option<(Op, [Term; 2], bool)> {
-        Some(match (a_inverted, b_inverted) {
-            (false, true) => (self.inverse?, [a, b], false),
-            (true, false) => (self.inverse?, [b, a], false),
-            _ => (self.op, [a, b], a_inverted),
+    fn join(self, a: Signed, b: Signed) -> Option<(Op, [Term; 2], bool)> {
+        Some(match (a.inverted, b.inverted) {
+            (false, true) => (self.inverse?, [a.term, b.term], false),
+            (true, false) => (self.inverse?, [b.term, a.term], false),
+            _ => (self.op, [a.term, b.term], a.inverted),
         })
     }
 }
@@ -253,14 +262,17 @@ fn cancel(s: &mut Site, group: Group, x: Term, y: Term) -> Step {
         _ => without(x, y).or_else(|| without(y, x))?,
     };
     let has_odd_factor = inverse == FDiv && [x, y].iter().any(|&k| k.is_const() && !s.all(k, Number::is_normal));
-    if s.allows(CANCEL | RECIPROCAL) && !has_odd_factor { s.copy(left) } else { None }
+    if s.allows(CANCEL | Freedoms::RECIPROCAL) && !has_odd_factor { s.copy(left) } else { None }
 }
 
 fn gather(s: &mut Site, group: Group, x: Term, y: Term) -> Step {
-    let ((v, j), (w, k)) = (group.split(s, x, false)?, group.split(s, y, s.op != group.op)?);
+    let (v, j) = group.split(s, Signed { term: x, inverted: false })?;
+    let (w, k) = group.split(s, Signed { term: y, inverted: s.op != group.op })?;
     let divides = [s.op, x.op, y.op].contains(&FDiv);
     let pays = v.is_none() || w.is_none() || s.is_used_once(x) && s.is_used_once(y);
-    if !pays || !s.allows(REASSOCIATE | UNSIGNED_ZERO | if divides { RECIPROCAL } else { 0 }) {
+    let mut needs = Freedoms::REASSOCIATE | Freedoms::UNSIGNED_ZERO;
+    needs.set(Freedoms::RECIPROCAL, divides);
+    if !pays || !s.allows(needs) {
         return None;
     }
     let (op, constants, inverted) = group.join(j, k)?;
@@ -273,12 +285,12 @@ fn gather(s: &mut Site, group: Group, x: Term, y: Term) -> Step {
     let variable = match (v, w) {
         (Some(v), Some(w)) => {
             let (op, args, inverted) = group.join(v, w)?;
-            (s.emit(op, s.ty, &args.map(|arg| arg.id)), inverted)
+            Signed { term: s.emit(op, s.ty(), args), inverted }
         }
         _ => v.or(w)?,
     };
     // A variable that is taken away comes with a constant that is not.
-    let (op, args, _) = group.join(variable, (constant, inverted))?;
+    let (op, args, _) = group.join(variable, Signed { term: constant, inverted })?;
     s.to(op, args)
 }
 
@@ -297,13 +309,13 @@ pub fn product(s: &mut Site) -> Step {
     let op = s.op;
     match op {
         _ if let done @ Some(_) = s.evaluated() => done,
-        _ if !Shape::of(s.ir, s.ty)?.is_float() => None,
-        VectorTimesScalar | Dot if (s.all(x, Number::is_zero) || s.all(y, Number::is_zero)) && s.allows(ZERO_ABSORBS)
-            => s.number(0),
-        _ if scales && k == Some(1.0) && s.allows(KEEP_DENORMALS) => s.copy(x),
-        VectorTimesScalar if k == Some(-1.0) && s.allows(KEEP_DENORMALS) => s.to(FNegate, [x]),
-        Dot if let Some(axis) = unit_axis(s, y) && s.allows(ZERO_ABSORBS | KEEP_DENORMALS)
-            => s.rewrite(CompositeExtract, &[x.id, axis]),
+        _ if !Shape::of(s.ir, s.ty())?.is_float() => None,
+        VectorTimesScalar | Dot if (s.all(x, Number::is_zero) || s.all(y, Number::is_zero))
+            && s.allows(Freedoms::ZERO_ABSORBS) => s.number(0),
+        _ if scales && k == Some(1.0) && s.allows(Freedoms::KEEP_DENORMALS) => s.copy(x),
+        VectorTimesScalar if k == Some(-1.0) && s.allows(Freedoms::KEEP_DENORMALS) => s.to(FNegate, [x]),
+        Dot if let Some(axis) = unit_axis(s, y) && s.allows(Freedoms::ZERO_ABSORBS | Freedoms::KEEP_DENORMALS)
+            => s.rewrite(CompositeExtract, (x, axis)),
         VectorTimesScalar | Dot => signs(s, FNegate, x, y),
         _ => None,
     }
@@ -324,23 +336,23 @@ fn untransposed(s: &mut Site, x: Term, y: Term) -> Step {
         MatrixTimesVector => (VectorTimesMatrix, [y, s.of::<1>(x, Transpose)?[0]]),
         _ => return None,
     };
-    if s.allows(IEEE) { s.to(op, args) } else { None }
+    if s.allows(Freedoms::IEEE) { s.to(op, args) } else { None }
 }
 
 #[rustfmt::skip]
 pub fn negation(s: &mut Site) -> Step {
     let Ring { add, sub, mul, neg } = if s.op == FNegate { FLOATS } else { INTEGERS };
-    let [x] = s.operands(0)?;
+    let [x] = s.operands()?;
     let has_opposite = |k: Number| k.bits != sign_bit(k.scalar);
     match x.op {
         _ if x.is_const() => s.evaluated(),
         Select => s.through_select(x, |arm| [arm]),
-        _ if x.op.class() != Class::Arithmetic || !s.allows(IEEE) || s.would_relax(x) => None,
+        _ if x.op.class() != Class::Arithmetic || !s.allows(Freedoms::IEEE) || s.would_relax(x) => None,
         _ if let Some([z]) = s.of(x, neg) => s.copy(z),
         _ if let Some([a, b]) = s.of(x, sub) && (sub == ISub || a.is_const() || b.is_const())
-            && s.allows(UNSIGNED_ZERO) => s.to(sub, [b, a]),
-        _ if let Some([z, k]) = s.with_const(x, add) && s.allows(UNSIGNED_ZERO) && let Some(k) = s.compute(neg, [k])
-            => s.to(sub, [k, z]),
+            && s.allows(Freedoms::UNSIGNED_ZERO) => s.to(sub, [b, a]),
+        _ if let Some([z, k]) = s.with_const(x, add) && s.allows(Freedoms::UNSIGNED_ZERO)
+            && let Some(k) = s.compute(neg, [k]) => s.to(sub, [k, z]),
         _ if let Some([z, k]) = s.with_const(x, mul) && let Some(k) = s.compute(neg, [k]) => s.to(mul, [z, k]),
         // The least integer has no opposite, and cannot be divided by -1.
         SDiv if let Some([_, k]) = s.with_const(x, SDiv) && !s.all(k, has_opposite) => None,
@@ -359,10 +371,10 @@ pub fn negation(s: &mut Site) -> Step {
 /// Conversions, and other instructions of one operand.
 #[rustfmt::skip]
 pub fn unary(s: &mut Site) -> Step {
-    let [x] = s.operands(0)?;
-    let width = |s: &Site, ty: u32| Shape::of(s.ir, ty).map(|shape| shape.scalar.width);
+    let [x] = s.operands()?;
+    let width = |s: &Site, ty: Type| Shape::of(s.ir, ty).map(|shape| shape.scalar.width);
     match (s.op, x.op) {
-        (Bitcast, _) if s.type_of(x) == s.ty => s.is(x.id),
+        (Bitcast, _) if s.type_of(x) == s.ty() => s.is(x.id),
         _ if x.is_const() => s.evaluated(),
         (_, Select) => s.through_select(x, |arm| [arm]),
         (Not, Not) | (BitReverse, BitReverse) | (Transpose, Transpose) => s.copy(s.of::<1>(x, x.op)?[0]),
@@ -370,16 +382,19 @@ pub fn unary(s: &mut Site) -> Step {
         (Bitcast, Bitcast) => {
             let [z] = s.of(x, Bitcast)?;
             // Not every pair of types with a pointer in it can be cast.
-            let are_numbers = width(s, s.type_of(z)).and(width(s, s.ty)).is_some();
-            let (from, to) = (s.ir.lanes(s.type_of(z)).1, s.ir.lanes(s.ty).1);
+            let are_numbers = width(s, s.type_of(z)).and(width(s, s.ty())).is_some();
+            let (from, to) = (s.ir.lanes(s.type_of(z)).1, s.ir.lanes(s.ty()).1);
             if are_numbers && from.max(to).is_multiple_of(from.min(to)) { s.to(Bitcast, [z]) } else { None }
         }
         // Widening loses nothing, so narrowing again gives the first value.
         (UConvert | SConvert, UConvert | SConvert) | (FConvert, FConvert) => {
             let [z] = s.of(x, x.op)?;
             let (first, middle) = (width(s, s.type_of(z))?, width(s, s.type_of(x))?);
-            let keeps = |width: u32| s.op != FConvert || s.folder.floats.of_width(width) & KEEP_DENORMALS != 0;
-            if first < middle && keeps(first) && keeps(middle) && s.type_of(z) == s.ty && s.allows(IEEE) { s.copy(z) } else { None }
+            let keeps = |width: u32| {
+                s.op != FConvert || s.folder.floats.of_width(width).contains(Freedoms::KEEP_DENORMALS)
+            };
+            let is_undone = first < middle && keeps(first) && keeps(middle) && s.type_of(z) == s.ty();
+            if is_undone && s.allows(Freedoms::IEEE) { s.copy(z) } else { None }
         }
         _ => None,
     }

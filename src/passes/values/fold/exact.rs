@@ -1,12 +1,11 @@
 //! Which results of constants involve no rounding, and so are the same on every device and in every rounding mode.
 
-use super::value::{Number, Value};
-use crate::grammar::Glsl;
+use super::constant::{Constant, Number};
 use crate::grammar::Op::{self, *};
-use crate::ir::ScalarKind;
+use crate::ir::{Glsl, ScalarKind};
 
 /// For a core instruction that reads or gives floats. False where it is not known.
-pub fn is_exact(op: Op, [x, y, ..]: &[Value; 4], result: &Value) -> bool {
+pub fn is_exact(op: Op, [x, y, ..]: &[Constant; 4], result: &Constant) -> bool {
     !result.shape.is_float()
         || result.lanes().enumerate().all(|(at, out)| is_exact_lane(op, x.lane(at), y.lane(at), out))
 }
@@ -30,11 +29,22 @@ fn is_exact_lane(op: Op, x: Number, y: Number, out: Number) -> bool {
 }
 
 /// For a function of `GLSL.std.450` that reads or gives floats.
-pub fn is_exact_function(number: u32, args: &[Value; 4]) -> bool {
-    use Glsl::*;
+pub fn is_exact_function(function: Glsl, args: &[Constant; 4]) -> bool {
     let is_nan = |lane: Number| lane.scalar.kind == ScalarKind::Float && lane.float().is_nan();
     matches!(
-        number,
-        Trunc | Floor | Ceil | RoundEven | FAbs | FSign | Step | FMin | FMax | FClamp | NMin | NMax | NClamp
-    ) && !args.iter().flat_map(Value::lanes).any(is_nan)
+        function,
+        Glsl::Trunc
+            | Glsl::Floor
+            | Glsl::Ceil
+            | Glsl::RoundEven
+            | Glsl::FAbs
+            | Glsl::FSign
+            | Glsl::Step
+            | Glsl::FMin
+            | Glsl::FMax
+            | Glsl::FClamp
+            | Glsl::NMin
+            | Glsl::NMax
+            | Glsl::NClamp
+    ) && !args.iter().flat_map(Constant::lanes).any(is_nan)
 }

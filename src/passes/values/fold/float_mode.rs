@@ -3,30 +3,47 @@
 use rustc_hash::FxHashMap;
 
 use crate::analysis::floats::needs_invariance;
-use crate::grammar::{Capability, Decoration, ExecutionMode, FPFastMathMode};
-use crate::ir::{Id, Ir, Marks, Section};
+use crate::ir::view::Mode;
+use crate::ir::{Capability, Decoration, ExecutionMode, FPFastMathMode, Id, Ir, Marks, Operand, Section, Type, Value};
 
-/// Freedoms are the bits of `FPFastMathMode`, and two more.
-pub type Freedoms = u32;
+bitflags::bitflags! {
+    /// The bits of `FPFastMathMode`, and two more.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Freedoms: u32 {
+        const NOT_NAN = FPFastMathMode::NotNaN.bits();
+        const NOT_INFINITE = FPFastMathMode::NotInf.bits();
+        const UNSIGNED_ZERO = FPFastMathMode::NSZ.bits();
+        const RECIPROCAL = FPFastMathMode::AllowRecip.bits();
+        const CONTRACT = FPFastMathMode::AllowContract.bits();
+        const REASSOCIATE = FPFastMathMode::AllowReassoc.bits();
+        /// Any law of the real numbers may be used, such as taking out a common factor.
+        const TRANSFORM = FPFastMathMode::AllowTransform.bits();
+        /// Results may be rounded to nearest.
+        const NEAREST = 1 << 30;
+        /// Denormals may be kept, so an operation that changes no other value can go.
+        const KEEP_DENORMALS = 1 << 31;
+    }
+}
 
-pub const NOT_NAN: Freedoms = FPFastMathMode::NotNaN;
-pub const FINITE: Freedoms = NOT_NAN | FPFastMathMode::NotInf;
-pub const UNSIGNED_ZERO: Freedoms = FPFastMathMode::NSZ;
-pub const RECIPROCAL: Freedoms = FPFastMathMode::AllowRecip;
-pub const REASSOCIATE: Freedoms = FPFastMathMode::AllowReassoc;
-/// Any law of the real numbers may be used, such as taking out a common factor.
-pub const TRANSFORM: Freedoms = FPFastMathMode::AllowTransform;
-/// Anything times zero is zero.
-pub const ZERO_ABSORBS: Freedoms = FINITE | UNSIGNED_ZERO;
-/// Results may be rounded to nearest.
-pub const NEAREST: Freedoms = 1 << 30;
-/// Denormals may be kept, so an operation that changes no other value can go.
-pub const KEEP_DENORMALS: Freedoms = 1 << 31;
+impl Freedoms {
+    pub const FINITE: Freedoms = Self::NOT_NAN.union(Self::NOT_INFINITE);
+    /// Anything times zero is zero.
+    pub const ZERO_ABSORBS: Freedoms = Self::FINITE.union(Self::UNSIGNED_ZERO);
+    /// What a rewrite needs that is exact in IEEE 754's default arithmetic, such as moving a sign.
+    pub const IEEE: Freedoms = Self::NEAREST.union(Self::KEEP_DENORMALS);
+    const INEXACT: Freedoms = Self::RECIPROCAL.union(Self::REASSOCIATE).union(Self::TRANSFORM).union(Self::CONTRACT);
+    const FAST: Freedoms = Self::ZERO_ABSORBS.union(Self::INEXACT);
 
-/// What a rewrite needs that is exact in IEEE 754's default arithmetic, such as moving a sign.
-pub const IEEE: Freedoms = NEAREST | KEEP_DENORMALS;
-const INEXACT: Freedoms = RECIPROCAL | REASSOCIATE | TRANSFORM | FPFastMathMode::AllowContract;
-const FAST: Freedoms = FINITE | UNSIGNED_ZERO | INEXACT;
+    fn of_fast_math(mask: FPFastMathMode) -> Freedoms {
+        if mask.contains(FPFastMathMode::Fast) { Self::FAST } else { Self::from_bits_retain(mask.bits()) & Self::FAST }
+    }
+}
+
+/// The operand of a float control that says which width it is about.
+const TARGET_WIDTH: usize = 2;
+/// The operands of `FPFastMathDefault`.
+const DEFAULT_TYPE: usize = 2;
+const DEFAULT_MASK: usize = 3;
 
 /// For 16, 32 and 64 bits: what holds under every entry point, as they may share functions.
 #[derive(Default)]
@@ -36,46 +53,57 @@ fn slot(width: u32) -> usize {
     (width as usize / 32).min(2)
 }
 
-fn from_fast_math(mask: u32) -> Freedoms {
-    if mask & FPFastMathMode::Fast != 0 { FAST } else { mask & FAST }
+fn execution_modes(ir: &Ir) -> impl Iterator<Item = Mode> {
+    ir.section(Section::ExecutionModes).filter_map(|inst| Mode::at(ir, inst))
 }
 
 /// An entry point that gives one type a default leaves the others with no freedom.
 #[cold]
 fn restrict_to_defaults(ir: &Ir, modes: &mut [Freedoms; 3]) {
     let mut defaults: FxHashMap<Id, [Freedoms; 3]> = FxHashMap::default();
-    for inst in ir.section(Section::ExecutionModes).filter(|&inst| ir.arg(inst, 1) == ExecutionMode::FPFastMathDefault)
-    {
-        let entry = defaults.entry(ir.arg(inst, 0)).or_default();
-        if let Some(scalar) = ir.scalar(ir.arg(inst, 2)) {
-            entry[slot(scalar.width)] = ir.const_u32(ir.arg(inst, 3)).map_or(0, from_fast_math);
+    for Mode { inst, function, .. } in execution_modes(ir).filter(|it| it.mode == ExecutionMode::FPFastMathDefault) {
+        let entry = defaults.entry(function).or_default();
+        if let Some(scalar) = ir.operand::<Type>(inst, DEFAULT_TYPE).and_then(|ty| ir.scalar(ty)) {
+            let mask = ir.operand::<Value>(inst, DEFAULT_MASK).and_then(|mask| ir.const_u32(mask));
+            entry[slot(scalar.width)] =
+                mask.map(FPFastMathMode::from_word).map_or(Freedoms::empty(), Freedoms::of_fast_math);
         }
     }
     for default in defaults.values() {
-        modes.iter_mut().zip(default).for_each(|(mode, default)| *mode &= IEEE | default);
+        modes.iter_mut().zip(default).for_each(|(mode, &default)| *mode &= Freedoms::IEEE | default);
     }
+}
+
+/// The flags that the instruction has of its own.
+#[inline]
+pub fn fast_math_of(ir: &Ir, value: Value) -> Option<FPFastMathMode> {
+    ir.decoration_value(value, Decoration::FPFastMathMode).map(FPFastMathMode::from_word)
 }
 
 impl FloatModes {
     pub fn new(ir: &Ir) -> FloatModes {
         if needs_invariance(ir) {
-            return FloatModes([0; 3]);
+            return FloatModes([Freedoms::empty(); 3]);
         }
-        let wide = if ir.has_capability(Capability::Shader) { IEEE | FAST } else { IEEE };
+        let wide = if ir.has_capability(Capability::Shader) { Freedoms::IEEE | Freedoms::FAST } else { Freedoms::IEEE };
         // Code in 16 bits is written around their narrow range, so nothing is assumed of it.
-        let mut modes = [IEEE, wide, wide];
+        let mut modes = [Freedoms::IEEE, wide, wide];
         let mut has_defaults = false;
-        for inst in ir.section(Section::ExecutionModes) {
-            let operand = ir.arg(inst, 2);
-            match ir.arg(inst, 1) {
-                ExecutionMode::SignedZeroInfNanPreserve => modes[slot(operand)] &= !FAST,
-                ExecutionMode::DenormPreserve | ExecutionMode::RoundingModeRTE => modes[slot(operand)] &= !INEXACT,
-                ExecutionMode::DenormFlushToZero => modes[slot(operand)] &= !(INEXACT | KEEP_DENORMALS),
+        for Mode { inst, mode, .. } in execution_modes(ir) {
+            let mut forbid = |lost: Freedoms| {
+                if let Some(width) = ir.operand(inst, TARGET_WIDTH) {
+                    modes[slot(width)] -= lost;
+                }
+            };
+            match mode {
+                ExecutionMode::SignedZeroInfNanPreserve => forbid(Freedoms::FAST),
+                ExecutionMode::DenormPreserve | ExecutionMode::RoundingModeRTE => forbid(Freedoms::INEXACT),
+                ExecutionMode::DenormFlushToZero => forbid(Freedoms::INEXACT | Freedoms::KEEP_DENORMALS),
                 ExecutionMode::RoundingModeRTZ
                 | ExecutionMode::RoundingModeRTPINTEL
-                | ExecutionMode::RoundingModeRTNINTEL => modes[slot(operand)] &= !(INEXACT | NEAREST),
-                ExecutionMode::FloatingPointModeALTINTEL => modes[slot(operand)] = 0,
-                ExecutionMode::ContractionOff => modes = modes.map(|mode| mode & !INEXACT),
+                | ExecutionMode::RoundingModeRTNINTEL => forbid(Freedoms::INEXACT | Freedoms::NEAREST),
+                ExecutionMode::FloatingPointModeALTINTEL => forbid(Freedoms::all()),
+                ExecutionMode::ContractionOff => modes = modes.map(|mode| mode - Freedoms::INEXACT),
                 ExecutionMode::FPFastMathDefault => has_defaults = true,
                 _ => {}
             }
@@ -92,16 +120,16 @@ impl FloatModes {
         self.0[slot(width)]
     }
 
-    /// For the instruction that defines `id` and computes with floats of this width.
+    /// For the instruction that defines `value` and computes with floats of this width.
     #[inline]
-    pub fn of(&self, ir: &Ir, id: Id, width: u32) -> Freedoms {
-        let (mode, marks) = (self.of_width(width), ir.marks(id));
-        match ir.decoration_value(id, Decoration::FPFastMathMode) {
-            _ if marks.any(Marks::NO_CONTRACTION) => 0,
-            Some(mask) if mode & IEEE == IEEE => IEEE | from_fast_math(mask),
-            Some(mask) => mode & (IEEE | from_fast_math(mask)),
+    pub fn of(&self, ir: &Ir, value: Value, width: u32) -> Freedoms {
+        let (mode, marks) = (self.of_width(width), ir.marks(value));
+        match fast_math_of(ir, value) {
+            _ if marks.intersects(Marks::NO_CONTRACTION) => Freedoms::empty(),
+            Some(mask) if mode.contains(Freedoms::IEEE) => Freedoms::IEEE | Freedoms::of_fast_math(mask),
+            Some(mask) => mode & (Freedoms::IEEE | Freedoms::of_fast_math(mask)),
             // It may run in 16 bits.
-            None if marks.any(Marks::RELAXED_PRECISION) => mode & !INEXACT,
+            None if marks.intersects(Marks::RELAXED_PRECISION) => mode - Freedoms::INEXACT,
             None => mode,
         }
     }

@@ -5,43 +5,46 @@
 
 use std::f64::consts::PI;
 
+use super::constant::{Constant, Number, Shape, float_bits, round, sign_bit};
 use super::linear::{bitcast, dot};
-use super::value::{Number, Shape, Value, float_bits, round, sign_bit};
-use crate::grammar::Glsl::*;
-use crate::ir::{Scalar, ScalarKind};
+use crate::ir::{Glsl, Scalar, ScalarKind};
 use crate::number::FloatFormat;
 
 /// `None` where the result is undefined. Only a choice among the operands gives an infinity or a NaN.
-pub fn compute(number: u32, out: Shape, args: &[Value; 4]) -> Option<Value> {
+pub fn compute(function: Glsl, out: Shape, args: &[Constant; 4]) -> Option<Constant> {
     let [x, y, z, _] = args;
     let r = |value: f64| round(out.scalar, value);
     let len = x.shape.len();
-    let inner = |a: &Value, b: &Value| dot(out.scalar, len, |k| (a.float(k), b.float(k)));
+    let inner = |a: &Constant, b: &Constant| dot(out.scalar, len, |k| (a.float(k), b.float(k)));
     let packed = |kind: ScalarKind, rows: usize| Shape {
         scalar: Scalar { kind, width: (32 / rows as u32).max(1) },
         rows,
         columns: 1,
     };
-    let value = match number {
-        Length => Value::from_floats(out, |_| inner(x, x).sqrt()),
-        Distance => {
-            let gap = Value::from_floats(x.shape, |at| x.float(at) - y.float(at))?;
-            Value::from_floats(out, |_| inner(&gap, &gap).sqrt())
+    let value = match function {
+        Glsl::Length => Constant::from_floats(out, |_| inner(x, x).sqrt()),
+        Glsl::Distance => {
+            let gap = Constant::from_floats(x.shape, |at| x.float(at) - y.float(at))?;
+            Constant::from_floats(out, |_| inner(&gap, &gap).sqrt())
         }
-        Normalize if inner(x, x).is_finite() => Value::from_floats(out, |at| x.float(at) / r(inner(x, x).sqrt())),
-        Cross => Value::from_floats(out, |at| {
+        Glsl::Normalize if inner(x, x).is_finite() => {
+            Constant::from_floats(out, |at| x.float(at) / r(inner(x, x).sqrt()))
+        }
+        Glsl::Cross => Constant::from_floats(out, |at| {
             let (p, q) = ((at + 1) % 3, (at + 2) % 3);
             r(x.float(p) * y.float(q)) - r(y.float(p) * x.float(q))
         }),
-        FaceForward => Value::from_floats(out, |at| if inner(z, y) < 0.0 { x.float(at) } else { -x.float(at) }),
-        Reflect => Value::from_floats(out, |at| x.float(at) - r(2.0 * inner(y, x) * y.float(at))),
-        Refract => {
+        Glsl::FaceForward => {
+            Constant::from_floats(out, |at| if inner(z, y) < 0.0 { x.float(at) } else { -x.float(at) })
+        }
+        Glsl::Reflect => Constant::from_floats(out, |at| x.float(at) - r(2.0 * inner(y, x) * y.float(at))),
+        Glsl::Refract => {
             let (cosine, eta) = (inner(y, x), z.float(0));
             let k = r(1.0 - r(r(eta * eta) * r(1.0 - r(cosine * cosine))));
             let along = r(r(eta * cosine) + r(k.sqrt()));
-            Value::from_floats(out, |at| if k < 0.0 { 0.0 } else { r(eta * x.float(at)) - r(along * y.float(at)) })
+            Constant::from_floats(out, |at| if k < 0.0 { 0.0 } else { r(eta * x.float(at)) - r(along * y.float(at)) })
         }
-        Determinant | MatrixInverse if x.shape.rows == x.shape.columns && x.shape.rows > 1 => {
+        Glsl::Determinant | Glsl::MatrixInverse if x.shape.rows == x.shape.columns && x.shape.rows > 1 => {
             let size = x.shape.rows;
             let cofactor = |row: usize, column: usize| {
                 let all = (1u32 << size) - 1;
@@ -50,48 +53,49 @@ pub fn compute(number: u32, out: Shape, args: &[Value; 4]) -> Option<Value> {
             };
             let whole: f64 = (0..size).map(|row| x.float(row) * cofactor(row, 0)).sum();
             let inverse = |at: usize| cofactor(at / size % size, at % size) / whole;
-            Value::from_floats(out, |at| if number == Determinant { whole } else { inverse(at) })
+            Constant::from_floats(out, |at| if function == Glsl::Determinant { whole } else { inverse(at) })
         }
-        PackDouble2x32 | UnpackDouble2x32 => bitcast(x, out),
-        PackHalf2x16 => {
-            let halves = Value::from_floats(packed(ScalarKind::Float, 2), |at| x.float(at))?;
+        Glsl::PackDouble2x32 | Glsl::UnpackDouble2x32 => bitcast(x, out),
+        Glsl::PackHalf2x16 => {
+            let halves = Constant::from_floats(packed(ScalarKind::Float, 2), |at| x.float(at))?;
             // Devices differ in how they round here.
             let is_exact = (0..2).all(|at| halves.float(at) == x.float(at) && !halves.lane(at).is_denormal());
             bitcast(&halves, out).filter(|_| is_exact)
         }
-        UnpackHalf2x16 => {
+        Glsl::UnpackHalf2x16 => {
             // Whether a denormal half is flushed depends on the float controls of two widths, and on the device.
             let halves = bitcast(x, packed(ScalarKind::Float, 2)).filter(|k| !k.lanes().any(Number::is_denormal))?;
-            Value::from_floats(out, |at| halves.float(at))
+            Constant::from_floats(out, |at| halves.float(at))
         }
-        PackSnorm4x8 | PackSnorm2x16 | PackUnorm4x8 | PackUnorm2x16 => {
-            let (shape, is_signed) = (packed(ScalarKind::Signed, len), matches!(number, PackSnorm4x8 | PackSnorm2x16));
+        Glsl::PackSnorm4x8 | Glsl::PackSnorm2x16 | Glsl::PackUnorm4x8 | Glsl::PackUnorm2x16 => {
+            let (shape, is_signed) =
+                (packed(ScalarKind::Signed, len), matches!(function, Glsl::PackSnorm4x8 | Glsl::PackSnorm2x16));
             let (least, most) = (if is_signed { -1.0 } else { 0.0 }, shape.scalar.mask() >> u32::from(is_signed));
             let scaled = |at: usize| round(x.shape.scalar, x.float(at).clamp(least, 1.0) * most as f64);
             let lane = |at: usize| (!x.float(at).is_nan()).then(|| scaled(at).round_ties_even() as i64 as u64);
-            bitcast(&Value::from_fn(shape, lane)?, out)
+            bitcast(&Constant::from_fn(shape, lane)?, out)
         }
-        UnpackSnorm4x8 | UnpackSnorm2x16 | UnpackUnorm4x8 | UnpackUnorm2x16 => {
+        Glsl::UnpackSnorm4x8 | Glsl::UnpackSnorm2x16 | Glsl::UnpackUnorm4x8 | Glsl::UnpackUnorm2x16 => {
             let parts = bitcast(x, packed(ScalarKind::Signed, out.len()))?;
             let most = parts.shape.scalar.mask();
-            Value::from_floats(out, |at| match number {
-                UnpackUnorm4x8 | UnpackUnorm2x16 => parts.lane(at).bits as f64 / most as f64,
+            Constant::from_floats(out, |at| match function {
+                Glsl::UnpackUnorm4x8 | Glsl::UnpackUnorm2x16 => parts.lane(at).bits as f64 / most as f64,
                 _ => (parts.lane(at).signed() as f64 / (most >> 1) as f64).max(-1.0),
             })
         }
         _ => {
             let lanes = |at: usize| [x.lane(at), y.lane(at), z.lane(at)];
-            if let Some(exact) = Value::from_fn(out, |at| exact_lane(number, lanes(at))) {
+            if let Some(exact) = Constant::from_fn(out, |at| exact_lane(function, lanes(at))) {
                 return Some(exact);
             }
-            Value::from_floats(out, |at| rounded_lane(number, out.scalar, lanes(at)))
+            Constant::from_floats(out, |at| rounded_lane(function, out.scalar, lanes(at)))
         }
     }?;
     value.lanes().all(|lane| !out.is_float() || lane.float().is_finite()).then_some(value)
 }
 
 /// Of the rows and columns in these masks, of which there are at most three.
-fn determinant(matrix: &Value, mut rows: u32, columns: u32) -> f64 {
+fn determinant(matrix: &Constant, mut rows: u32, columns: u32) -> f64 {
     if columns == 0 {
         return 1.0;
     }
@@ -106,10 +110,10 @@ fn determinant(matrix: &Value, mut rows: u32, columns: u32) -> f64 {
 }
 
 /// The functions that choose an operand, or work on bits.
-pub fn exact_lane(number: u32, [x, y, z]: [Number; 3]) -> Option<u64> {
-    let below = |a: Number, b: Number| match number {
-        UMin | UMax | UClamp => a.bits < b.bits,
-        SMin | SMax | SClamp => a.signed() < b.signed(),
+pub fn exact_lane(function: Glsl, [x, y, z]: [Number; 3]) -> Option<u64> {
+    let below = |a: Number, b: Number| match function {
+        Glsl::UMin | Glsl::UMax | Glsl::UClamp => a.bits < b.bits,
+        Glsl::SMin | Glsl::SMax | Glsl::SClamp => a.signed() < b.signed(),
         _ => a.float().total_cmp(&b.float()).is_lt(),
     };
     let is_nan = |a: Number| a.scalar.kind == ScalarKind::Float && a.float().is_nan();
@@ -117,67 +121,67 @@ pub fn exact_lane(number: u32, [x, y, z]: [Number; 3]) -> Option<u64> {
     let max = |a: Number, b: Number| if is_nan(a) || !is_nan(b) && below(a, b) { b } else { a };
     let are_reversed = || if y.scalar.is_integer() { below(z, y) } else { z.float() < y.float() };
     let highest = |bits: u64| bits.checked_ilog2().map_or(u64::MAX, u64::from);
-    Some(match number {
-        UMin | SMin | FMin | NMin => min(x, y).bits,
-        UMax | SMax | FMax | NMax => max(x, y).bits,
-        UClamp | SClamp | FClamp | NClamp if are_reversed() => {
+    Some(match function {
+        Glsl::UMin | Glsl::SMin | Glsl::FMin | Glsl::NMin => min(x, y).bits,
+        Glsl::UMax | Glsl::SMax | Glsl::FMax | Glsl::NMax => max(x, y).bits,
+        Glsl::UClamp | Glsl::SClamp | Glsl::FClamp | Glsl::NClamp if are_reversed() => {
             return None;
         }
-        UClamp | SClamp | FClamp | NClamp => min(max(x, y), z).bits,
-        FAbs => x.bits & !sign_bit(x.scalar),
-        SAbs => x.signed().unsigned_abs(),
-        SSign => x.signed().signum() as u64,
-        FindILsb => highest(x.bits & x.bits.wrapping_neg()),
-        FindUMsb => highest(x.bits),
-        FindSMsb => highest((x.signed() ^ x.signed() >> 63) as u64),
+        Glsl::UClamp | Glsl::SClamp | Glsl::FClamp | Glsl::NClamp => min(max(x, y), z).bits,
+        Glsl::FAbs => x.bits & !sign_bit(x.scalar),
+        Glsl::SAbs => x.signed().unsigned_abs(),
+        Glsl::SSign => x.signed().signum() as u64,
+        Glsl::FindILsb => highest(x.bits & x.bits.wrapping_neg()),
+        Glsl::FindUMsb => highest(x.bits),
+        Glsl::FindSMsb => highest((x.signed() ^ x.signed() >> 63) as u64),
         _ => return None,
     })
 }
 
 /// NaN where the result is undefined, and for any other function.
-fn rounded_lane(number: u32, out: Scalar, lanes: [Number; 3]) -> f64 {
+fn rounded_lane(function: Glsl, out: Scalar, lanes: [Number; 3]) -> f64 {
     let [x, y, z] = lanes.map(Number::float);
     let r = |value: f64| round(out, value);
-    match number {
+    match function {
         _ if x.is_nan() => x,
-        Round | RoundEven => x.round_ties_even(),
-        Trunc => x.trunc(),
-        Floor => x.floor(),
-        Ceil => x.ceil(),
-        Fract => x - x.floor(),
-        FSign if x == 0.0 => x,
-        FSign => x.signum(),
-        Radians => x * (PI / 180.0),
-        Degrees => x * (180.0 / PI),
-        Sin => libm::sin(x),
-        Cos => libm::cos(x),
-        Tan => libm::tan(x),
-        Asin => libm::asin(x),
-        Acos => libm::acos(x),
-        Atan => libm::atan(x),
-        Sinh => libm::sinh(x),
-        Cosh => libm::cosh(x),
-        Tanh => libm::tanh(x),
-        Asinh => libm::asinh(x),
-        Acosh => libm::acosh(x),
-        Atanh => libm::atanh(x),
-        Atan2 if x != 0.0 || y != 0.0 => libm::atan2(x, y),
-        Pow if x > 0.0 || x == 0.0 && y > 0.0 => libm::pow(x, y),
-        Exp => libm::exp(x),
-        Log => libm::log(x),
-        Exp2 => libm::exp2(x),
-        Log2 => libm::log2(x),
-        Sqrt => x.sqrt(),
-        InverseSqrt => 1.0 / x.sqrt(),
-        FMix => r(x * r(1.0 - z)) + r(y * z),
-        Step if !y.is_nan() => f64::from(y >= x),
-        SmoothStep if x < y => {
+        Glsl::Round | Glsl::RoundEven => x.round_ties_even(),
+        Glsl::Trunc => x.trunc(),
+        Glsl::Floor => x.floor(),
+        Glsl::Ceil => x.ceil(),
+        Glsl::Fract => x - x.floor(),
+        Glsl::FSign if x == 0.0 => x,
+        Glsl::FSign => x.signum(),
+        Glsl::Radians => x * (PI / 180.0),
+        Glsl::Degrees => x * (180.0 / PI),
+        Glsl::Sin => libm::sin(x),
+        Glsl::Cos => libm::cos(x),
+        Glsl::Tan => libm::tan(x),
+        Glsl::Asin => libm::asin(x),
+        Glsl::Acos => libm::acos(x),
+        Glsl::Atan => libm::atan(x),
+        Glsl::Sinh => libm::sinh(x),
+        Glsl::Cosh => libm::cosh(x),
+        Glsl::Tanh => libm::tanh(x),
+        Glsl::Asinh => libm::asinh(x),
+        Glsl::Acosh => libm::acosh(x),
+        Glsl::Atanh => libm::atanh(x),
+        Glsl::Atan2 if x != 0.0 || y != 0.0 => libm::atan2(x, y),
+        Glsl::Pow if x > 0.0 || x == 0.0 && y > 0.0 => libm::pow(x, y),
+        Glsl::Exp => libm::exp(x),
+        Glsl::Log => libm::log(x),
+        Glsl::Exp2 => libm::exp2(x),
+        Glsl::Log2 => libm::log2(x),
+        Glsl::Sqrt => x.sqrt(),
+        Glsl::InverseSqrt => 1.0 / x.sqrt(),
+        Glsl::FMix => r(x * r(1.0 - z)) + r(y * z),
+        Glsl::Step if !y.is_nan() => f64::from(y >= x),
+        Glsl::SmoothStep if x < y => {
             let t = r(r(z - x) / r(y - x)).clamp(0.0, 1.0);
             r(t * t) * r(3.0 - 2.0 * t)
         }
-        Fma if out.width == 32 => libm::fmaf(x as f32, y as f32, z as f32).into(),
-        Fma => libm::fma(x, y, z),
-        Ldexp if lanes[1].signed().unsigned_abs() < 1023 => x * power_of_two(lanes[1].signed()),
+        Glsl::Fma if out.width == 32 => libm::fmaf(x as f32, y as f32, z as f32).into(),
+        Glsl::Fma => libm::fma(x, y, z),
+        Glsl::Ldexp if lanes[1].signed().unsigned_abs() < 1023 => x * power_of_two(lanes[1].signed()),
         _ => f64::NAN,
     }
 }
@@ -188,12 +192,12 @@ fn power_of_two(exponent: i64) -> f64 {
 }
 
 /// One lane of each member of the result of `ModfStruct` or `FrexpStruct`.
-pub fn compute_pair(number: u32, lane: Number) -> Option<[u64; 2]> {
+pub fn compute_pair(function: Glsl, lane: Number) -> Option<[u64; 2]> {
     let (x, bits) = (lane.float(), |value: f64| float_bits(lane.scalar, value));
-    match number {
-        ModfStruct if x.is_finite() => Some([bits(x.fract().copysign(x)), bits(x.trunc())]),
-        FrexpStruct if x == 0.0 => Some([lane.bits, 0]),
-        FrexpStruct if lane.is_normal() => {
+    match function {
+        Glsl::ModfStruct if x.is_finite() => Some([bits(x.fract().copysign(x)), bits(x.trunc())]),
+        Glsl::FrexpStruct if x == 0.0 => Some([lane.bits, 0]),
+        Glsl::FrexpStruct if lane.is_normal() => {
             let exponent = FloatFormat::F64.decode(x.to_bits()).magnitude();
             Some([bits(x / power_of_two(exponent) / 2.0), (exponent + 1) as u64])
         }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-use super::value::{Number, float_bits, round, sign_bit};
+use super::constant::{Number, float_bits, round, sign_bit};
 use crate::grammar::Op::{self, *};
 use crate::ir::{Scalar, ScalarKind};
 

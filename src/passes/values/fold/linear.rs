@@ -1,7 +1,7 @@
 //! The core instructions over whole values: those that mix lanes here, and the rest through `lanes`.
 
+use super::constant::{Constant, Shape, round};
 use super::lanes;
-use super::value::{Shape, Value, round};
 use crate::grammar::Op::{self, *};
 use crate::ir::Scalar;
 
@@ -11,19 +11,19 @@ pub fn dot(scalar: Scalar, len: usize, pair: impl Fn(usize) -> (f64, f64)) -> f6
     products.reduce(|sum, product| round(scalar, sum + product)).unwrap_or(0.0)
 }
 
-pub fn compute(op: Op, out: Shape, args: &[Value; 4]) -> Option<Value> {
+pub fn compute(op: Op, out: Shape, args: &[Constant; 4]) -> Option<Constant> {
     let [x, y, ..] = args;
     let Shape { rows, columns, .. } = x.shape;
     match op {
         Dot | VectorTimesMatrix => {
-            Value::from_floats(out, |at| dot(out.scalar, rows, |k| (x.float(k), y.float(at * rows + k))))
+            Constant::from_floats(out, |at| dot(out.scalar, rows, |k| (x.float(k), y.float(at * rows + k))))
         }
-        MatrixTimesVector | MatrixTimesMatrix | OuterProduct => Value::from_floats(out, |at| {
+        MatrixTimesVector | MatrixTimesMatrix | OuterProduct => Constant::from_floats(out, |at| {
             dot(out.scalar, columns, |k| (x.float(k * rows + at % rows), y.float(at / rows * columns + k)))
         }),
-        Transpose => Value::from_fn(out, |at| Some(x.lane(at % columns * rows + at / columns).bits)),
-        Any => Value::from_fn(out, |_| Some(x.lanes().any(|lane| lane.bits != 0).into())),
-        All => Value::from_fn(out, |_| Some(x.lanes().all(|lane| lane.bits != 0).into())),
+        Transpose => Constant::from_fn(out, |at| Some(x.lane(at % columns * rows + at / columns).bits)),
+        Any => Constant::from_fn(out, |_| Some(x.lanes().any(|lane| lane.bits != 0).into())),
+        All => Constant::from_fn(out, |_| Some(x.lanes().all(|lane| lane.bits != 0).into())),
         Bitcast => bitcast(x, out),
         SDot | UDot | SUDot => {
             let bytes = Shape { scalar: Scalar { width: 8, ..out.scalar }, rows: 4, columns: 1 };
@@ -33,19 +33,19 @@ pub fn compute(op: Op, out: Shape, args: &[Value; 4]) -> Option<Value> {
                 a.wrapping_mul(if op == SDot { b.signed() as u64 } else { b.bits })
             });
             let sum = products.fold(0, u64::wrapping_add);
-            Value::from_fn(out, |_| Some(sum))
+            Constant::from_fn(out, |_| Some(sum))
         }
-        _ => Value::from_fn(out, |at| lanes::compute(op, out.scalar, args.each_ref().map(|arg| arg.lane(at)))),
+        _ => Constant::from_fn(out, |at| lanes::compute(op, out.scalar, args.each_ref().map(|arg| arg.lane(at)))),
     }
 }
 
 /// The same bits, with the first lane lowest.
-pub fn bitcast(x: &Value, out: Shape) -> Option<Value> {
+pub fn bitcast(x: &Constant, out: Shape) -> Option<Constant> {
     let (from, to) = (x.shape.scalar.width as usize, out.scalar.width as usize);
     if from * x.shape.len() != to * out.len() || from.max(to) % from.min(to) != 0 {
         return None;
     }
-    Value::from_fn(out, |at| {
+    Constant::from_fn(out, |at| {
         let (first, skipped) = (at * to / from, at * to % from);
         Some((0..to.div_ceil(from)).fold(0, |bits, k| bits | x.lane(first + k).bits >> skipped << (k * from)))
     })

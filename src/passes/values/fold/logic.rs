@@ -1,14 +1,14 @@
 //! Rules for comparisons, booleans, selects and phis.
 
 use super::arithmetic::repeated;
-use super::float_mode::{KEEP_DENORMALS, NOT_NAN};
+use super::constant::{Constant, MAX_LANES, Number, Shape, sign_bit};
+use super::float_mode::Freedoms;
+use super::folder::Folded;
+use super::lanes;
 use super::site::{Site, Step, Term};
-use super::value::{MAX_LANES, Number, Shape, Value, sign_bit};
-use super::{Folded, lanes};
 use crate::analysis::floats::is_less_precise;
 use crate::grammar::Op::{self, *};
-use crate::grammar::{Decoration, Glsl};
-use crate::ir::{Marks, ScalarKind};
+use crate::ir::{Decoration, Glsl, Marks, ScalarKind};
 
 /// Each comparison, beside the one that holds when it does not.
 const OPPOSITES: [[Op; 2]; 12] = [
@@ -53,14 +53,14 @@ fn by_range(s: &mut Site, x: Term, k: Term, arrange: fn(Number, Number) -> [Numb
     let (clamp, is_signed) = match s.op {
         ULessThan | ULessThanEqual | UGreaterThan | UGreaterThanEqual => (Glsl::UClamp, false),
         SLessThan | SLessThanEqual | SGreaterThan | SGreaterThanEqual => (Glsl::SClamp, true),
-        _ if x.op == ExtInst && s.allows(NOT_NAN | KEEP_DENORMALS) => (Glsl::FClamp, true),
+        _ if x.op == ExtInst && s.allows(Freedoms::NOT_NAN | Freedoms::KEEP_DENORMALS) => (Glsl::FClamp, true),
         _ => return None,
     };
     let bounds = s.of_glsl(x, clamp).and_then(|[_, least, most]| s.constant(least).zip(s.constant(most)));
-    let (k, out) = (s.constant(k)?, Shape::of(s.ir, s.ty)?);
+    let (k, out) = (s.constant(k)?, Shape::of(s.ir, s.ty())?);
     let scalar = k.shape.scalar;
     let least = if is_signed { sign_bit(scalar) } else { 0 };
-    let answer = Value::from_fn(out, |at| {
+    let answer = Constant::from_fn(out, |at| {
         let ends = match &bounds {
             Some((least, most)) => [least.lane(at), most.lane(at)],
             None if scalar.kind == ScalarKind::Float => return None,
@@ -69,7 +69,7 @@ fn by_range(s: &mut Site, x: Term, k: Term, arrange: fn(Number, Number) -> [Numb
         let [low, high] = ends.map(|end| lanes::compute(s.op, out.scalar, arrange(end, k.lane(at))));
         low.filter(|_| low == high)
     })?;
-    Some(Folded::Value(answer.intern(s.ir, s.ty)))
+    Some(Folded::Value(answer.intern(s.ir, s.ty())))
 }
 
 #[inline]
@@ -98,13 +98,13 @@ pub fn connective(s: &mut Site) -> Step {
 
 #[rustfmt::skip]
 pub fn unary(s: &mut Site) -> Step {
-    let [x] = s.operands(0)?;
+    let [x] = s.operands()?;
     match s.op {
         _ if x.is_const() => s.evaluated(),
         Any | All => s.copy(repeated(s, x)?),
         _ if let Some([z]) = s.of(x, LogicalNot) => s.copy(z),
         // The comparison's own float mode would be lost.
-        _ if s.ir.marks(x.id).any(Marks::OTHER) && s.ir.has_decoration(x.id, Decoration::FPFastMathMode) => None,
+        _ if s.ir.marks(x.id).intersects(Marks::OTHER) && s.ir.has_decoration(x.id, Decoration::FPFastMathMode) => None,
         // At another precision, the two could hold at once.
         _ if s.would_relax(x) || is_less_precise(s.ir, x.id, s.result()) => None,
         _ => s.to::<2>(opposite(x.op)?, s.of(x, x.op)?),
@@ -113,17 +113,16 @@ pub fn unary(s: &mut Site) -> Step {
 
 #[rustfmt::skip]
 pub fn select(s: &mut Site) -> Step {
-    let [c, x, y] = s.operands(0)?;
-    let is_logical = s.type_of(c) == s.ty;
+    let [c, x, y] = s.operands()?;
+    let is_logical = s.type_of(c) == s.ty();
     match () {
         _ if let Some(holds) = truth(s, c) => s.is(if holds { x.id } else { y.id }),
         _ if s.same(x, y) || y.op == Undef => s.is(x.id),
         _ if x.op == Undef => s.is(y.id),
         _ if let Some(mask) = s.constant(c) => {
-            let (len, mut args) = (mask.shape.len(), [x.id; 2 + MAX_LANES]);
-            args[1] = y.id;
-            (0..len).for_each(|at| args[2 + at] = (if mask.lane(at).bits != 0 { at } else { len + at }) as u32);
-            s.rewrite(VectorShuffle, &args[..2 + len])
+            let (len, mut picks) = (mask.shape.len(), [0; MAX_LANES]);
+            (0..len).for_each(|at| picks[at] = (if mask.lane(at).bits != 0 { at } else { len + at }) as u32);
+            s.rewrite(VectorShuffle, (x, y, &picks[..len]))
         }
         _ if let Some([z]) = s.of(c, LogicalNot) => s.to(Select, [z, y, x]),
         _ if let Some([d, z, _]) = s.of(x, Select) && d.id == c.id => s.to(Select, [c, z, y]),

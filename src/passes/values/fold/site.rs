@@ -1,32 +1,41 @@
 //! The instruction that is being folded, and the words in which rules are written.
 
-use super::float_mode::Freedoms;
-use super::value::{Number, Shape, Value, float_bits};
-use super::{Folded, Folder};
+use super::constant::{Constant, Number, Shape, float_bits};
+use super::float_mode::{Freedoms, fast_math_of};
+use super::folder::{Folded, Folder, Role};
 use crate::analysis::floats::{is_less_precise, needs_invariance};
-use crate::grammar::{Class, Decoration, Op};
-use crate::ir::{Id, Inst, Ir, Marks};
+use crate::grammar::{Class, Op};
+use crate::ir::{Builder, Decoration, Glsl, Id, Inst, Ir, Marks, Operand, Operands, Type, Value};
+
+/// Where the arguments of an `OpExtInst` start, after its set and its number.
+const FIRST_ARGUMENT: usize = 2;
 
 /// What a rule did; `None` if it does not apply.
 pub type Step = Option<Folded>;
 
-/// Whether every decoration of `id` is one that the rules know how to honour.
+/// Whether every decoration of the instruction's result is one that the rules know how to honour.
 #[inline]
-pub fn is_understood(ir: &Ir, id: Id) -> bool {
+pub fn is_understood(ir: &Ir, inst: Inst) -> bool {
+    const KNOWN: [Decoration; 7] = [
+        Decoration::RelaxedPrecision,
+        Decoration::NonUniform,
+        Decoration::NoContraction,
+        Decoration::FPFastMathMode,
+        Decoration::NoSignedWrap,
+        Decoration::NoUnsignedWrap,
+        Decoration::UserSemantic,
+    ];
     #[cold]
     fn all_known(ir: &Ir, id: Id) -> bool {
-        use Decoration::*;
-        let known = [RelaxedPrecision, NonUniform, NoContraction, FPFastMathMode, NoSignedWrap, NoUnsignedWrap];
-        ir.decorations(id).all(|d| known.contains(&d.decoration) || d.decoration == UserSemantic)
+        ir.decorations(id).all(|d| KNOWN.contains(&d.decoration))
     }
-    ir.marks(id).without(Marks::NON_UNIFORM | Marks::RELAXED_PRECISION | Marks::NO_CONTRACTION).is_empty()
-        || all_known(ir, id)
+    Marks::OF_COMPUTATIONS.contains(ir.result_marks(inst)) || all_known(ir, ir[inst].id())
 }
 
 /// A value, with the instruction that gives it.
 #[derive(Clone, Copy, Debug)]
 pub struct Term {
-    pub id: Id,
+    pub id: Value,
     pub op: Op,
     pub def: Inst,
 }
@@ -42,33 +51,62 @@ impl Term {
     }
 }
 
+impl Operands for Term {
+    #[inline]
+    fn write(&self, words: &mut Vec<u32>) {
+        self.id.write(words);
+    }
+}
+
 pub struct Site<'a> {
     pub ir: &'a mut Ir,
     pub folder: &'a mut Folder,
     pub inst: Inst,
     pub op: Op,
-    pub ty: Id,
     /// Whether [`Site::ordered`] gave the rule the operands the other way round.
     pub is_swapped: bool,
 }
 
 /// Looking.
 impl Site<'_> {
+    /// Not for the rules of a store or an image write, which have no result.
     #[inline]
-    pub fn result(&self) -> Id {
-        self.ir[self.inst].result
+    pub fn result(&self) -> Value {
+        self.ir[self.inst].value()
+    }
+
+    /// The type of [`Site::result`].
+    #[inline]
+    pub fn ty(&self) -> Type {
+        self.ir[self.inst].value_type()
     }
 
     #[inline]
-    pub fn term(&self, id: Id) -> Term {
+    pub fn is_standalone(&self) -> bool {
+        self.folder.role == Role::Standalone
+    }
+
+    #[inline]
+    pub fn term(&self, id: Value) -> Term {
         let def = self.ir.def(id);
         Term { id, op: self.ir[def].op, def }
     }
 
-    /// `N` operands from `first` on.
+    /// The first `N` operands.
     #[inline]
-    pub fn operands<const N: usize>(&self, first: usize) -> Option<[Term; N]> {
-        Some(self.ir.args_from(self.inst, first).first_chunk()?.map(|id| self.term(id)))
+    pub fn operands<const N: usize>(&self) -> Option<[Term; N]> {
+        self.operands_from(0)
+    }
+
+    /// The first `N` arguments of an extended instruction.
+    #[inline]
+    pub fn arguments<const N: usize>(&self) -> Option<[Term; N]> {
+        self.operands_from(FIRST_ARGUMENT)
+    }
+
+    #[inline]
+    fn operands_from<const N: usize>(&self, first: usize) -> Option<[Term; N]> {
+        Some(self.ir.words_from(self.inst, first).first_chunk()?.map(|word| self.term(Value::from_word(word))))
     }
 
     /// The first operands of `term`, if `op` gives it.
@@ -77,15 +115,17 @@ impl Site<'_> {
         if term.op == op { self.operands_of(term, 0) } else { None }
     }
 
-    pub fn operands_of<const N: usize>(&self, term: Term, first: usize) -> Option<[Term; N]> {
-        let ids = self.ir.args_from(term.def, first).first_chunk()?;
-        (term.def != self.inst && is_understood(self.ir, term.id)).then(|| ids.map(|id| self.term(self.ir.resolve(id))))
+    fn operands_of<const N: usize>(&self, term: Term, first: usize) -> Option<[Term; N]> {
+        let words = self.ir.words_from(term.def, first).first_chunk()?;
+        (term.def != self.inst && is_understood(self.ir, term.def))
+            .then(|| words.map(|word| self.term(self.ir.resolve(Value::from_word(word)))))
     }
 
-    /// The operands of `term`, if this function of `GLSL.std.450` gives it.
+    /// The arguments of `term`, if this function of `GLSL.std.450` gives it.
     #[inline]
-    pub fn of_glsl<const N: usize>(&self, term: Term, number: u32) -> Option<[Term; N]> {
-        if term.op == Op::ExtInst && self.ir.glsl(term.def) == Some(number) { self.operands_of(term, 2) } else { None }
+    pub fn of_glsl<const N: usize>(&self, term: Term, function: Glsl) -> Option<[Term; N]> {
+        let is_call = term.op == Op::ExtInst && self.ir.glsl(term.def) == Some(function);
+        if is_call { self.operands_of(term, FIRST_ARGUMENT) } else { None }
     }
 
     /// The operands of a commutative `op` that gives `term`, if one is a constant, which comes second.
@@ -103,8 +143,8 @@ impl Site<'_> {
     }
 
     #[inline]
-    pub fn constant(&self, term: Term) -> Option<Value> {
-        if term.is_const() { Value::read(self.ir, term.id) } else { None }
+    pub fn constant(&self, term: Term) -> Option<Constant> {
+        if term.is_const() { Constant::read(self.ir, term.id) } else { None }
     }
 
     /// The number in every lane of a constant.
@@ -135,8 +175,8 @@ impl Site<'_> {
     }
 
     #[inline]
-    pub fn type_of(&self, term: Term) -> Id {
-        self.ir[term.def].ty
+    pub fn type_of(&self, term: Term) -> Type {
+        self.ir.type_of(term.id)
     }
 
     pub fn is_used_once(&self, term: Term) -> bool {
@@ -148,13 +188,12 @@ impl Site<'_> {
     /// Integers have every freedom.
     pub fn allows(&self, wanted: Freedoms) -> bool {
         let (ir, result) = (&*self.ir, self.result());
-        let first = ir.arg(self.inst, if self.op == Op::ExtInst { 2 } else { 0 });
-        let Some(shape) = Shape::of(ir, ir.type_of(first)) else { return false };
-        let flags = |id: Id| ir.decoration_value(id, Decoration::FPFastMathMode);
-        let has = |id: Id| self.folder.floats.of(ir, id, shape.scalar.width) & wanted == wanted;
-        let computes = |&id: &Id| ir.op_of(id).class() == Class::Arithmetic || ir.op_of(id) == Op::ExtInst;
-        let agrees = |id: Id| has(id) && flags(id) == flags(result);
-        !shape.is_float() || has(result) && ir.arg_ids(self.inst).filter(computes).all(agrees)
+        let first = ir.operand::<Value>(self.inst, if self.op == Op::ExtInst { FIRST_ARGUMENT } else { 0 });
+        let Some(shape) = first.and_then(|first| Shape::of(ir, ir.type_of(first))) else { return false };
+        let has = |value: Value| self.folder.floats.of(ir, value, shape.scalar.width).contains(wanted);
+        let computes = |&value: &Value| ir.op_of(value).class() == Class::Arithmetic || ir.op_of(value) == Op::ExtInst;
+        let agrees = |value: Value| has(value) && fast_math_of(ir, value) == fast_math_of(ir, result);
+        !shape.is_float() || has(result) && ir.values(self.inst).filter(computes).all(agrees)
     }
 
     /// Whether doing the work of `term` here would do it at a lower precision.
@@ -167,13 +206,12 @@ impl Site<'_> {
 impl Site<'_> {
     /// The instruction's value if its operands are constants.
     pub fn evaluated(&mut self) -> Step {
-        let first = usize::from(self.op == Op::ExtInst);
-        if !self.ir.arg_ids(self.inst).skip(first).all(|id| self.ir.is_const(id) || self.ir.op_of(id) == Op::Undef) {
+        if !self.ir.values(self.inst).all(|value| self.ir.is_const(value) || self.ir.op_of(value) == Op::Undef) {
             return None;
         }
         self.with_words(|site, words| {
-            words.extend_from_slice(site.ir.args(site.inst));
-            site.folder.evaluate(site.ir, site.op, site.ty, words).map(Folded::Value)
+            words.extend_from_slice(site.ir.words(site.inst));
+            site.folder.evaluate(site.ir, site.op, site.ty(), words).map(Folded::Value)
         })
     }
 
@@ -188,41 +226,41 @@ impl Site<'_> {
 
     /// A constant of the result's type, from constants.
     pub fn compute<const N: usize>(&mut self, op: Op, args: [Term; N]) -> Option<Term> {
-        self.compute_as(self.ty, op, args)
+        self.compute_as(self.ty(), op, args)
     }
 
-    pub fn compute_as<const N: usize>(&mut self, ty: Id, op: Op, args: [Term; N]) -> Option<Term> {
+    pub fn compute_as<const N: usize>(&mut self, ty: Type, op: Op, args: [Term; N]) -> Option<Term> {
         if !args.iter().all(|arg| arg.is_const()) {
             return None;
         }
-        self.folder.evaluate(self.ir, op, ty, &args.map(|arg| arg.id)).map(|id| self.term(id))
+        self.folder.evaluate(self.ir, op, ty, &args.map(|arg| arg.id.word())).map(|id| self.term(id))
     }
 
     /// The result is this whole number in every lane.
     pub fn number(&mut self, value: i32) -> Step {
-        let shape = Shape::of(self.ir, self.ty)?;
+        let shape = Shape::of(self.ir, self.ty())?;
         let bits = if shape.is_float() { float_bits(shape.scalar, value.into()) } else { value as u64 };
-        Some(Folded::Value(Value::from_fn(shape, |_| Some(bits))?.intern(self.ir, self.ty)))
+        Some(Folded::Value(Constant::from_fn(shape, |_| Some(bits))?.intern(self.ir, self.ty())))
     }
 
     /// The result is `term`, cast if it is an integer of the other signedness.
     pub fn copy(&mut self, term: Term) -> Step {
-        if self.type_of(term) == self.ty {
-            let is_float = || Shape::of(self.ir, self.ty).is_some_and(Shape::is_float);
+        if self.type_of(term) == self.ty() {
+            let is_float = || Shape::of(self.ir, self.ty()).is_some_and(Shape::is_float);
             let relaxes = is_less_precise(self.ir, term.id, self.result()) && is_float();
             return if relaxes { None } else { self.is(term.id) };
         }
-        let (from, to) = (Shape::of(self.ir, self.type_of(term))?, Shape::of(self.ir, self.ty)?);
+        let (from, to) = (Shape::of(self.ir, self.type_of(term))?, Shape::of(self.ir, self.ty())?);
         let fits = from.rows == to.rows && from.scalar.width == to.scalar.width && self.op != Op::Bitcast;
         if fits && from.scalar.is_integer() && to.scalar.is_integer() { self.to(Op::Bitcast, [term]) } else { None }
     }
 
     /// The result is `id`, if that has its type.
-    pub fn is(&mut self, id: Id) -> Step {
-        if id == self.result() || self.ir.type_of(id) != self.ty {
+    pub fn is(&mut self, id: Value) -> Step {
+        if id == self.result() || self.ir.type_of(id) != self.ty() {
             return None;
         }
-        if self.drops_non_uniform(&[id]) {
+        if self.drops_non_uniform(&[id.word()]) {
             self.ir.mark_non_uniform(id);
         }
         Some(Folded::Value(id))
@@ -233,45 +271,56 @@ impl Site<'_> {
         if self.is_swapped && op == self.op {
             args.reverse();
         }
-        self.rewrite(op, &args.map(|arg| arg.id))
+        self.rewrite_words(op, &args.map(|arg| arg.id.word()))
     }
 
     /// `None` if the instruction is that already.
-    pub fn rewrite(&mut self, op: Op, args: &[u32]) -> Step {
-        let result = self.result();
-        if self.ir.has_content(self.inst, op, self.ty, args) {
+    pub fn rewrite(&mut self, op: Op, operands: impl Operands) -> Step {
+        let mut words = std::mem::take(&mut self.folder.rewritten);
+        words.clear();
+        operands.write(&mut words);
+        let step = self.rewrite_words(op, &words);
+        self.folder.rewritten = words;
+        step
+    }
+
+    /// As [`Site::rewrite`], for operands that are words already.
+    pub fn rewrite_words(&mut self, op: Op, words: &[u32]) -> Step {
+        let ty = self.ir[self.inst].ty();
+        if self.ir.has_content(self.inst, op, ty, words) {
             return None;
         }
-        if result != 0 && self.drops_non_uniform(args) {
-            self.ir.mark_non_uniform(result);
+        if ty.is_some() {
+            let result = self.result();
+            if self.drops_non_uniform(words) {
+                self.ir.mark_non_uniform(result);
+            }
+            // A promise not to wrap was about other operands.
+            if self.ir.marks(result).intersects(Marks::OTHER) {
+                self.ir.remove_decoration(result, Decoration::NoSignedWrap);
+                self.ir.remove_decoration(result, Decoration::NoUnsignedWrap);
+            }
         }
-        // A promise not to wrap was about other operands.
-        if self.ir.marks(result).any(Marks::OTHER) {
-            self.ir.remove_decoration(result, Decoration::NoSignedWrap);
-            self.ir.remove_decoration(result, Decoration::NoUnsignedWrap);
-        }
-        self.ir.rewrite(self.inst, op, args);
+        self.ir.rewrite(self.inst, op, words);
         Some(Folded::Rewritten)
     }
 
-    /// Whether an operand that says `NonUniform` is not among those that are kept.
+    /// Whether an operand that says `NonUniform` is not among the words that are kept.
     fn drops_non_uniform(&self, kept: &[u32]) -> bool {
-        self.ir.arg_ids(self.inst).any(|id| self.ir.marks(id).any(Marks::NON_UNIFORM) && !kept.contains(&id))
+        self.ir.ids(self.inst).any(|id| self.ir.marks(id).intersects(Marks::NON_UNIFORM) && !kept.contains(&id.word()))
     }
 
     /// A new instruction that does part of this one's work.
-    pub fn emit(&mut self, op: Op, ty: Id, args: &[u32]) -> Term {
-        use Decoration::*;
-        let id = self.ir.insert_before(self.inst, op, ty, args);
-        self.ir.copy_decorations(self.result(), id, |d| matches!(d, RelaxedPrecision | NoContraction | FPFastMathMode));
-        self.folder.uses.get_mut().counts.set(id, 1);
-        self.term(id)
+    pub fn emit(&mut self, op: Op, ty: Type, operands: impl Operands) -> Term {
+        let value = Builder::replacing(self.ir, self.inst).value(self.ir, op, ty, operands);
+        self.folder.note_single_use(value);
+        self.term(value)
     }
 
     /// The two operands, with a constant last if they commute. The instruction keeps its own order.
     #[inline]
     pub fn ordered(&mut self) -> Option<[Term; 2]> {
-        let [x, y] = self.operands(0)?;
+        let [x, y] = self.operands()?;
         self.is_swapped = x.is_const() && !y.is_const() && self.op.is_commutative();
         Some(if self.is_swapped { [y, x] } else { [x, y] })
     }
@@ -307,7 +356,7 @@ impl Site<'_> {
     /// Applies the instruction to each arm of a choice between constants.
     pub fn through_select<const N: usize>(&mut self, select: Term, args: impl Fn(Term) -> [Term; N]) -> Step {
         let [condition, a, b] = self.of(select, Op::Select).filter(|[_, a, b]| a.is_const() && b.is_const())?;
-        if self.ir.lanes(self.ty).1 != self.ir.lanes(self.type_of(select)).1 {
+        if self.ir.lanes(self.ty()).1 != self.ir.lanes(self.type_of(select)).1 {
             return None;
         }
         let (a, b) = (self.compute(self.op, args(a))?, self.compute(self.op, args(b))?);

@@ -1,11 +1,10 @@
 //! Constant evaluation against the host's own types, and against worked examples.
 
 use super::super::Folder;
-use super::super::value::{Number, Shape, Value};
-use super::{edges, module};
-use crate::grammar::Glsl;
+use super::super::constant::{Constant, Number, Shape};
+use super::{GLSL, edges, module};
 use crate::grammar::Op::{self, *};
-use crate::ir::{Id, Ir, ScalarKind};
+use crate::ir::{Glsl, Ir, Operand, Operands, ScalarKind, Signedness, Type, Value};
 
 struct Bench {
     ir: Ir,
@@ -19,14 +18,14 @@ impl Bench {
     }
 
     /// Holds `op` to `plain` on every pair of edge values. A unary one takes the first of each.
-    fn check(&mut self, op: Op, out: Id, ty: Id, plain: impl Fn(u64, u64) -> Option<u64>) {
+    fn check(&mut self, op: Op, out: Type, ty: Type, plain: impl Fn(u64, u64) -> Option<u64>) {
         let (values, result) = (edges(self.ir.scalar(ty).unwrap()), self.ir.scalar(out).unwrap());
         let canonical = |bits: u64| {
             let number = Number { scalar: result, bits: bits & result.mask() };
             if result.kind == ScalarKind::Float && number.float().is_nan() { u64::MAX } else { number.bits }
         };
         for (&a, &b) in values.iter().flat_map(|a| values.iter().map(move |b| (a, b))) {
-            let args = [a, b].map(|bits| self.ir.constant(ty, bits));
+            let args = [a, b].map(|bits| self.ir.constant(ty, bits).word());
             let found = self.folder.evaluate(&mut self.ir, op, out, &args[..op.info().operands.len()]);
             let found = found.map(|id| self.ir.const_bits(id).unwrap());
             assert_eq!(found.map(canonical), plain(a, b).map(canonical), "{op} {a:#x} {b:#x} to {result:?}");
@@ -34,17 +33,20 @@ impl Bench {
     }
 
     /// A scalar, a vector, or with more than one column a matrix, of 32-bit floats.
-    fn floats(&mut self, columns: usize, lanes: &[f64]) -> Id {
-        let scalar = self.ir.intern(TypeFloat, 0, &[32]);
+    fn floats(&mut self, columns: usize, lanes: &[f64]) -> Value {
+        let scalar = self.ir.intern_type(TypeFloat, 32u32);
         let column = self.ir.vector_type(scalar, (lanes.len() / columns) as u32);
-        let ty = if columns == 1 { column } else { self.ir.intern(TypeMatrix, 0, &[column, columns as u32]) };
-        Value::from_floats(Shape::of(&self.ir, ty).unwrap(), |at| lanes[at]).unwrap().intern(&mut self.ir, ty)
+        let ty = if columns == 1 { column } else { self.ir.intern_type(TypeMatrix, (column, columns as u32)) };
+        Constant::from_floats(Shape::of(&self.ir, ty).unwrap(), |at| lanes[at]).unwrap().intern(&mut self.ir, ty)
     }
 
-    fn expect(&mut self, op: Op, args: &[u32], expected: Id) {
+    fn expect(&mut self, op: Op, operands: impl Operands, expected: Value) {
+        let mut args = Vec::new();
+        operands.write(&mut args);
         let ty = self.ir.type_of(expected);
-        let found = self.folder.evaluate(&mut self.ir, op, ty, args);
-        let lanes = |id: Option<Id>| Some(Value::read(&self.ir, id?)?.lanes().map(|k| k.bits).collect::<Vec<_>>());
+        let found = self.folder.evaluate(&mut self.ir, op, ty, &args);
+        let lanes =
+            |id: Option<Value>| Some(Constant::read(&self.ir, id?)?.lanes().map(|k| k.bits).collect::<Vec<_>>());
         assert_eq!(found, Some(expected), "{op} {args:?}: {:x?}, not {:x?}", lanes(found), lanes(Some(expected)));
     }
 }
@@ -53,10 +55,11 @@ impl Bench {
 #[rustfmt::skip]
 fn integers_match_the_host_at_every_width() {
     let mut b = Bench::new();
-    let (boolean, wide, float) = (b.ir.bool_type(), b.ir.int_type(64, false), b.ir.intern(TypeFloat, 0, &[32]));
+    let (boolean, wide) = (b.ir.bool_type(), b.ir.int_type(64, Signedness::Unsigned));
+    let float = b.ir.intern_type(TypeFloat, 32u32);
     macro_rules! width {
         ($($u:ty, $i:ty);*) => {$({
-            let ty = b.ir.int_type(<$u>::BITS, false);
+            let ty = b.ir.int_type(<$u>::BITS, Signedness::Unsigned);
             let mut unsigned = |op, out, f: fn($u, $u) -> Option<u64>| b.check(op, out, ty, |x, y| f(x as $u, y as $u));
             unsigned(IAdd, ty, |x, y| Some(x.wrapping_add(y).into()));
             unsigned(ISub, ty, |x, y| Some(x.wrapping_sub(y).into()));
@@ -76,7 +79,7 @@ fn integers_match_the_host_at_every_width() {
             unsigned(IEqual, boolean, |x, y| Some((x == y).into()));
             unsigned(ULessThan, boolean, |x, y| Some((x < y).into()));
             unsigned(UGreaterThanEqual, boolean, |x, y| Some((x >= y).into()));
-            let ty = b.ir.int_type(<$u>::BITS, true);
+            let ty = b.ir.int_type(<$u>::BITS, Signedness::Signed);
             let mut signed = |op, out, f: fn($i, $i) -> Option<i64>| b.check(op, out, ty, |x, y| Some(f(x as $i, y as $i)? as u64));
             signed(SNegate, ty, |x, _| Some(x.wrapping_neg().into()));
             signed(SDiv, ty, |x, y| Some(x.checked_div(y)?.into()));
@@ -96,10 +99,11 @@ fn integers_match_the_host_at_every_width() {
 #[rustfmt::skip]
 fn floats_match_the_host() {
     let mut b = Bench::new();
-    let (boolean, byte, single) = (b.ir.bool_type(), b.ir.int_type(8, false), b.ir.intern(TypeFloat, 0, &[32]));
+    let (boolean, byte) = (b.ir.bool_type(), b.ir.int_type(8, Signedness::Unsigned));
+    let single = b.ir.intern_type(TypeFloat, 32u32);
     macro_rules! width {
         ($($f:ty, $u:ty);*) => {$({
-            let ty = b.ir.intern(TypeFloat, 0, &[<$u>::BITS]);
+            let ty = b.ir.intern_type(TypeFloat, <$u>::BITS);
             let mut check = |op, out, f: fn($f, $f) -> Option<u64>| {
                 b.check(op, out, ty, |x, y| f(<$f>::from_bits(x as $u), <$f>::from_bits(y as $u)))
             };
@@ -124,11 +128,11 @@ fn floats_match_the_host() {
 #[test]
 fn halves_round_to_even_and_overflow() {
     let mut b = Bench::new();
-    let half = b.ir.intern(TypeFloat, 0, &[16]);
+    let half = b.ir.intern_type(TypeFloat, 16u32);
     let cases = [(FAdd, [0x6800, 0x3C00, 0x6800]), (FAdd, [0x6801, 0x3C00, 0x6802]), (FMul, [0x7BFF, 0x4000, 0x7C00])];
     for (op, bits) in cases.into_iter().chain([(FDiv, [0x3C00, 0x4200, 0x3555]), (FMul, [3, 0x3800, 2])]) {
         let [x, y, expected] = bits.map(|bits| b.ir.constant(half, bits));
-        b.expect(op, &[x, y], expected);
+        b.expect(op, [x, y], expected);
     }
 }
 
@@ -136,40 +140,39 @@ fn halves_round_to_even_and_overflow() {
 #[rustfmt::skip]
 fn matrices_and_geometry() {
     let mut b = Bench::new();
-    type Operand = (usize, &'static [f64]);
-    let (wide, square): (Operand, Operand) = ((3, &[1., 2., 3., 4., 5., 6.]), (2, &[1., 2., 3., 4.]));
-    let cases: &[(Op, u32, &[Operand], Operand)] = &[
-        (MatrixTimesVector, 0, &[wide, (1, &[1., 10., 100.])], (1, &[531., 642.])),
-        (VectorTimesMatrix, 0, &[(1, &[1., 10.]), wide], (1, &[21., 43., 65.])),
-        (MatrixTimesMatrix, 0, &[square, wide], (3, &[7., 10., 15., 22., 23., 34.])),
-        (OuterProduct, 0, &[(1, &[1., 2.]), (1, &[3., 4., 5.])], (3, &[3., 6., 4., 8., 5., 10.])),
-        (Transpose, 0, &[wide], (2, &[1., 3., 5., 2., 4., 6.])),
-        (FMod, 0, &[(1, &[5.5, -5.5]), (1, &[2., 2.])], (1, &[1.5, 0.5])),
-        (FRem, 0, &[(1, &[5.5, -5.5]), (1, &[-2., 2.])], (1, &[1.5, -1.5])),
-        (ExtInst, Glsl::Determinant, &[(3, &[2., 0., 1., 1., 3., 0., 0., 1., 4.])], (1, &[25.])),
-        (ExtInst, Glsl::MatrixInverse, &[square], (2, &[-2., 1., 1.5, -0.5])),
-        (ExtInst, Glsl::Cross, &[(1, &[1., 2., 3.]), (1, &[4., 5., 6.])], (1, &[-3., 6., -3.])),
-        (ExtInst, Glsl::Normalize, &[(1, &[3., 4.])], (1, &[0.6, 0.8])),
-        (ExtInst, Glsl::Distance, &[(1, &[4., 6.]), (1, &[1., 2.])], (1, &[5.])),
-        (ExtInst, Glsl::Reflect, &[(1, &[1., -2.]), (1, &[0., 1.])], (1, &[1., 2.])),
-        (ExtInst, Glsl::Refract, &[(1, &[1., 0.]), (1, &[0., 1.]), (1, &[2.])], (1, &[0., 0.])),
-        (ExtInst, Glsl::FaceForward, &[(1, &[1., 2.]), (1, &[1., 0.]), (1, &[1., 0.])], (1, &[-1., -2.])),
-        (ExtInst, Glsl::SmoothStep, &[(1, &[0.]), (1, &[4.]), (1, &[1.])], (1, &[0.15625])),
-        (ExtInst, Glsl::Step, &[(1, &[1., 1.]), (1, &[0.5, 1.])], (1, &[0., 1.])),
-        (ExtInst, Glsl::Fract, &[(1, &[-0.25, 2.5])], (1, &[0.75, 0.5])),
+    type Floats = (usize, &'static [f64]);
+    let (wide, square): (Floats, Floats) = ((3, &[1., 2., 3., 4., 5., 6.]), (2, &[1., 2., 3., 4.]));
+    let cases: &[(Op, Option<Glsl>, &[Floats], Floats)] = &[
+        (MatrixTimesVector, None, &[wide, (1, &[1., 10., 100.])], (1, &[531., 642.])),
+        (VectorTimesMatrix, None, &[(1, &[1., 10.]), wide], (1, &[21., 43., 65.])),
+        (MatrixTimesMatrix, None, &[square, wide], (3, &[7., 10., 15., 22., 23., 34.])),
+        (OuterProduct, None, &[(1, &[1., 2.]), (1, &[3., 4., 5.])], (3, &[3., 6., 4., 8., 5., 10.])),
+        (Transpose, None, &[wide], (2, &[1., 3., 5., 2., 4., 6.])),
+        (FMod, None, &[(1, &[5.5, -5.5]), (1, &[2., 2.])], (1, &[1.5, 0.5])),
+        (FRem, None, &[(1, &[5.5, -5.5]), (1, &[-2., 2.])], (1, &[1.5, -1.5])),
+        (ExtInst, Some(Glsl::Determinant), &[(3, &[2., 0., 1., 1., 3., 0., 0., 1., 4.])], (1, &[25.])),
+        (ExtInst, Some(Glsl::MatrixInverse), &[square], (2, &[-2., 1., 1.5, -0.5])),
+        (ExtInst, Some(Glsl::Cross), &[(1, &[1., 2., 3.]), (1, &[4., 5., 6.])], (1, &[-3., 6., -3.])),
+        (ExtInst, Some(Glsl::Normalize), &[(1, &[3., 4.])], (1, &[0.6, 0.8])),
+        (ExtInst, Some(Glsl::Distance), &[(1, &[4., 6.]), (1, &[1., 2.])], (1, &[5.])),
+        (ExtInst, Some(Glsl::Reflect), &[(1, &[1., -2.]), (1, &[0., 1.])], (1, &[1., 2.])),
+        (ExtInst, Some(Glsl::Refract), &[(1, &[1., 0.]), (1, &[0., 1.]), (1, &[2.])], (1, &[0., 0.])),
+        (ExtInst, Some(Glsl::FaceForward), &[(1, &[1., 2.]), (1, &[1., 0.]), (1, &[1., 0.])], (1, &[-1., -2.])),
+        (ExtInst, Some(Glsl::SmoothStep), &[(1, &[0.]), (1, &[4.]), (1, &[1.])], (1, &[0.15625])),
+        (ExtInst, Some(Glsl::Step), &[(1, &[1., 1.]), (1, &[0.5, 1.])], (1, &[0., 1.])),
+        (ExtInst, Some(Glsl::Fract), &[(1, &[-0.25, 2.5])], (1, &[0.75, 0.5])),
     ];
-    for &(op, number, operands, (columns, lanes)) in cases {
-        let mut args = if op == ExtInst { vec![1, number] } else { Vec::new() };
-        args.extend(operands.iter().map(|&(columns, lanes)| b.floats(columns, lanes)));
+    for &(op, function, operands, (columns, lanes)) in cases {
+        let args: Vec<Value> = operands.iter().map(|&(columns, lanes)| b.floats(columns, lanes)).collect();
         let expected = b.floats(columns, lanes);
-        b.expect(op, &args, expected);
+        b.expect(op, (function.map(|function| (GLSL, function)), &args), expected);
     }
 }
 
 #[test]
 fn packing_and_bit_fields() {
     let mut b = Bench::new();
-    let packed: [(u32, u32, &[f64], u32); 4] = [
+    let packed: [(Glsl, Glsl, &[f64], u32); 4] = [
         (Glsl::PackHalf2x16, Glsl::UnpackHalf2x16, &[1., -2.], 0xC000_3C00),
         (Glsl::PackUnorm4x8, Glsl::UnpackUnorm4x8, &[1., 0., 0.2, 1.], 0xFF33_00FF),
         (Glsl::PackSnorm4x8, Glsl::UnpackSnorm4x8, &[1., 0., -1., 0.], 0x0081_007F),
@@ -177,8 +180,8 @@ fn packing_and_bit_fields() {
     ];
     for (pack, unpack, lanes, word) in packed {
         let (vector, word) = (b.floats(1, lanes), b.ir.uint(word));
-        b.expect(ExtInst, &[1, pack, vector], word);
-        b.expect(ExtInst, &[1, unpack, word], vector);
+        b.expect(ExtInst, (GLSL, pack, vector), word);
+        b.expect(ExtInst, (GLSL, unpack, word), vector);
     }
     let fields: [(Op, &[u32], u32); 6] = [
         (BitFieldUExtract, &[0xABCD, 4, 8], 0xBC),

@@ -4,8 +4,11 @@ mod evaluator;
 mod programs;
 mod rules;
 
-use super::value::{float_bits, format, sign_bit};
+use super::constant::{float_bits, format, sign_bit};
 use crate::ir::{Scalar, ScalarKind};
+
+/// The id of the import in [`module`].
+const GLSL: u32 = 1;
 
 /// `%1` is `GLSL.std.450`, and `%2` a function whose block is `%3`.
 fn module(modes: &str) -> String {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cfg, Function, Id, InstSet, Ir};
+use super::{Cfg, Function, InstSet, Ir, Label};
 use crate::binary::Header;
 use crate::support::spare::{Spare, shelve};
 
@@ -13,7 +13,7 @@ const MAX_UNUSED: usize = 8;
 #[derive(Debug, Default)]
 pub(super) struct Unused {
     cfgs: Vec<Arc<Cfg>>,
-    block_lists: Vec<Vec<Id>>,
+    block_lists: Vec<Vec<Label>>,
     pub interned: InstSet,
 }
 
@@ -30,14 +30,14 @@ impl Unused {
         free.map(|at| self.cfgs.swap_remove(at)).unwrap_or_default()
     }
 
-    pub fn add_block_list(&mut self, mut list: Vec<Id>) {
+    pub fn add_block_list(&mut self, mut list: Vec<Label>) {
         if self.block_lists.len() < MAX_UNUSED && list.capacity() > 0 {
             list.clear();
             self.block_lists.push(list);
         }
     }
 
-    pub fn take_block_list(&mut self) -> Vec<Id> {
+    pub fn take_block_list(&mut self) -> Vec<Label> {
         self.block_lists.pop().unwrap_or_default()
     }
 }
@@ -77,10 +77,13 @@ impl Ir {
             imports,
             locations,
             interned,
+            caches,
             seen,
+            invariants,
             pending,
             edits,
             doubts_merges,
+            input: _,
             fault,
             unused,
         } = &mut *self;
@@ -93,13 +96,15 @@ impl Ir {
         if let Some(set) = interned.take() {
             unused.interned = set;
         }
+        caches.drop_memory();
+        caches.shared_debug.clear();
         insts.clear();
         pool.clear();
         kinds.clear();
         ids.clear();
         imports.clear();
         locations.entries.clear();
-        (locations.minimal, *seen, *pending, *edits, *doubts_merges, *fault) = Default::default();
+        (locations.minimal, *seen, *invariants, *pending, *edits, *doubts_merges, *fault) = Default::default();
         Some(self).keep(size);
     }
 
@@ -113,6 +118,7 @@ impl Ir {
         ir.functions.extend_from_slice(&self.functions);
         ir.imports.extend_from_slice(&self.imports);
         (ir.locations, ir.interned, ir.fault) = (self.locations.clone(), self.interned.clone(), self.fault.clone());
+        (ir.input, ir.invariants) = (self.input, self.invariants);
         (ir.seen, ir.pending, ir.edits, ir.doubts_merges) = (self.seen, self.pending, self.edits, self.doubts_merges);
         ir
     }

@@ -1,46 +1,161 @@
 //! Every flag, with its help and what it runs. `--help` and `docs/passes.md` come from here.
 
-use super::{Body, PassInfo, recipes};
+use std::sync::Arc;
+
+use super::driver::{Recipe, StepLimits};
+use super::engines::Engines;
+use super::{recipes, steps};
+use crate::error::Result;
+use crate::ir::Ir;
 use crate::passes::resources::split_descriptors::{self, Split};
 use crate::passes::{
-    Parse, Plain, calls, control, dead, features, interface, locals, loops, metadata, precision, resources, values,
+    Action, Keep, Run, calls, control, dead, features, interface, locals, loops, metadata, number, positive, precision,
+    resources, values,
 };
 
+type Plain = fn(&mut Ir, &mut Run) -> Result<()>;
+type OnEngines = fn(&mut Ir, &mut Run, &mut Engines) -> Result<()>;
+/// A pass that uses the engines, with its argument bound.
+pub type EngineAction = Arc<dyn Fn(&mut Ir, &mut Run, &mut Engines) -> Result<()> + Send + Sync>;
+/// From the text after `=`, if there is one, to a pass; or what the text should have been.
+type Parse<T> = fn(Option<&str>) -> Result<T, String>;
+type Set = fn(&mut Settings, Option<&str>) -> Result<(), String>;
+
+/// What the flags that are no pass have set. It holds wherever they stand in the list.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub peeling_threshold: Option<u32>,
+    pub limits: StepLimits,
+}
+
+#[derive(Clone, Copy)]
+pub enum Body {
+    Recipe(&'static Recipe),
+    Plain(Plain),
+    /// It leaves the code as it is, and only changes what describes it.
+    OnMetadata(Plain),
+    OnEngines(OnEngines),
+    WithArgument(Parse<Action>),
+    OnEnginesWithArgument(Parse<EngineAction>),
+    Setting(Set),
+}
+
+/// A pass, a recipe or a setting that [`crate::Optimizer::add_flag`] takes.
+#[derive(Clone, Copy)]
+pub struct PassInfo {
+    pub(super) flag: &'static str,
+    usage: &'static str,
+    pub(super) body: Body,
+    help: &'static str,
+}
+
+impl PassInfo {
+    /// The flag without its dashes: `ccp`, or `O`.
+    pub fn flag(&self) -> &'static str {
+        self.flag
+    }
+
+    /// How to write its argument, such as `[=<limit>]`; empty if it takes none.
+    pub fn argument(&self) -> &'static str {
+        self.usage
+    }
+
+    /// What it does, in a sentence or two.
+    pub fn help(&self) -> &'static str {
+        self.help
+    }
+}
+
+impl std::fmt::Debug for PassInfo {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("PassInfo").field("flag", &self.flag).finish_non_exhaustive()
+    }
+}
+
+/// Every pass, recipe and setting.
+pub fn passes() -> impl Iterator<Item = PassInfo> {
+    PASSES.iter().copied()
+}
+
+const fn row(flag: &'static str, usage: &'static str, body: Body, help: &'static str) -> PassInfo {
+    PassInfo { flag, usage, body, help }
+}
+
+const fn recipe(flag: &'static str, recipe: &'static Recipe, help: &'static str) -> PassInfo {
+    row(flag, "", Body::Recipe(recipe), help)
+}
+
 const fn pass(flag: &'static str, run: Plain, help: &'static str) -> PassInfo {
-    PassInfo { flag, body: Body::Plain(run), keeps_code: false, help }
+    row(flag, "", Body::Plain(run), help)
 }
 
 const fn on_metadata(flag: &'static str, run: Plain, help: &'static str) -> PassInfo {
-    PassInfo { keeps_code: true, ..pass(flag, run, help) }
+    row(flag, "", Body::OnMetadata(run), help)
 }
 
-const fn with_argument(flag: &'static str, usage: &'static str, parse: Parse, help: &'static str) -> PassInfo {
-    PassInfo { flag, body: Body::WithArgument(usage, parse), keeps_code: false, help }
+const fn on_engines(flag: &'static str, run: OnEngines, help: &'static str) -> PassInfo {
+    row(flag, "", Body::OnEngines(run), help)
+}
+
+const fn with_argument(flag: &'static str, usage: &'static str, parse: Parse<Action>, help: &'static str) -> PassInfo {
+    row(flag, usage, Body::WithArgument(parse), help)
+}
+
+fn split_aggregates(argument: Option<&str>) -> Result<EngineAction, String> {
+    let limit = Some(number::<u32>(argument, Some(0))?).filter(|&limit| limit != 0).unwrap_or(u32::MAX);
+    Ok(Arc::new(move |ir, run, e| locals::named::split_aggregates(ir, run, &mut e.splitter, limit)))
+}
+
+fn remove_dead_code(argument: Option<&str>) -> Result<EngineAction, String> {
+    let outputs = match argument {
+        None => true,
+        Some("remove-outputs") => false,
+        Some(_) => return Err("it can only be remove-outputs".into()),
+    };
+    Ok(Arc::new(move |ir, run, e| {
+        let keep = Keep { outputs, ..run.keep() };
+        dead::named::aggressive(ir, &mut e.branches, &mut e.dead_code, &mut e.dead_globals, keep)
+    }))
+}
+
+fn skip_steps(settings: &mut Settings, argument: Option<&str>) -> Result<(), String> {
+    let names = || steps::steps().map(|step| step.name());
+    let known = |wanted: &str| names().find(|&name| name == wanted);
+    let skipped: Option<Vec<&str>> = argument.and_then(|list| list.split(',').map(known).collect());
+    settings
+        .limits
+        .skipped
+        .extend(skipped.ok_or_else(|| format!("the steps are {}", names().collect::<Vec<_>>().join(", ")))?);
+    Ok(())
 }
 
 #[rustfmt::skip]
 pub static PASSES: &[PassInfo] = &[
     // Recipes.
-    pass("O", recipes::performance,
+    recipe("O", &recipes::PERFORMANCE,
         "Optimizes for speed: inlines every call, turns variables into values, folds, unrolls hinted loops and removes dead code."),
-    pass("Os", recipes::size,
+    recipe("Os", &recipes::SIZE,
         "Optimizes for size: as -O, but inlines and unrolls only where that leaves less code."),
-    pass("legalize-hlsl", recipes::legalize,
+    recipe("legalize-hlsl", &recipes::LEGALIZE,
         "Turns an HLSL front end's raw output into valid Vulkan SPIR-V."),
+    row("skip-step", "=<name>[,<name>]...", Body::Setting(skip_steps),
+        "Leaves these steps out of -O and -Os."),
+    row("max-steps", "=<n>", Body::Setting(|set, n| number(n, None).map(|n| set.limits.most = Some(n))),
+        "Stops -O and -Os after <n> steps in all, with a valid module. --time-report and --print-all number the steps."),
 
     // Functions and control flow.
-    pass("inline-entry-points-exhaustive", calls::named::inline_all,
+    on_engines("inline-entry-points-exhaustive", |ir, run, e| calls::named::inline_all(ir, run, &mut e.inliner),
         "Inlines every call that an entry point or an export can reach, but for functions that are DontInline, are recursive, \
          or return from inside a construct. For those that return so, put --merge-return first."),
-    pass("inline-entry-points-opaque", calls::named::inline_opaque,
+    on_engines("inline-entry-points-opaque", |ir, run, e| calls::named::inline_opaque(ir, run, &mut e.inliner),
         "Inlines each call that takes or returns an image or a sampler, or something that holds one."),
-    pass("merge-return", calls::named::merge_returns,
+    on_engines("merge-return", |ir, run, e| calls::named::merge_returns(ir, run, &mut e.branches),
         "Gives each function a single return, at its end."),
     pass("wrap-opkill", calls::named::wrap_aborts,
         "Where a continue construct can call a function, moves its OpKill into a function of its own, so the rest can be inlined."),
-    pass("eliminate-dead-branches", control::named::fold_branches,
+    on_engines("eliminate-dead-branches", |ir, _, e| control::named::fold_branches(ir, &mut e.branches),
         "Turns branches on constants into plain ones, and removes the blocks and constructs that this leaves unused."),
-    pass("cfg-cleanup", control::named::prune_blocks,
+    on_engines("cfg-cleanup", |ir, _, e| control::named::prune_blocks(ir, &mut e.branches),
         "Removes unreachable blocks."),
     pass("merge-blocks", control::named::merge_blocks,
         "Joins each block to its only successor, where that has no other predecessor."),
@@ -50,45 +165,46 @@ pub static PASSES: &[PassInfo] = &[
     // Variables and memory.
     pass("private-to-local", locals::named::private_to_local,
         "Makes a Private variable local to the one function that uses it, unless its value must last from call to call."),
-    with_argument("scalar-replacement", "[=<limit>]", locals::named::split_aggregates,
+    row("scalar-replacement", "[=<limit>]", Body::OnEnginesWithArgument(split_aggregates),
         "Splits local structs and arrays of at most <limit> parts into a variable for each part. 0, the default, is no limit."),
-    pass("convert-local-access-chains", locals::named::expand_chains,
+    on_engines("convert-local-access-chains", |ir, _, e| locals::named::expand_chains(ir, &mut e.ssa),
         "Turns loads and stores through constant access chains into whole loads and stores of the local, with extracts and inserts."),
-    pass("eliminate-local-single-block", values::named::forward_in_blocks,
+    on_engines("eliminate-local-single-block", |ir, _, e| values::named::forward_in_blocks(ir, &mut e.numbering),
         "Within each block, replaces loads of locals by the value last stored or loaded, and removes overwritten stores."),
-    pass("eliminate-local-single-store", locals::named::promote_single_stores,
+    on_engines("eliminate-local-single-store", |ir, _, e| locals::named::promote_single_stores(ir, &mut e.ssa),
         "Replaces the loads of each local that is stored once by the stored value."),
-    pass("ssa-rewrite", locals::named::promote,
+    on_engines("ssa-rewrite", |ir, _, e| locals::named::promote(ir, &mut e.ssa),
         "Turns locals that are only loaded and stored whole into SSA values and phis."),
-    pass("eliminate-local-multi-store", locals::named::promote,
+    on_engines("eliminate-local-multi-store", |ir, _, e| locals::named::promote(ir, &mut e.ssa),
         "Another name for --ssa-rewrite."),
-    pass("copy-propagate-arrays", locals::named::propagate_copies,
+    on_engines("copy-propagate-arrays", |ir, _, e| locals::named::propagate_copies(ir, &mut e.copies),
         "Where a local aggregate is a copy of memory that does not change, reads that memory instead."),
-    pass("redundancy-elimination", values::named::number_values,
+    on_engines("redundancy-elimination", |ir, _, e| values::named::number_values(ir, &mut e.numbering),
         "Replaces each value by an earlier one that is computed the same way."),
-    pass("local-redundancy-elimination", values::named::number_values_in_blocks,
+    on_engines("local-redundancy-elimination", |ir, _, e| values::named::number_values_in_blocks(ir, &mut e.numbering),
         "As --redundancy-elimination, within each block."),
 
     // Dead code.
     pass("eliminate-dead-variables", dead::variables::run,
         "Removes global variables that no code and no entry point mentions."),
-    pass("eliminate-dead-members", dead::named::members,
+    on_engines("eliminate-dead-members", |ir, _, e| dead::named::members(ir, &mut e.dead_members),
         "Removes struct members that are never read. The others keep their offsets; storage buffers, inputs and \
          outputs stay whole."),
-    with_argument("eliminate-dead-code-aggressive", "[=remove-outputs]", dead::named::aggressive,
+    row("eliminate-dead-code-aggressive", "[=remove-outputs]", Body::OnEnginesWithArgument(remove_dead_code),
         "Removes the code, functions and globals that no result depends on. Unused outputs stay, unless remove-outputs is given."),
     pass("eliminate-dead-functions", dead::named::functions,
         "Removes the functions that no entry point or export needs."),
-    pass("vector-dce", dead::named::lanes,
+    on_engines("vector-dce", |ir, _, e| dead::named::lanes(ir, &mut e.dead_code),
         "Removes the computation of the parts of vectors and aggregates that nothing uses."),
-    pass("eliminate-dead-inserts", dead::named::inserts,
+    on_engines("eliminate-dead-inserts", |ir, _, e| dead::named::inserts(ir, &mut e.dead_code),
         "As --vector-dce, in the functions that have an OpCompositeInsert."),
 
     // Values and constants.
-    pass("simplify-instructions", values::named::simplify,
+    on_engines("simplify-instructions", |ir, _, e| values::named::simplify(ir, &mut e.folder),
         "Folds constants, and replaces instructions by simpler ones that give the same value."),
-    pass("eliminate-insert-extract", values::named::simplify, "Another name for --simplify-instructions."),
-    pass("ccp", values::named::propagate_constants,
+    on_engines("eliminate-insert-extract", |ir, _, e| values::named::simplify(ir, &mut e.folder),
+        "Another name for --simplify-instructions."),
+    on_engines("ccp", |ir, _, e| values::named::propagate_constants(ir, &mut e.ccp, &mut e.folder),
         "Replaces the values that are constant along every path that can run. It leaves branches as they are."),
     pass("strength-reduction", values::named::reduce_strength, "Turns multiplication by a power of two into a shift."),
     pass("combine-access-chains", values::access_chains::combine,
@@ -109,7 +225,7 @@ pub static PASSES: &[PassInfo] = &[
         "Removes the constants and specialization constants that nothing uses."),
 
     // Loops.
-    pass("loop-unroll", loops::named::unroll,
+    on_engines("loop-unroll", |ir, run, e| loops::named::unroll(ir, run, &mut e.unroller, &mut e.folder),
         "Unrolls each loop that has an Unroll hint and a known trip count."),
     with_argument("loop-unroll-partial", "=<factor>", loops::named::unroll_partially,
         "Gives each loop that has an Unroll hint <factor> copies of its body."),
@@ -119,8 +235,8 @@ pub static PASSES: &[PassInfo] = &[
         "Takes a uniform branch that never changes out of its loop, with a copy of the loop for each way."),
     pass("loop-peeling", loops::named::peel,
         "Gives a loop's first or last iterations a loop of their own, where that removes a branch."),
-    PassInfo { flag: "loop-peeling-threshold", body: Body::PeelingThreshold, keeps_code: false, help:
-        "The most instructions that --loop-peeling lets the peeled iterations have in all. The default is 1000." },
+    row("loop-peeling-threshold", "=<instructions>", Body::Setting(|set, n| positive(n).map(|n| set.peeling_threshold = Some(n))),
+        "The most instructions that --loop-peeling lets the peeled iterations have in all. The default is 1000."),
     with_argument("loop-fission", "=<registers>", loops::named::fission,
         "Splits innermost loops that hold more than <registers> values at once, where no order that matters changes."),
     with_argument("loop-fusion", "=<registers>", loops::named::fusion,

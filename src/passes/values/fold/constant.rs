@@ -1,7 +1,9 @@
 //! A constant scalar, vector or matrix as plain numbers.
 
+use super::parts::constituent;
 use crate::grammar::Op;
-use crate::ir::{Id, Ir, Scalar, ScalarKind};
+use crate::ir::view::MatrixType;
+use crate::ir::{Ir, Scalar, ScalarKind, Type, Value};
 use crate::number::{FloatFormat, f16_to_f64, f64_to_f16};
 
 /// The longest vector, and the largest matrix.
@@ -15,9 +17,8 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub fn of(ir: &Ir, ty: Id) -> Option<Shape> {
-        let is_matrix = ir.op_of(ty) == Op::TypeMatrix;
-        let (column, columns) = if is_matrix { (ir.arg_of(ty, 0), ir.arg_of(ty, 1) as usize) } else { (ty, 1) };
+    pub fn of(ir: &Ir, ty: Type) -> Option<Shape> {
+        let (column, columns) = MatrixType::of(ir, ty).map_or((ty, 1), |matrix| (matrix.column, matrix.count as usize));
         let (component, rows) = ir.lanes(column);
         let shape = Shape { scalar: ir.scalar(component)?, rows: rows as usize, columns };
         (1..=MAX_LANES).contains(&shape.rows.saturating_mul(columns)).then_some(shape)
@@ -96,60 +97,62 @@ pub fn round(scalar: Scalar, value: f64) -> f64 {
 
 /// Lanes are stored column by column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Value {
+pub struct Constant {
     pub shape: Shape,
     bits: [u64; MAX_LANES],
 }
 
-impl Value {
+impl Constant {
     /// Fills the places of operands that an instruction does not have.
-    pub const NONE: Value = Value {
+    pub const UNUSED: Constant = Constant {
         shape: Shape { scalar: Scalar { kind: ScalarKind::Bool, width: 1 }, rows: 1, columns: 1 },
         bits: [0; MAX_LANES],
     };
 
     /// Bits above the width are dropped.
-    pub fn from_fn(shape: Shape, mut lane: impl FnMut(usize) -> Option<u64>) -> Option<Value> {
+    pub fn from_fn(shape: Shape, mut lane: impl FnMut(usize) -> Option<u64>) -> Option<Constant> {
         let mut bits = [0; MAX_LANES];
         for (at, bits) in bits[..shape.len()].iter_mut().enumerate() {
             *bits = lane(at)? & shape.scalar.mask();
         }
-        Some(Value { shape, bits })
+        Some(Constant { shape, bits })
     }
 
-    pub fn from_floats(shape: Shape, mut lane: impl FnMut(usize) -> f64) -> Option<Value> {
-        Value::from_fn(shape, |at| shape.is_float().then(|| float_bits(shape.scalar, lane(at))))
+    pub fn from_floats(shape: Shape, mut lane: impl FnMut(usize) -> f64) -> Option<Constant> {
+        Constant::from_fn(shape, |at| shape.is_float().then(|| float_bits(shape.scalar, lane(at))))
     }
 
     /// `None` unless every lane is known.
-    pub fn read(ir: &Ir, id: Id) -> Option<Value> {
-        let part = |id: Id, index: usize| match ir.op_of(id) {
-            Op::ConstantComposite => ir.arg_of(id, index),
-            Op::ConstantCompositeReplicateEXT => ir.arg_of(id, 0),
-            _ => id,
+    pub fn read(ir: &Ir, value: Value) -> Option<Constant> {
+        let part = |whole: Value, index: usize| match ir.op_of(whole) {
+            Op::ConstantComposite => constituent(ir, ir.def(whole), index as u32),
+            Op::ConstantCompositeReplicateEXT => constituent(ir, ir.def(whole), 0),
+            _ => Some(whole),
         };
-        let shape = Shape::of(ir, ir.type_of(id))?;
-        Value::from_fn(shape, |at| {
-            let lane = if shape.columns > 1 { part(part(id, at / shape.rows), at % shape.rows) } else { part(id, at) };
+        let shape = Shape::of(ir, ir.type_of(value))?;
+        Constant::from_fn(shape, |at| {
+            let lane =
+                if shape.columns > 1 { part(part(value, at / shape.rows)?, at % shape.rows) } else { part(value, at) }?;
             if ir.op_of(lane) == Op::ConstantNull { Some(0) } else { ir.const_bits(lane) }
         })
     }
 
-    /// `ty` must have this value's shape.
-    pub fn intern(&self, ir: &mut Ir, ty: Id) -> Id {
+    /// `ty` must have this constant's shape.
+    pub fn intern(&self, ir: &mut Ir, ty: Type) -> Value {
         let Shape { rows, columns, .. } = self.shape;
-        let vector = |ir: &mut Ir, ty: Id, lanes: &[u64]| {
+        let vector = |ir: &mut Ir, ty: Type, lanes: &[u64]| {
             let component = ir.lanes(ty).0;
-            let mut parts = [0; MAX_LANES];
-            parts.iter_mut().zip(lanes).for_each(|(part, &bits)| *part = ir.constant(component, bits));
-            if component == ty { parts[0] } else { ir.intern(Op::ConstantComposite, ty, &parts[..rows]) }
+            if component == ty {
+                return ir.constant(ty, lanes[0]);
+            }
+            let mut parts = [None; MAX_LANES];
+            parts.iter_mut().zip(lanes).for_each(|(part, &bits)| *part = Some(ir.constant(component, bits)));
+            ir.intern(Op::ConstantComposite, ty, &parts[..rows])
         };
-        if ir.op_of(ty) != Op::TypeMatrix {
-            return vector(ir, ty, &self.bits[..rows]);
-        }
-        let (column, mut parts) = (ir.part_type(ty, 0), [0; MAX_LANES]);
+        let Some(MatrixType { column, .. }) = MatrixType::of(ir, ty) else { return vector(ir, ty, &self.bits[..rows]) };
+        let mut parts = [None; MAX_LANES];
         for (part, lanes) in parts[..columns].iter_mut().zip(self.bits.chunks(rows)) {
-            *part = vector(ir, column, lanes);
+            *part = Some(vector(ir, column, lanes));
         }
         ir.intern(Op::ConstantComposite, ty, &parts[..columns])
     }

@@ -1,0 +1,360 @@
+//! Runs a recipe: it counts, shows, checks and skips its steps.
+
+use std::borrow::Cow;
+
+use super::engines::Engines;
+use crate::analysis::calls::{CallGraph, is_one_entry_point};
+use crate::analysis::floats::needs_invariance;
+use crate::analysis::size::{code_size, growth_by_inlining, needed_words};
+use crate::error::Result;
+use crate::ir::{Func, Ir, Nops, Operand};
+use crate::passes::Run;
+use crate::passes::calls::inline::Uncalled;
+use crate::passes::calls::returns;
+use crate::passes::dead::functions::keep_functions;
+use crate::passes::finish::{PhiOrder, finish};
+use crate::passes::values::fold::Role;
+use crate::{Event, Snapshot};
+
+/// The most rounds that one function gets. Each level of hinted loops takes one.
+const MAX_ROUNDS: u32 = 16;
+
+// The steps that the driver runs by itself, as they share what it knows of calls and writes.
+pub const DEAD_FUNCTIONS: &str = "dead-functions";
+pub const WRAP_ABORTS: &str = "wrap-aborts";
+pub const INLINE: &str = "inline";
+pub const UNREAD_WRITES: &str = "unread-writes";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Goal {
+    Speed,
+    Size,
+    /// Speed, for a caller that waits on the result: long loops are left for the driver to unroll.
+    Latency,
+    /// No handle or logical pointer may be left in a local.
+    Legality,
+}
+
+pub struct Recipe {
+    pub goal: Goal,
+    /// In order. They come in lists, so that recipes can share one.
+    pub stages: &'static [&'static [Stage]],
+    pub rounds: Rounds,
+}
+
+pub enum Stage {
+    Once(&'static ModuleStep),
+    /// Removes dead functions, and inlines from the top down. A function with several calls is simplified before it is
+    /// copied.
+    Inline,
+    /// Gives each function its [`Rounds`], and again after removing the writes that nothing reads.
+    Simplify,
+    SimplifyIfChanged(&'static [&'static ModuleStep]),
+}
+
+/// The steps for one function. Rounds go on while a step says that it has opened more.
+pub struct Rounds {
+    pub first: &'static [&'static FunctionStep],
+    pub each: &'static [&'static FunctionStep],
+    /// They end a round that has changed the function, since what kept a variable in memory may have folded or gone.
+    pub after_change: &'static [&'static FunctionStep],
+}
+
+pub struct ModuleStep {
+    pub name: &'static str,
+    pub help: &'static str,
+    pub run: fn(&mut Pipeline, &mut Ir) -> Result<()>,
+}
+
+pub struct FunctionStep {
+    pub name: &'static str,
+    pub help: &'static str,
+    /// A step that does not apply is neither shown nor counted.
+    pub applies: fn(&Ir, Func) -> bool,
+    pub run: fn(&mut Pipeline, &mut Ir, Func),
+}
+
+/// What `--skip-step` and `--max-steps` ask for. It lasts for a whole list of passes.
+#[derive(Clone, Debug, Default)]
+pub struct StepLimits {
+    pub skipped: Vec<&'static str>,
+    pub most: Option<u32>,
+}
+
+pub struct Pipeline<'a, 'b> {
+    pub goal: Goal,
+    pub engines: &'a mut Engines,
+    pub run: &'a mut Run<'b>,
+    recipe: &'static Recipe,
+    limits: &'a StepLimits,
+    /// The steps that have run in this list of passes.
+    pub steps_taken: u32,
+    /// Whether it works on a copy that may be dropped. Such steps are neither shown nor counted.
+    is_trial: bool,
+    /// Whether the function is in its first round.
+    pub is_first_round: bool,
+    /// Set by a step whose changes may let another round find more.
+    pub wants_another_round: bool,
+    /// The instructions that inlining would have copied, where [`Goal::Size`] kept a call.
+    declined_copies: usize,
+    /// For [`Goal::Size`], the module as it came, and its [`needed_words`].
+    pub input: Option<(Cow<'b, [u32]>, usize)>,
+}
+
+impl<'a, 'b> Pipeline<'a, 'b> {
+    pub fn new(
+        recipe: &'static Recipe,
+        engines: &'a mut Engines,
+        run: &'a mut Run<'b>,
+        limits: &'a StepLimits,
+    ) -> Self {
+        Pipeline {
+            goal: recipe.goal,
+            engines,
+            run,
+            recipe,
+            limits,
+            steps_taken: 0,
+            is_trial: false,
+            is_first_round: false,
+            wants_another_round: false,
+            declined_copies: 0,
+            input: None,
+        }
+    }
+
+    pub fn run_recipe(&mut self, ir: &mut Ir) -> Result<()> {
+        if self.goal == Goal::Size {
+            let words = self.run.input.map_or_else(|| ir.write(Nops::Skip).into(), Cow::Borrowed);
+            self.input = Some((words, needed_words(ir)));
+        }
+        ir.drop_redundant_markers();
+        self.renew_budgets(ir);
+        self.recipe.stages.iter().try_for_each(|stages| self.run_stages(ir, stages))
+    }
+
+    fn renew_budgets(&mut self, ir: &Ir) {
+        self.engines.start(ir);
+        self.engines.folder.start(ir, Role::InRecipe);
+    }
+
+    fn run_stages(&mut self, ir: &mut Ir, stages: &[Stage]) -> Result<()> {
+        for stage in stages {
+            match stage {
+                Stage::Once(step) => self.step(ir, step.name, None, step.run)?,
+                Stage::Inline if is_one_entry_point(ir) => {}
+                Stage::Inline => self.inline(ir)?,
+                Stage::Simplify => self.simplify_all(ir)?,
+                Stage::SimplifyIfChanged(steps) => {
+                    ir.settle()?;
+                    let edits = ir.edits();
+                    steps.iter().try_for_each(|step| self.step(ir, step.name, None, step.run))?;
+                    if edits != ir.edits() {
+                        self.renew_budgets(ir);
+                        self.simplify_all(ir)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether [`Goal::Size`] declined something that may yet fold down to less than it replaces.
+    pub fn may_gain_by_growing(&self, ir: &Ir) -> bool {
+        self.engines.unroller.skipped_hint
+            || self.declined_copies > 0 && self.declined_copies <= 2 * code_size(ir) + 256
+    }
+
+    /// Runs the recipe's first list of stages on a copy of the module, for another goal.
+    pub fn try_goal(&mut self, ir: &Ir, goal: Goal) -> Result<Box<Ir>> {
+        let mut copy = ir.copy();
+        (self.goal, self.is_trial) = (goal, true);
+        let outcome = self.run_stages(&mut copy, self.recipe.stages[0]);
+        (self.goal, self.is_trial) = (self.recipe.goal, false);
+        outcome.map(|()| copy)
+    }
+
+    /// Whether some steps are left out, so that another cannot count on their work.
+    pub fn skips_steps(&self) -> bool {
+        !self.limits.skipped.is_empty()
+    }
+
+    /// Legalization cannot be cut short, as the module is invalid until it ends.
+    fn is_counted(&self) -> bool {
+        self.goal != Goal::Legality && !self.is_trial
+    }
+
+    fn is_left_out(&self, name: &str) -> bool {
+        self.goal != Goal::Legality && self.limits.skipped.contains(&name)
+            || self.is_counted() && self.limits.most.is_some_and(|most| self.steps_taken >= most)
+    }
+
+    #[inline]
+    fn step(
+        &mut self,
+        ir: &mut Ir,
+        name: &'static str,
+        func: Option<Func>,
+        job: impl FnOnce(&mut Self, &mut Ir) -> Result<()>,
+    ) -> Result<()> {
+        if !self.start_step(ir, name, func) {
+            return Ok(());
+        }
+        job(self, ir)?;
+        self.finish_step(ir, name)
+    }
+
+    /// Says whether the step is to run.
+    #[inline(never)]
+    fn start_step(&mut self, ir: &Ir, name: &'static str, func: Option<Func>) -> bool {
+        if self.is_left_out(name) {
+            return false;
+        }
+        self.steps_taken += u32::from(self.is_counted());
+        if !self.is_trial {
+            let number = self.is_counted().then_some(self.steps_taken);
+            let function = func.map(|func| ir.function_id(func).word());
+            (self.run.observer)(Event::StepStarting {
+                name,
+                number,
+                function,
+                module: Snapshot::new(&|| finished(ir)),
+            });
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn finish_step(&mut self, ir: &Ir, name: &'static str) -> Result<()> {
+        if !self.is_trial {
+            (self.run.observer)(Event::StepFinished { name, module: Snapshot::new(&|| finished(ir)) });
+        }
+        if self.run.options.validate_after_each && self.is_counted() {
+            let when = format!("{}, step {} ({name})", self.run.name, self.steps_taken);
+            crate::validate(&finished(ir), self.run.env, &self.run.options.validator)
+                .map_err(|error| error.after(&when))?;
+        }
+        Ok(())
+    }
+
+    fn run_on(&mut self, ir: &mut Ir, func: Func, steps: &[&FunctionStep]) -> Result<()> {
+        for step in steps {
+            if (step.applies)(ir, func) {
+                self.step(ir, step.name, Some(func), |pipeline, ir| {
+                    (step.run)(pipeline, ir, func);
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn simplify(&mut self, ir: &mut Ir, func: Func) -> Result<()> {
+        let rounds = &self.recipe.rounds;
+        self.run_on(ir, func, rounds.first)?;
+        for round in 0..MAX_ROUNDS {
+            let start = ir.edits();
+            (self.is_first_round, self.wants_another_round) = (round == 0, false);
+            self.run_on(ir, func, rounds.each)?;
+            let changed = ir.edits();
+            if start != changed {
+                self.run_on(ir, func, rounds.after_change)?;
+            }
+            if !self.wants_another_round && changed == ir.edits() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn simplify_all(&mut self, ir: &mut Ir) -> Result<()> {
+        ir.bodies().into_iter().try_for_each(|func| self.simplify(ir, func))?;
+        let mut writers: Vec<Func> = Vec::new();
+        self.step(ir, UNREAD_WRITES, None, |pipeline, ir| {
+            if pipeline.skips_steps() {
+                ir.each_body(|ir, func| pipeline.engines.branches.prune(ir, func));
+            }
+            writers = pipeline.engines.dead_code.remove_unread_writes(ir);
+            Ok(())
+        })?;
+        writers.into_iter().try_for_each(|func| self.simplify(ir, func))?;
+        self.engines.note_size(ir);
+        if self.is_trial { Ok(()) } else { self.report_budgets() }
+    }
+
+    #[inline(never)]
+    fn inline(&mut self, ir: &mut Ir) -> Result<()> {
+        let mut graph = CallGraph::new(ir);
+        let mut live = graph.live();
+        self.step(ir, DEAD_FUNCTIONS, None, |_, ir| {
+            keep_functions(ir, &live);
+            Ok(())
+        })?;
+        if ir.functions().any(|func| graph.callees(func).next().is_some()) {
+            let mut has_wrapped = false;
+            self.step(ir, WRAP_ABORTS, None, |_, ir| {
+                has_wrapped = returns::wrap_aborts(ir, &graph);
+                Ok(())
+            })?;
+            if has_wrapped {
+                graph = CallGraph::new(ir);
+                live = graph.live();
+            }
+            if self.skips_steps() {
+                // The calls of a dead function count, if it stays.
+                live = graph.reached(live.into_iter().chain(ir.functions()));
+            }
+            let inliner = &mut self.engines.inliner;
+            inliner.start(ir, &graph, &live, Uncalled::Goes);
+            live.retain(|&func| !inliner.is_moved(func, &graph));
+            live.into_iter().try_for_each(|func| self.fill(ir, func))?;
+            self.engines.has_left_calls |= self.engines.inliner.is_over_budget;
+        }
+        graph.give_back();
+        Ok(())
+    }
+
+    /// Inlines the calls in the function, and decides what becomes of the calls to it.
+    fn fill(&mut self, ir: &mut Ir, func: Func) -> Result<()> {
+        if !ir.has_body(func) {
+            return Ok(());
+        }
+        self.step(ir, INLINE, Some(func), |pipeline, ir| {
+            pipeline.engines.inliner.fill(ir, func, |_, _| true);
+            Ok(())
+        })?;
+        let calls = self.engines.inliner.calls(func) as usize;
+        // A copy folds otherwise than a moved body, and another shader with the same invariant has other calls.
+        if calls > 1 && !needs_invariance(ir) {
+            self.simplify(ir, func)?;
+            if self.goal == Goal::Size
+                && let growth @ 1.. = growth_by_inlining(ir, func, calls)
+            {
+                self.declined_copies += growth;
+                self.engines.inliner.bar(func);
+            }
+        }
+        Ok(())
+    }
+
+    fn report_budgets(&mut self) -> Result<()> {
+        for job in self.engines.over_budget() {
+            if self.goal == Goal::Legality {
+                return Err(self
+                    .run
+                    .error(format_args!("{job} would pass its budget, so the module cannot be made legal")));
+            }
+            self.run.warn(format_args!("{job} would pass its budget, so some code is left as it was"));
+        }
+        Ok(())
+    }
+}
+
+/// The module as it would be if the recipe stopped here. This works on a copy, so that looking changes no result.
+#[cold]
+fn finished(ir: &Ir) -> Vec<u32> {
+    let mut copy = ir.copy();
+    // An edit that failed shows when the pass itself ends.
+    _ = finish(&mut copy, &mut PhiOrder::default());
+    copy.write(Nops::Skip)
+}
