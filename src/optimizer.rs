@@ -2,7 +2,7 @@
 
 use crate::binary::Module;
 use crate::ir::{Input, Ir, Nops};
-use crate::passes::Run;
+use crate::passes::{Detail, Run};
 use crate::pipeline::{Engines, Schedule};
 use crate::validate::{read_valid, validate};
 use crate::{Error, ErrorKind, Event, OptimizerOptions, Result, Snapshot, TargetEnv};
@@ -53,7 +53,7 @@ impl Optimizer {
 
     /// Runs the passes over a module.
     pub fn run(&self, words: &[u32], options: &OptimizerOptions) -> Result<Vec<u32>> {
-        self.run_with(words, options, &mut |_| {})
+        self.run_in_detail(words, options, Detail::Passes, &mut |_| {})
     }
 
     /// As [`Optimizer::run`], and tells `observer` what happens.
@@ -61,6 +61,16 @@ impl Optimizer {
         &self,
         words: &[u32],
         options: &OptimizerOptions,
+        observer: &mut dyn FnMut(Event<'_>),
+    ) -> Result<Vec<u32>> {
+        self.run_in_detail(words, options, Detail::Steps, observer)
+    }
+
+    pub(crate) fn run_in_detail(
+        &self,
+        words: &[u32],
+        options: &OptimizerOptions,
+        detail: Detail,
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<Vec<u32>> {
         let mut ir = load(words, self.env, options)?;
@@ -73,7 +83,7 @@ impl Optimizer {
             let (env, name, preserve_interface) = (self.env, pass.name(), pass.preserve_interface);
             observer(Event::PassStarting { name, module: Snapshot::new(&|| ir.write(nops)) });
             let (input, peeling_threshold) = ((at == 0).then_some(words), self.schedule.settings.peeling_threshold);
-            let run = &mut Run { env, options, preserve_interface, peeling_threshold, name, input, observer };
+            let run = &mut Run { env, options, preserve_interface, peeling_threshold, name, input, observer, detail };
             let bound = ir.bound();
             self.schedule.run(pass, &mut ir, run, &mut engines, &mut steps_taken)?;
             check_bound(bound, ir.bound(), options.max_id_bound)?;

@@ -26,10 +26,14 @@ impl<'a> Report<'a> {
         Report { modules, times, pass_time: None, started: None, step: String::new(), failure: None }
     }
 
+    pub(crate) fn has_reader(&self) -> bool {
+        self.modules.is_some() || self.times.is_some()
+    }
+
     /// Writes what `event` calls for.
     #[inline]
     pub fn observe(&mut self, event: &Event<'_>) {
-        if (self.modules.is_some() || self.times.is_some()) && self.failure.is_none() {
+        if self.has_reader() && self.failure.is_none() {
             self.failure = self.write_event(event).err();
         }
     }

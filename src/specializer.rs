@@ -8,7 +8,7 @@ use crate::ir::view::ArrayType;
 use crate::ir::{Input, Inst, Ir, Nops, ScalarKind, Section};
 use crate::optimizer::{check_bound, load};
 use crate::passes::values::spec_constants;
-use crate::passes::{Run, finish};
+use crate::passes::{Detail, Run, finish};
 use crate::pipeline::{Engines, FREEZE, PERFORMANCE, Pipeline, Recipe, SPECIALIZE, StepLimits};
 use crate::{Error, ErrorKind, OptimizerOptions, Result, TargetEnv};
 
@@ -58,6 +58,7 @@ impl Target {
             name: "specialization",
             input: None,
             observer: &mut |_| {},
+            detail: Detail::Passes,
         };
         Pipeline::new(recipe, engines, run, &StepLimits::default()).run_recipe(ir)
     }

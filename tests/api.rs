@@ -15,3 +15,21 @@ const _: () = {
     is_plain::<ValidatorOptions>();
     is_plain::<LinkOptions>();
 };
+
+#[test]
+fn an_error_offers_its_rule_and_its_instruction() {
+    let text = r#"OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Fragment %main "main"
+        OpExecutionMode %main OriginLowerLeft
+        %void = OpTypeVoid
+        %signature = OpTypeFunction %void
+        %main = OpFunction %void None %signature
+        %entry = OpLabel
+        OpReturn
+        OpFunctionEnd"#;
+    let words = assemble(text, TargetEnv::Vulkan1_0, &Default::default()).unwrap();
+    let error = validate(&words, TargetEnv::Vulkan1_0, &Default::default()).unwrap_err();
+    assert_eq!(error.vuid(), Some("VUID-StandaloneSpirv-OriginLowerLeft-04653"));
+    assert_eq!(error.instruction(), Some("OpExecutionMode %1 OriginLowerLeft"));
+}

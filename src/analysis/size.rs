@@ -9,20 +9,41 @@ pub fn code_size(ir: &Ir) -> usize {
     ir.functions().flat_map(|func| ir.function_insts(func)).filter(|&inst| !ir.is_debug(inst)).count()
 }
 
+fn words_of(ir: &Ir, inst: Inst) -> usize {
+    1 + usize::from(ir[inst].ty().is_some()) + usize::from(ir[inst].result().is_some()) + ir.word_count(inst)
+}
+
+/// The words of the functions, the globals and the decorations, which is all that optimizing can make longer.
+pub fn all_words(ir: &Ir) -> usize {
+    let mut words = 0;
+    let mut count =
+        |inst: Inst| words += if ir.is_debug(inst) || ir[inst].op == Op::Nop { 0 } else { words_of(ir, inst) };
+    for section in [Section::Annotations, Section::FromGroups, Section::Globals] {
+        ir.section(section).for_each(&mut count);
+    }
+    ir.functions().for_each(|func| ir.for_each_inst(func, &mut count));
+    words
+}
+
+/// Whether a settled module is longer than `limit`, by [`all_words`] less what only debug information needs.
+pub fn is_longer_than(ir: &Ir, limit: usize) -> bool {
+    all_words(ir) > limit && needed_words(ir) > limit
+}
+
 /// The words of the functions and the global variables, of the types and constants that they need, and of their
-/// decorations. Other types and constants may be there for debug information alone. The module must be settled.
-pub fn needed_words(ir: &Ir) -> usize {
+/// decorations.
+#[cold]
+fn needed_words(ir: &Ir) -> usize {
     let (mut is_needed, mut words) = (Table::<Id, bool>::new(ir.bound() as usize, false), 0);
     let mut count = |is_needed: &mut Table<Id, bool>, inst: Inst| {
-        let (ty, result) = (ir[inst].ty(), ir[inst].result());
-        words += 1 + usize::from(ty.is_some()) + usize::from(result.is_some()) + ir.word_count(inst);
+        words += words_of(ir, inst);
         if !ir.result_marks(inst).is_empty() {
             words += ir.decorations(ir[inst].id()).map(|decorated| 1 + ir.word_count(decorated.inst)).sum::<usize>();
         }
         // A word that is no id counts as id 0, which saves a branch.
         let operands = ir.words(inst).iter().zip(ir.kinds(inst)).map(|(&word, kind)| word * u32::from(kind.is_id()));
         operands.for_each(|word| is_needed[Id::from_word(word)] = true);
-        is_needed[Id::from_word(ty.map_or(0, Operand::word))] = true;
+        is_needed[Id::from_word(ir[inst].ty().map_or(0, Operand::word))] = true;
     };
     for func in ir.functions() {
         ir.for_each_inst(func, |inst| {

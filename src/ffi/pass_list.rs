@@ -7,6 +7,7 @@ use super::boundary::c_string;
 use super::diagnostic::Consumer;
 use super::hone::{spv_hone_set_t, spv_hone_writer_t};
 use super::host::guard;
+use crate::passes::Detail;
 use crate::{Error, ErrorKind, Event, Optimizer, OptimizerOptions, Report, Result, TargetEnv};
 
 const ANALYZE_LIVE_INPUT: &str = "--analyze-live-input";
@@ -130,16 +131,23 @@ impl spv_optimizer_t {
         }
         let current = if self.dead_stores.is_empty() { None } else { Some(self.current_passes()?) };
         let mut analyses = self.analyses.iter();
-        let output = current.as_ref().unwrap_or(&self.passes).run_with(words, &options, &mut |event| match event {
-            Event::Warning(message) => self.consumer.warning(message),
-            Event::LiveInputs { locations, builtins } => {
-                if let Some(Some(sets)) = analyses.next() {
-                    sets[0].extend(locations);
-                    sets[1].extend(builtins);
-                }
-            }
-            _ => report.observe(&event),
-        })?;
+        let detail = if report.has_reader() { Detail::Steps } else { Detail::Passes };
+        let output =
+            current.as_ref().unwrap_or(&self.passes).run_in_detail(
+                words,
+                &options,
+                detail,
+                &mut |event| match event {
+                    Event::Warning(message) => self.consumer.warning(message),
+                    Event::LiveInputs { locations, builtins } => {
+                        if let Some(Some(sets)) = analyses.next() {
+                            sets[0].extend(locations);
+                            sets[1].extend(builtins);
+                        }
+                    }
+                    _ => report.observe(&event),
+                },
+            )?;
         report.finish(&output).map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))?;
         Ok(output)
     }

@@ -130,12 +130,13 @@ impl Ir {
     /// For a function that has a body.
     #[inline]
     pub fn entry_block(&self, func: Func) -> Label {
-        self.expect(self.has_body(func), "only a function with a body has an entry block");
-        self.blocks(func).next().unwrap_or(Label(0))
+        let entry = self.blocks(func).next();
+        self.expect(entry.is_some(), "only a function with a body has an entry block");
+        entry.unwrap_or(Label(0))
     }
 
     /// Whether the function has more than one block.
-    #[inline]
+    #[inline(always)]
     pub fn has_branches(&self, func: Func) -> bool {
         self.functions[func.index()].blocks.len() > 1 && self.blocks(func).nth(1).is_some()
     }

@@ -14,4 +14,4 @@ pub mod resources;
 mod run;
 pub mod values;
 
-pub use run::{Action, Keep, Run, action, each_body, number, positive};
+pub use run::{Action, Detail, Keep, Run, action, each_body, number, positive};

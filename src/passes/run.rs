@@ -18,6 +18,13 @@ pub struct Keep {
     pub outputs: bool,
 }
 
+/// The smallest units of work that the observer is told of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Passes,
+    Steps,
+}
+
 /// What a running pass can see besides the module.
 pub struct Run<'a> {
     pub env: TargetEnv,
@@ -28,6 +35,7 @@ pub struct Run<'a> {
     /// The module's words, if no pass has run yet.
     pub input: Option<&'a [u32]>,
     pub observer: &'a mut dyn FnMut(Event<'_>),
+    pub detail: Detail,
 }
 
 impl Run<'_> {

@@ -5,15 +5,15 @@ use std::borrow::Cow;
 use super::engines::Engines;
 use crate::analysis::calls::{CallGraph, is_one_entry_point};
 use crate::analysis::floats::needs_invariance;
-use crate::analysis::size::{code_size, growth_by_inlining, needed_words};
+use crate::analysis::size::{all_words, code_size, growth_by_inlining};
 use crate::error::Result;
 use crate::ir::{Func, Ir, Nops, Operand};
-use crate::passes::Run;
 use crate::passes::calls::inline::Uncalled;
 use crate::passes::calls::returns;
 use crate::passes::dead::functions::keep_functions;
 use crate::passes::finish::{PhiOrder, finish};
 use crate::passes::values::fold::Role;
+use crate::passes::{Detail, Run};
 use crate::{Event, Snapshot};
 
 /// The most rounds that one function gets. Each level of hinted loops takes one.
@@ -81,12 +81,20 @@ pub struct StepLimits {
     pub most: Option<u32>,
 }
 
+impl StepLimits {
+    pub fn are_set(&self) -> bool {
+        self.most.is_some() || !self.skipped.is_empty()
+    }
+}
+
 pub struct Pipeline<'a, 'b> {
     pub goal: Goal,
     pub engines: &'a mut Engines,
     pub run: &'a mut Run<'b>,
     recipe: &'static Recipe,
     limits: &'a StepLimits,
+    /// Whether anything shows, checks or limits the steps. If not, they just run, and are not counted.
+    is_watched: bool,
     /// The steps that have run in this list of passes.
     pub steps_taken: u32,
     /// Whether it works on a copy that may be dropped. Such steps are neither shown nor counted.
@@ -97,7 +105,7 @@ pub struct Pipeline<'a, 'b> {
     pub wants_another_round: bool,
     /// The instructions that inlining would have copied, where [`Goal::Size`] kept a call.
     declined_copies: usize,
-    /// For [`Goal::Size`], the module as it came, and its [`needed_words`].
+    /// For [`Goal::Size`], the module as it came, and [`all_words`] of it.
     pub input: Option<(Cow<'b, [u32]>, usize)>,
 }
 
@@ -110,6 +118,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     ) -> Self {
         Pipeline {
             goal: recipe.goal,
+            is_watched: run.detail == Detail::Steps || run.options.validate_after_each || limits.are_set(),
             engines,
             run,
             recipe,
@@ -126,7 +135,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     pub fn run_recipe(&mut self, ir: &mut Ir) -> Result<()> {
         if self.goal == Goal::Size {
             let words = self.run.input.map_or_else(|| ir.write(Nops::Skip).into(), Cow::Borrowed);
-            self.input = Some((words, needed_words(ir)));
+            self.input = Some((words, all_words(ir)));
         }
         ir.drop_redundant_markers();
         self.renew_budgets(ir);
@@ -197,11 +206,11 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         func: Option<Func>,
         job: impl FnOnce(&mut Self, &mut Ir) -> Result<()>,
     ) -> Result<()> {
-        if !self.start_step(ir, name, func) {
+        if self.is_watched && !self.start_step(ir, name, func) {
             return Ok(());
         }
         job(self, ir)?;
-        self.finish_step(ir, name)
+        if self.is_watched { self.finish_step(ir, name) } else { Ok(()) }
     }
 
     /// Says whether the step is to run.

@@ -109,8 +109,7 @@ impl Schedule {
     pub fn has_idle_limits(&self) -> bool {
         let is_limited =
             |pass: &Pass| matches!(pass.info().body, Body::Recipe(recipe) if recipe.goal != Goal::Legality);
-        let limits = &self.settings.limits;
-        (limits.most.is_some() || !limits.skipped.is_empty()) && !self.passes.iter().any(is_limited)
+        self.settings.limits.are_set() && !self.passes.iter().any(is_limited)
     }
 
     pub fn add_flag(&mut self, flag: &str) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use super::driver::{self, FunctionStep, Goal, ModuleStep};
 use crate::analysis::floats::needs_invariance;
-use crate::analysis::size::{code_size, needed_words};
+use crate::analysis::size::{code_size, is_longer_than};
 use crate::grammar::Op;
 use crate::ir::{Cfg, Func, Inst, Ir, Value};
 use crate::passes::control::{if_convert, merge_blocks};
@@ -154,7 +154,7 @@ pub static UNDO_GROWTH: ModuleStep = ModuleStep {
         ir.settle()?;
         // Whether a module grows depends on more than its invariant outputs.
         if let Some((input, _)) =
-            pipeline.input.take().filter(|&(_, size)| needed_words(ir) > size && !needs_invariance(ir))
+            pipeline.input.take().filter(|&(_, size)| is_longer_than(ir, size) && !needs_invariance(ir))
         {
             ir.reload(&input)?;
             remove_dead_functions(ir);

@@ -1,5 +1,6 @@
 //! What follows every pass that changes the code: it restores what validators and SPIRV-Cross count on.
 
+mod aggregate_copies;
 mod invocation_indexes;
 mod negative_indexes;
 mod phi_order;
@@ -15,6 +16,7 @@ pub fn finish(ir: &mut Ir, phi_order: &mut PhiOrder) -> Result<()> {
     localize_sampled_images(ir);
     negative_indexes::mend(ir);
     invocation_indexes::mend(ir);
+    aggregate_copies::mend(ir);
     phi_order.run(ir);
     ir.settle()
 }

@@ -69,7 +69,10 @@ fn split(ir: &mut Ir, func: Func, each: Loop, block: Block, copies: &mut Renamin
         if at > 0 {
             copy_blocks(ir, func, &blocks, copies);
             for &phi in &exits {
-                let copied = ir.incoming(phi).next().map(|(value, _)| (copies.of(value), copies.of(end)));
+                let copied = ir
+                    .incoming(phi)
+                    .find(|&(_, from)| from == end)
+                    .map(|(value, _)| (copies.of(value), copies.of(end)));
                 ir.push_operands(phi, copied);
             }
             starts[at] = copies.of(start);

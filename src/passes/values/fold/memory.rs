@@ -31,10 +31,11 @@ pub fn chain(s: &mut Site) -> Step {
     })
 }
 
-/// What memory holds already is as good an undefined value as any.
+/// What memory holds already is as good an undefined value as any. Behind a parameter, the store may yet prove volatile.
 pub fn store(s: &mut Site) -> Step {
     let Store { value, .. } = Store::at(s.ir, s.inst)?;
-    (s.ir.op_of(value) == Op::Undef && memory::of_access(s.ir, s.inst) != Memory::Volatile).then(|| {
+    let is_plain = |memory: Memory| matches!(memory, Memory::Private | Memory::Shared);
+    (s.ir.op_of(value) == Op::Undef && is_plain(memory::of_access(s.ir, s.inst))).then(|| {
         s.ir.remove(s.inst);
         Folded::Removed
     })
