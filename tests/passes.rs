@@ -181,3 +181,9 @@ fn a_broken_loop_is_no_crash_without_validation() {
         assert!(outcome.map_or(true, |output| output[0] == words[0]));
     }
 }
+
+#[test]
+fn the_example_in_the_docs_is_a_real_pass() {
+    let (_, pass) = include_str!("../src/passes/values/strength.rs").split_once("pub fn").unwrap();
+    assert!(include_str!("../docs/architecture.md").contains(pass));
+}

@@ -206,7 +206,7 @@ pub static PASSES: &[PassInfo] = &[
         "Another name for --simplify-instructions."),
     on_engines("ccp", |ir, _, e| values::named::propagate_constants(ir, &mut e.ccp, &mut e.folder),
         "Replaces the values that are constant along every path that can run. It leaves branches as they are."),
-    pass("strength-reduction", values::named::reduce_strength, "Turns multiplication by a power of two into a shift."),
+    pass("strength-reduction", values::strength::run, "Turns multiplication by a power of two into a shift."),
     pass("combine-access-chains", values::access_chains::combine,
         "Joins each access chain with the one that gives its base."),
     with_argument("reduce-load-size", "[=<share>]", values::load_size::parse,

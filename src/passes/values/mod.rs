@@ -12,3 +12,4 @@ pub mod number;
 pub mod sink;
 pub mod spec_constants;
 pub mod specialization;
+pub mod strength;

@@ -4,11 +4,9 @@ use super::ccp::Ccp;
 use super::fold::{Folder, Role};
 use super::number::{Jobs, Numbering};
 use crate::error::Result;
-use crate::grammar::Op;
-use crate::ir::view::Binary;
-use crate::ir::{Decoration, Ir, Value};
+use crate::ir::Ir;
+use crate::passes::each_body;
 use crate::passes::locals::variables::variables;
-use crate::passes::{Run, each_body};
 
 /// A fold inside a loop can enable one at its header, so a function is walked again, up to this many times.
 const MAX_ROUNDS: usize = 8;
@@ -29,24 +27,6 @@ pub fn simplify(ir: &mut Ir, folder: &mut Folder) -> Result<()> {
 pub fn propagate_constants(ir: &mut Ir, ccp: &mut Ccp, folder: &mut Folder) -> Result<()> {
     folder.start(ir, Role::InRecipe);
     each_body(ir, |ir, func| _ = ccp.run(ir, folder, func))
-}
-
-pub fn reduce_strength(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let products = ir.all_insts().filter(|&inst| ir[inst].op == Op::IMul);
-    for Binary { inst, result, left, right } in
-        products.filter_map(|inst| Binary::at(ir, inst)).collect::<Vec<Binary>>()
-    {
-        let as_shift = |factor: Value, other: Value| {
-            Some((other, ir.const_bits(factor).filter(|bits| bits.is_power_of_two())?.ilog2()))
-        };
-        if let Some((shifted, exponent)) = as_shift(left, right).or_else(|| as_shift(right, left)) {
-            let distance = ir.uint(exponent);
-            // The factor may be the sign bit, and so negative.
-            ir.remove_decoration(result, Decoration::NoSignedWrap);
-            ir.rewrite(inst, Op::ShiftLeftLogical, (shifted, distance));
-        }
-    }
-    Ok(())
 }
 
 fn walk(ir: &mut Ir, numbering: &mut Numbering, jobs: Jobs) -> Result<()> {
