@@ -39,6 +39,20 @@ TYPED = """AddressingModel BuiltIn Capability CooperativeMatrixLayout Decoration
 FPRoundingMode FunctionControl FunctionParameterAttribute ImageFormat ImageOperands LinkageType LoopControl MemoryAccess
 MemoryModel MemorySemantics RayFlags Scope SelectionControl ShaderDebugOperation StorageClass
 AmdGcnShader AmdShaderBallot AmdTrinaryMinMax Glsl ShaderDebugInfo""".split()
+# What SPIRV-Registry has published and the grammar lacks, in the grammar's form. The grammar's own entry wins.
+EXTRA_CAPABILITIES: list[Json] = [
+    {"enumerant": "BFloat16MulAddQCOM", "value": 4504, "extensions": ["SPV_QCOM_bfloat16_muladd"], "version": "None"},
+]
+EXTRA_INSTRUCTIONS: list[Json] = [
+    {
+        "opname": "OpBFloat16MulAddQCOM",
+        "class": "Arithmetic",
+        "opcode": 4505,
+        "operands": [{"kind": "IdResultType"}, {"kind": "IdResult"}, *({"kind": "IdRef", "name": f"Operand {n}"} for n in (1, 2, 3))],
+        "capabilities": ["BFloat16MulAddQCOM"],
+        "version": "None",
+    },
+]
 SUPERSEDED = {"nonsemantic.shader.debuginfo.100"}  # the unversioned file holds all of it
 CATEGORIES = {"BitEnum": "Mask", "ValueEnum": "Enum", "Id": "Id", "Literal": "Literal", "Composite": "Pair"}
 QUANTIFIERS = {"": "One", "?": "Optional", "*": "Many"}
@@ -50,6 +64,11 @@ def find(root: Path, pattern: str) -> list[Path]:
     if not found:
         sys.exit(f"no {pattern} under {root}")
     return [path for path in found if path.parent.name == "unified1"] or found
+
+
+def add_missing(items: list[Json], extras: list[Json], key: str) -> None:
+    taken = {item[key] for item in items}
+    items += [extra for extra in extras if extra[key] not in taken]
 
 
 def number(value: int | str) -> int:
@@ -80,6 +99,8 @@ class Writer:
         self.root = root
         self.core: Json = json.loads(find(root, "spirv.core.grammar.json")[0].read_text())
         capabilities = next(k for k in self.core["operand_kinds"] if k["kind"] == "Capability")["enumerants"]
+        add_missing(capabilities, EXTRA_CAPABILITIES, "value")
+        add_missing(self.core["instructions"], EXTRA_INSTRUCTIONS, "opcode")
         self.capability = {n: e["value"] for e in capabilities for n in [e["enumerant"], *e.get("aliases", [])]}
         self.sets: list[tuple[str, str, Json, dict[str, str]]] = []
         self.kinds: list[tuple[str, Json, dict[str, str]]] = [(k["kind"], k, {}) for k in self.core["operand_kinds"]]

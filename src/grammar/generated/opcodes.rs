@@ -422,6 +422,7 @@ pub enum Op {
     ImageBlockMatchWindowSADQCOM,
     ImageBlockMatchGatherSSDQCOM,
     ImageBlockMatchGatherSADQCOM,
+    BFloat16MulAddQCOM,
     CompositeConstructCoopMatQCOM,
     CompositeExtractCoopMatQCOM,
     ExtractSubArrayQCOM,
@@ -887,7 +888,7 @@ pub enum Op {
     FDot4MixAcc32VALVE,
 }
 
-pub static OPS: [OpInfo; 876] = [
+pub static OPS: [OpInfo; 877] = [
     op(Op::Nop, 0, "OpNop", &[], Class::Miscellaneous, false, false, &[], needs(0x010000, NEVER, &[], &[])),
     op(Op::Undef, 1, "OpUndef", &[], Class::Miscellaneous, true, true, &[], needs(0x010000, NEVER, &[], &[])),
     op(Op::SourceContinued, 2, "OpSourceContinued", &[], Class::Debug, false, false, &const { [o(K::LiteralString, One, "Continued Source")] }, needs(0x010000, NEVER, &[], &[])),
@@ -1301,6 +1302,7 @@ pub static OPS: [OpInfo; 876] = [
     op(Op::ImageBlockMatchWindowSADQCOM, 4501, "OpImageBlockMatchWindowSADQCOM", &[], Class::Image, true, true, &const { [o(K::IdRef, One, "Target Sampled Image"), o(K::IdRef, One, "Target Coordinates"), o(K::IdRef, One, "Reference Sampled Image"), o(K::IdRef, One, "Reference Coordinates"), o(K::IdRef, One, "Block Size")] }, needs(NEVER, NEVER, &[4498], &[])),
     op(Op::ImageBlockMatchGatherSSDQCOM, 4502, "OpImageBlockMatchGatherSSDQCOM", &[], Class::Image, true, true, &const { [o(K::IdRef, One, "Target Sampled Image"), o(K::IdRef, One, "Target Coordinates"), o(K::IdRef, One, "Reference Sampled Image"), o(K::IdRef, One, "Reference Coordinates"), o(K::IdRef, One, "Block Size")] }, needs(NEVER, NEVER, &[4498], &[])),
     op(Op::ImageBlockMatchGatherSADQCOM, 4503, "OpImageBlockMatchGatherSADQCOM", &[], Class::Image, true, true, &const { [o(K::IdRef, One, "Target Sampled Image"), o(K::IdRef, One, "Target Coordinates"), o(K::IdRef, One, "Reference Sampled Image"), o(K::IdRef, One, "Reference Coordinates"), o(K::IdRef, One, "Block Size")] }, needs(NEVER, NEVER, &[4498], &[])),
+    op(Op::BFloat16MulAddQCOM, 4505, "OpBFloat16MulAddQCOM", &[], Class::Arithmetic, true, true, &const { [o(K::IdRef, One, "Operand 1"), o(K::IdRef, One, "Operand 2"), o(K::IdRef, One, "Operand 3")] }, needs(NEVER, NEVER, &[4504], &[])),
     op(Op::CompositeConstructCoopMatQCOM, 4540, "OpCompositeConstructCoopMatQCOM", &[], Class::Composite, true, true, &const { [o(K::IdRef, One, "Source Array")] }, needs(NEVER, NEVER, &[4496], &[])),
     op(Op::CompositeExtractCoopMatQCOM, 4541, "OpCompositeExtractCoopMatQCOM", &[], Class::Composite, true, true, &const { [o(K::IdRef, One, "Source Cooperative Matrix")] }, needs(NEVER, NEVER, &[4496], &[])),
     op(Op::ExtractSubArrayQCOM, 4542, "OpExtractSubArrayQCOM", &[], Class::Composite, true, true, &const { [o(K::IdRef, One, "Source Array"), o(K::IdRef, One, "index")] }, needs(NEVER, NEVER, &[4496], &[])),

@@ -1018,6 +1018,7 @@ pub static KINDS: [KindInfo; 92] = [
         e(4495, "TileShadingQCOM", &[], &[], needs(NEVER, NEVER, &[1], &["SPV_QCOM_tile_shading"])),
         e(4496, "CooperativeMatrixConversionQCOM", &[], &[], needs(NEVER, NEVER, &[6022], &["SPV_QCOM_cooperative_matrix_conversion"])),
         e(4498, "TextureBlockMatch2QCOM", &[], &[], needs(NEVER, NEVER, &[], &["SPV_QCOM_image_processing2"])),
+        e(4504, "BFloat16MulAddQCOM", &[], &[], needs(NEVER, NEVER, &[], &["SPV_QCOM_bfloat16_muladd"])),
         e(4539, "MultipleWaitQueuesQCOM", &[], &[], needs(NEVER, NEVER, &[], &["SPV_QCOM_multiple_wait_queues"])),
         e(4543, "ImageGatherLinearQCOM", &[], &[], needs(NEVER, NEVER, &[], &["SPV_QCOM_image_processing3"])),
         e(4544, "ImageGatherExtendedModesQCOM", &[], &[], needs(NEVER, NEVER, &[], &["SPV_QCOM_image_processing3"])),

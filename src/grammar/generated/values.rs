@@ -1265,6 +1265,7 @@ pub mod Capability {
     pub const DotProductBFloat16AccVALVE: u32 = 6914;
     pub const DotProductFloat8AccFloat32VALVE: u32 = 6915;
     pub const IntrinsicSAMSUNG: u32 = 7041;
+    pub const BFloat16MulAddQCOM: u32 = 4504;
 }
 pub mod RayQueryIntersection {
     pub const RayQueryCandidateIntersectionKHR: u32 = 0;

@@ -541,6 +541,7 @@ enumeration! { Capability, |word| Kind::Capability.enumerant(word),
     DotProductBFloat16AccVALVE = 6914,
     DotProductFloat8AccFloat32VALVE = 6915,
     IntrinsicSAMSUNG = 7041,
+    BFloat16MulAddQCOM = 4504,
 }
 enumeration! { CooperativeMatrixLayout, |word| Kind::CooperativeMatrixLayout.enumerant(word),
     RowMajorKHR = 0,

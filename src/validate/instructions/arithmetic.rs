@@ -16,6 +16,7 @@ fn signature(op: Op) -> Option<&'static Signature> {
     Some(match op {
         FNegate | FAdd | FSub | FMul | FDiv => sig!(REALS.or_cooperative() => LIKE_RESULT, LIKE_RESULT),
         FRem | FMod | FmaKHR => sig!(REALS => LIKE_RESULT, LIKE_RESULT, LIKE_RESULT),
+        BFloat16MulAddQCOM => sig!(F32 => BFLOAT, BFLOAT, AS_RESULT),
         SNegate | IAdd | ISub | IMul | SDiv => sig!(INTS.or_cooperative() => INTS_LIKE_RESULT, INTS_LIKE_RESULT),
         SRem | SMod | BitwiseOr | BitwiseXor | BitwiseAnd | Not => sig!(INTS => INTS_LIKE_RESULT, INTS_LIKE_RESULT),
         UDiv => sig!(UINTS.or_cooperative() => LIKE_RESULT, LIKE_RESULT),
