@@ -4,7 +4,7 @@ use crate::binary::Module;
 use crate::ir::{Input, Ir, Nops};
 use crate::passes::{Detail, Run};
 use crate::pipeline::{Engines, Schedule};
-use crate::validate::{read_valid, validate};
+use crate::validate::{read_valid, validate_leniently};
 use crate::{Error, ErrorKind, Event, OptimizerOptions, Result, Snapshot, TargetEnv};
 
 /// A list of passes. It can run any number of times, and on several threads at once.
@@ -103,7 +103,7 @@ impl Optimizer {
     #[cold]
     fn verify(&self, words: &[u32], options: &OptimizerOptions, pass: &str) -> Result<()> {
         let outcome = if options.validate_after_each {
-            validate(words, self.env, &options.validator)
+            validate_leniently(words, self.env, &options.validator)
         } else {
             Module::read(words).and_then(|module| Ir::load(module, Input::Unchecked)).map(drop)
         };

@@ -1,6 +1,9 @@
 //! What the validator's errors hold, and how it reports several at once.
 
-use spirv_hone::{AssembleOptions, Error, ErrorKind, TargetEnv, ValidatorOptions, assemble, validate, validate_all};
+use spirv_hone::{
+    AssembleOptions, Error, ErrorKind, Optimizer, OptimizerOptions, TargetEnv, ValidatorOptions, assemble, validate,
+    validate_all,
+};
 
 const ENV: TargetEnv = TargetEnv::Vulkan1_3;
 
@@ -267,5 +270,41 @@ fn a_rule_holds_however_long_its_list_is() {
         assert!(verdict(extension, "", "").unwrap_err().contains("must list it"));
         assert!(verdict(extension, "%used %v0", "").unwrap_err().contains("twice"));
         assert!(verdict(extension, "%used", "%again = OpTypeInt 32 0").unwrap_err().contains("repeats an earlier"));
+    }
+}
+
+#[test]
+fn the_optimizer_applies_no_strict_rule() {
+    let words = assemble(
+        r#"OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint Vertex %main "main" %weights
+        OpDecorate %count SpecId 0
+        OpDecorate %weights Location 0
+        %void = OpTypeVoid
+        %uint = OpTypeInt 32 0
+        %fn = OpTypeFunction %void
+        %count = OpSpecConstant %uint 2
+        %row = OpTypeArray %uint %count
+        %rows = OpTypeArray %row %count
+        %pointer = OpTypePointer Output %rows
+        %zeros = OpConstantNull %rows
+        %weights = OpVariable %pointer Output
+        %main = OpFunction %void None %fn
+        %entry = OpLabel
+        OpStore %weights %zeros
+        OpReturn
+        OpFunctionEnd"#,
+        ENV,
+        &AssembleOptions::default(),
+    )
+    .unwrap();
+    let (mut optimizer, mut options) = (Optimizer::new(ENV), OptimizerOptions::default());
+    optimizer.add_flag("-O").unwrap();
+    options.validate_after_each = true;
+    let output = optimizer.run_with(&words, &options, &mut |_| {}).unwrap();
+    for module in [words, output] {
+        let errors = validate_all(&module, ENV, &ValidatorOptions::default());
+        assert!(matches!(&errors[..], [only] if only.message().contains("Function-04681")), "{errors:?}");
     }
 }

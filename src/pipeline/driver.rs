@@ -240,7 +240,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         }
         if self.run.options.validate_after_each && self.is_counted() {
             let when = format!("{}, step {} ({name})", self.run.name, self.steps_taken);
-            crate::validate(&finished(ir), self.run.env, &self.run.options.validator)
+            crate::validate::validate_leniently(&finished(ir), self.run.env, &self.run.options.validator)
                 .map_err(|error| error.after(&when))?;
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use super::driver::{FunctionStep, ModuleStep, Pipeline};
 use super::steps::DEAD_GLOBALS;
+use crate::TargetEnv;
 use crate::error::Result;
 use crate::grammar::Op;
 use crate::ir::{Ir, Nops};
@@ -10,7 +11,7 @@ use crate::passes::interface::lists;
 use crate::passes::locals::choices;
 use crate::passes::resources::{interpolants, multidim_arrays, storage_class, texel_pointers};
 use crate::passes::{features, metadata};
-use crate::{TargetEnv, validate};
+use crate::validate::validate_leniently;
 
 pub static NARROW_CHOICES: FunctionStep = FunctionStep {
     name: "narrow-choices",
@@ -115,7 +116,7 @@ fn trim_illegal_interface(pipeline: &mut Pipeline, ir: &mut Ir) -> Result<()> {
     }
     let (env, rules) = (pipeline.run.env, &pipeline.run.options.validator);
     let env = if env.is_vulkan() { env } else { TargetEnv::Vulkan1_4 };
-    let check = |ir: &mut Ir| ir.settle().and_then(|()| validate(&ir.write(Nops::Skip), env, rules));
+    let check = |ir: &mut Ir| ir.settle().and_then(|()| validate_leniently(&ir.write(Nops::Skip), env, rules));
     if let Err(error) = check(ir) {
         (DEAD_GLOBALS.run)(pipeline, &mut trimmed)?;
         if check(&mut trimmed).is_ok() {

@@ -11,6 +11,7 @@ mod memory;
 mod options;
 mod report;
 mod state;
+mod strict;
 mod structure;
 
 pub use options::{DescriptorLayout, Limits, ValidatorOptions};
@@ -38,7 +39,7 @@ mod prelude {
 
 /// Checks a module against the specification's rules for `env`, and reports the first that it breaks.
 pub fn validate(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -> Result<()> {
-    check(&read(words, env, options)?, env, options)
+    check(&read(words, env, options)?, env, options, run_all_phases)
 }
 
 /// As [`validate`], but reports every independent error. A valid module gives none.
@@ -49,20 +50,27 @@ pub fn validate_all(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -
     };
     let mut v = Validator::new(&module, env, options, true);
     v.collect();
-    let last = run_phases(&v).err();
+    let last = run_all_phases(&v).err();
     v.reports.take_errors().into_iter().chain(last).collect()
 }
 
-/// Validates and hands on the index, so that the optimizer does not parse again.
-pub(crate) fn read_valid<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Result<Module<'a>> {
-    let module = read(words, env, options)?;
-    check(&module, env, options).map(|()| module)
+/// As [`validate`] without the [`strict`] rules: what the optimizer asks of its input, and so of each step's output.
+pub(crate) fn validate_leniently(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -> Result<()> {
+    read_valid(words, env, options).map(drop)
 }
 
-fn check(module: &Module, env: TargetEnv, options: &ValidatorOptions) -> Result<()> {
+/// As [`validate_leniently`], and hands on the index, so that the optimizer does not parse again.
+pub(crate) fn read_valid<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Result<Module<'a>> {
+    let module = read(words, env, options)?;
+    check(&module, env, options, run_phases).map(|()| module)
+}
+
+type Phases = fn(&Validator) -> Result<()>;
+
+fn check(module: &Module, env: TargetEnv, options: &ValidatorOptions, phases: Phases) -> Result<()> {
     let mut v = Validator::new(module, env, options, false);
     v.collect();
-    run_phases(&v)
+    phases(&v)
 }
 
 fn read<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Result<Module<'a>> {
@@ -70,6 +78,11 @@ fn read<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Res
     structure::check_header(&module.header, env, options)?;
     module.read_instructions()?;
     Ok(module)
+}
+
+fn run_all_phases(v: &Validator) -> Result<()> {
+    run_phases(v)?;
+    strict::check(v)
 }
 
 fn run_phases(v: &Validator) -> Result<()> {

@@ -110,6 +110,11 @@ fn targets(v: &Validator, terminator: &Inst) -> impl Iterator<Item = Id> {
     v.module.arg_ids(terminator).skip(skipped)
 }
 
+/// The blocks that `block` branches to, with repeats, in a module whose branches have been checked.
+pub fn successors(v: &Validator, block: u32) -> impl Iterator<Item = u32> {
+    targets(v, terminator(v, block)).map(|label| block_named(v, label))
+}
+
 impl Cfg {
     /// Needs a module whose layout is right.
     #[inline(never)]

@@ -4,7 +4,7 @@ use Decoration::*;
 use StorageClass::{Input, Output, TileImageEXT};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{is_arrayed, variables};
+use super::{is_per_vertex, variables};
 use crate::validate::prelude::*;
 
 /// No device comes near this many locations. Those above it are not compared, which bounds the work.
@@ -12,12 +12,16 @@ const LOCATION_LIMIT: u64 = 4096;
 
 /// How a type takes locations.
 #[derive(Clone, Copy, Default)]
-struct Footprint {
-    locations: u64,
+pub struct Footprint {
+    pub locations: u64,
     /// How many 32-bit components each scalar or vector of it takes, or 0 if it takes whole locations.
     components: u32,
     /// A part that cannot have a location, or whose members have their own.
     unfit: Id,
+}
+
+pub fn footprints<'v>(v: &'v Validator<'v>) -> TypeTable<'v, Footprint> {
+    TypeTable::new(v, |ty, table| footprint(v, ty, table))
 }
 
 fn footprint(v: &Validator, ty: &Type, table: &TypeTable<Footprint>) -> Footprint {
@@ -70,7 +74,7 @@ pub fn check(v: &Validator) -> Result<()> {
         if matches!(entry.model, Vertex | TessellationControl | TessellationEvaluation | Geometry | Fragment) {
             let assignment = assignment.get_or_insert_with(|| Assignment {
                 v,
-                footprints: TypeTable::new(v, |ty, table| footprint(v, ty, table)),
+                footprints: footprints(v),
                 taken: FxHashMap::default(),
                 seen: FxHashSet::default(),
             });
@@ -103,8 +107,7 @@ impl Assignment<'_> {
         let stream = value(Stream).filter(|_| has_streams);
         let space = Space { is_output, is_patch: value(Patch).is_some(), number: index.or(stream).unwrap_or(0) };
 
-        let is_per_vertex = (is_arrayed(entry.model, var.storage) && !space.is_patch) || value(PerVertexKHR).is_some();
-        let ty = if is_per_vertex { v.strip_array(var.data) } else { var.data };
+        let ty = if is_per_vertex(v, entry, var) { v.strip_array(var.data) } else { var.data };
         let is_block = ty.is_struct() && v.has_decoration(ty.id, Block);
         if ty.is_struct() && v.has_decoration_anywhere(ty.id, BuiltIn) {
             return Ok(());

@@ -9,7 +9,8 @@ mod stages;
 mod storage_classes;
 mod transform_feedback;
 
-pub use models::{RAY_STAGES, TRACERS};
+pub use locations::footprints;
+pub use models::{MESH_EXT, Models, RAY_STAGES, RAY_TRACING, TRACERS};
 
 use super::prelude::*;
 
@@ -48,7 +49,7 @@ pub fn check_module(v: &Validator) -> Result<()> {
 }
 
 /// The variables that an entry point lists.
-fn variables<'v>(v: &'v Validator, entry: &EntryPoint<'v>) -> impl Iterator<Item = Variable<'v>> {
+pub fn variables<'v>(v: &'v Validator, entry: &EntryPoint<'v>) -> impl Iterator<Item = Variable<'v>> {
     entry.interface.iter().filter_map(|&id| v.variable(id))
 }
 
@@ -56,6 +57,12 @@ fn variables<'v>(v: &'v Validator, entry: &EntryPoint<'v>) -> impl Iterator<Item
 fn built_ins_of<'v>(v: &'v Validator, var: &Variable) -> impl Iterator<Item = &'v Decorated<'v>> + use<'v> {
     let (own, of_members) = (v.decorations(var.id), v.decorations(v.strip_arrays(var.data.id).id));
     own.iter().chain(of_members).filter(|d| d.kind == Decoration::BuiltIn)
+}
+
+/// Whether the outer array of an input or an output has an element for each vertex or primitive.
+pub fn is_per_vertex(v: &Validator, entry: &EntryPoint, var: &Variable) -> bool {
+    (is_arrayed(entry.model, var.storage) && !v.has_decoration(var.id, Decoration::Patch))
+        || v.has_decoration(var.id, Decoration::PerVertexKHR)
 }
 
 /// Whether a stage sees several vertices or primitives in this direction, and so wraps its variables in an array.

@@ -9,6 +9,8 @@ mod pointers;
 mod variable_pointers;
 mod variables;
 
+pub use variables::is_handle;
+
 use super::prelude::*;
 
 #[inline]
