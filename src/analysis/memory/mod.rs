@@ -27,5 +27,5 @@ pub use crate::ir::Memory;
 pub use accesses::{has_own_effect, may_be_waited_on, stated_alignment, written_pointer};
 pub use kinds::{Change, change_of, is_workgroup_block, of_access, of_pointer, of_root, of_texels};
 pub use overlap::{Footprint, Region, Target};
-pub use pointers::{Path, descriptor_levels, is_chain, origin, parent, root, slot_of};
+pub use pointers::{Path, data_type, descriptor_levels, is_chain, origin, parent, root, slot_of};
 pub use uses::{Role, Use, UseVisitor, walk_uses};
