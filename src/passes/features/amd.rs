@@ -131,8 +131,11 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Floats are computed as `inst` was. Masks and the ids of invocations need all their bits, whatever its precision.
     fn emit(&mut self, op: Op, ty: Type, operands: impl Operands) -> Value {
-        Builder::before(self.inst).value(self.ir, op, ty, operands)
+        let is_float = self.ir.op_of(self.ir.lanes(ty).0) == Op::TypeFloat;
+        let build = if is_float { Builder::replacing(self.ir, self.inst) } else { Builder::before(self.inst) };
+        build.value(self.ir, op, ty, operands)
     }
 
     /// An instruction with the type of its last operand.
@@ -147,7 +150,7 @@ impl Rewriter<'_> {
     }
 
     fn glsl(&mut self, ty: Type, function: Glsl, operands: &[Value]) -> Value {
-        Builder::before(self.inst).glsl(self.ir, function, ty, operands)
+        Builder::replacing(self.ir, self.inst).glsl(self.ir, function, ty, operands)
     }
 
     fn finish(&mut self, op: Op, operands: impl Operands) {
@@ -218,7 +221,8 @@ impl Rewriter<'_> {
         let [min, max, clamp] = match function {
             Amd::FMin3AMD | Amd::FMax3AMD | Amd::FMid3AMD => [Glsl::FMin, Glsl::FMax, Glsl::FClamp],
             Amd::UMin3AMD | Amd::UMax3AMD | Amd::UMid3AMD => [Glsl::UMin, Glsl::UMax, Glsl::UClamp],
-            _ => [Glsl::SMin, Glsl::SMax, Glsl::SClamp],
+            Amd::SMin3AMD | Amd::SMax3AMD | Amd::SMid3AMD => [Glsl::SMin, Glsl::SMax, Glsl::SClamp],
+            _ => return,
         };
         let (ty, import) = (self.ty, self.ir.import(ExtSet::Glsl));
         if matches!(function, Amd::FMid3AMD | Amd::UMid3AMD | Amd::SMid3AMD) {
@@ -263,7 +267,8 @@ impl Rewriter<'_> {
         let ballot_type = self.ir.vector_type(self.ir.type_of(scope), 4);
         let active = self.emit(Op::GroupNonUniformBallot, ballot_type, [scope, always]);
         let is_active = self.test(Op::GroupNonUniformBallotBitExtract, [scope, active, source]);
-        let value = self.emit(Op::GroupNonUniformShuffle, ty, [scope, data, source]);
+        let build = Builder::before(self.inst).carrying(self.ir[self.inst].id());
+        let value = build.value(self.ir, Op::GroupNonUniformShuffle, ty, [scope, data, source]);
         self.finish_select(is_active, value, zero);
     }
 

@@ -58,8 +58,8 @@ fn expose_store(ir: &mut Ir, inst: Inst) {
     if let Some(stored_type) = ir.pointee_of(pointer) {
         let build = Builder::before(inst);
         let pair_type = ir.intern_type(Op::TypeStruct, (ir[inst].value_type(), stored_type));
-        let pair = build.value(ir, Op::ExtInst, pair_type, (call.import, function, number));
-        let stored = build.extract(ir, stored_type, pair, &[1]);
+        let pair = Builder::replacing(ir, inst).value(ir, Op::ExtInst, pair_type, (call.import, function, number));
+        let stored = build.carrying(call.result).extract(ir, stored_type, pair, &[1]);
         build.store(ir, pointer, stored);
         ir.rewrite(inst, Op::CompositeExtract, (pair, 0));
     }

@@ -30,13 +30,14 @@ pub fn fix(ir: &mut Ir, run: &mut Run) -> Result<()> {
                     ir.set(call.inst, field, local);
                     continue;
                 }
-                let local = Builder::at_start(ir.entry_block(func)).variable(ir, StorageClass::Function, inner);
+                let start = Builder::at_start(ir.entry_block(func));
+                let local = start.carrying(chain).variable(ir, StorageClass::Function, inner);
                 ir.set_type(ir.def(local), parameter);
                 ir.set(call.inst, field, local);
                 locals.insert(chain, local);
                 let is_writable = memory::of_root(ir, memory::root(ir, chain)) != Memory::ReadOnly;
                 let mut copy = |(from, from_type): (Value, Type), (to, to_type): (Value, Type), anchor: Inst| {
-                    let value = Builder::before(anchor).load(ir, from_type, from);
+                    let value = Builder::before(anchor).carrying(chain).load(ir, from_type, from);
                     let Some(value) = copier.copy_as(ir, value, to_type, anchor) else {
                         return Err(run.error(format!("{} does not fit its parameter", ir.describe(chain))));
                     };

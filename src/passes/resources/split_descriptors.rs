@@ -246,7 +246,7 @@ fn access_leaf(ir: &mut Ir, user: Inst, leaf: Value, next: usize, load: Option<I
             return ir.move_before(user, load);
         }
         let Some(ty) = ir.pointee_of(leaf) else { return };
-        base = Builder::before(load).value(ir, Op::Load, ty, (leaf, &mask));
+        base = Builder::before(load).carrying(ir[load].id()).value(ir, Op::Load, ty, (leaf, &mask));
     }
     if next == ir.word_count(user) {
         ir.replace(ir[user].value(), base);
