@@ -299,11 +299,14 @@ pub static PASSES: &[PassInfo] = &[
         "Computes RelaxedPrecision arithmetic in 16 bits, with conversions around it. Variables and image \
          operations keep their types. It does most after --ssa-rewrite."),
     pass("graphics-robust-access", resources::robust_access::clamp_indexes,
-        "Clamps the indexes of access chains into bounds, as Vulkan's robustBufferAccess would."),
+        "Clamps the indexes of typed and untyped access chains, and the coordinates of texel pointers, into bounds. An \
+         index into an empty runtime array or image becomes 0, so bind at least one element. It warns of what it \
+         cannot bound: strided accesses, and untyped pointers that are used as another type."),
 
     // Capabilities, extensions and the memory model.
     pass("trim-capabilities", features::trim::run,
-        "Removes capabilities that the module does not need, and their extensions. One that it cannot judge stays."),
+        "Removes capabilities that the module does not need, and their extensions. Int8, Int16 and Float16 go if the \
+         numbers are only stored and converted. One that changes what a module means, or that it has no rule for, stays."),
     pass("upgrade-memory-model", features::memory_model::run,
         "Moves a Logical GLSL450 module to the Vulkan memory model, and so to SPIR-V 1.3 at least."),
     pass("spread-volatile-semantics", features::volatile::run,
