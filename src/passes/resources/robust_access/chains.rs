@@ -77,7 +77,7 @@ impl Chains {
                 Op::TypeRuntimeArray => {
                     let count = self.runtime_length(ir, link, depth, ty);
                     let count = count.ok_or("indexes a runtime array that is not known to end a buffer")?;
-                    clamp_to_count(ir, inst, index, Count::AtLeastOne(count))?
+                    clamp_to_count(ir, inst, index, Count::MaybeZero(count))?
                 }
                 _ => return Err(UNKNOWN),
             };
