@@ -6,6 +6,7 @@ pub mod dead;
 pub mod features;
 pub mod finish;
 pub mod interface;
+pub mod legalize;
 pub mod locals;
 pub mod loops;
 pub mod metadata;

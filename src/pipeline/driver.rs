@@ -12,6 +12,7 @@ use crate::passes::calls::inline::Uncalled;
 use crate::passes::calls::returns;
 use crate::passes::dead::functions::keep_functions;
 use crate::passes::finish::{PhiOrder, finish};
+use crate::passes::legalize::functions_to_keep;
 use crate::passes::values::fold::Role;
 use crate::passes::{Detail, Run};
 use crate::{Event, Snapshot};
@@ -315,6 +316,9 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             }
             let inliner = &mut self.engines.inliner;
             inliner.start(ir, &graph, &live, Uncalled::Goes);
+            if self.goal != Goal::Legality {
+                functions_to_keep(ir, &graph, &live, self.run).into_iter().for_each(|func| inliner.bar(func));
+            }
             live.retain(|&func| !inliner.is_moved(func, &graph));
             live.into_iter().try_for_each(|func| self.fill(ir, func))?;
             self.engines.has_left_calls |= self.engines.inliner.is_over_budget;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::ir::Ir;
 use crate::passes::resources::split_descriptors::{self, Split};
 use crate::passes::{
-    Action, Keep, Run, calls, control, dead, features, interface, locals, loops, metadata, number, positive, precision,
+    legalize,    Action, Keep, Run, calls, control, dead, features, interface, locals, loops, metadata, number, positive, precision,
     resources, values,
 };
 
@@ -247,8 +247,8 @@ pub static PASSES: &[PassInfo] = &[
     // Descriptors and resources.
     pass("fix-storage-class", resources::fix_storage_class,
         "Gives pointers, and the values loaded through them, the storage classes and types of their variables."),
-    pass("interpolate-fixup", resources::fix_interpolants,
-        "Where an InterpolateAt instruction takes a loaded input, gives it the input's pointer."),
+    pass("interpolate-fixup", legalize::interpolate_fixup,
+        "Where an InterpolateAt instruction takes a loaded input, gives it the input's pointer. Also resolves chosen resources, as --legalize-hlsl does."),
     pass("legalize-multidim-array", resources::flatten_arrays,
         "Turns each array of arrays of resources into one array. Run --combine-access-chains first."),
     pass("fix-func-call-param", resources::call_arguments::fix,

@@ -5,11 +5,11 @@ use super::steps::DEAD_GLOBALS;
 use crate::error::Result;
 use crate::grammar::Op;
 use crate::ir::{Ir, Nops};
-use crate::passes::control::merge_blocks::merge_empty_blocks;
+use crate::passes::control::merge_blocks::{merge_blocks, merge_empty_blocks};
 use crate::passes::interface::lists;
 use crate::passes::locals::choices;
-use crate::passes::resources::{interpolants, multidim_arrays, storage_class, texel_pointers};
-use crate::passes::{features, metadata};
+use crate::passes::resources::{multidim_arrays, storage_class, texel_pointers};
+use crate::passes::{features, legalize, metadata};
 use crate::{TargetEnv, validate};
 
 pub static NARROW_CHOICES: FunctionStep = FunctionStep {
@@ -19,6 +19,24 @@ pub static NARROW_CHOICES: FunctionStep = FunctionStep {
     run: |_, ir, func| {
         if ir.may_have([Op::Phi, Op::Select]) {
             choices::narrow(ir, func);
+        }
+    },
+};
+
+pub static UNROLL_NEEDED: FunctionStep = FunctionStep {
+    name: "unroll-needed",
+    help: "Unrolls the loops whose counters choose a resource, or make an operand that must be a constant.",
+    applies: |ir, func| ir.may_have([Op::LoopMerge]) && ir.has_branches(func),
+    run: |pipeline, ir, func| {
+        // Until the rest has settled, the need may yet fold away.
+        if pipeline.wants_another_round {
+            return;
+        }
+        let (engines, loops) = (&mut *pipeline.engines, legalize::needed_loops(ir, func));
+        if !loops.is_empty() && engines.unroller.run_needed(ir, func, &engines.folder, loops) {
+            engines.branches.fold(ir, func);
+            merge_blocks(ir, func);
+            pipeline.wants_another_round = true;
         }
     },
 };
@@ -35,6 +53,15 @@ pub static TEXEL_IMAGES: ModuleStep = ModuleStep {
     help: "Lets each texel pointer into a copied image take the image itself, so that the copy can leave memory.",
     run: |_, ir| {
         texel_pointers::take_images(ir);
+        Ok(())
+    },
+};
+
+pub static RESOLVE_CHOICES: ModuleStep = ModuleStep {
+    name: "resolve-choices",
+    help: "Makes each use of a chosen resource once for each resource that it may be.",
+    run: |_, ir| {
+        legalize::resolve_choices(ir);
         Ok(())
     },
 };
@@ -63,7 +90,7 @@ pub static INTERPOLANTS: ModuleStep = ModuleStep {
     name: "interpolants",
     help: "Gives each interpolation function the pointer to its input.",
     run: |_, ir| {
-        interpolants::fix(ir);
+        legalize::fix_interpolants(ir);
         ir.settle()
     },
 };
@@ -103,6 +130,12 @@ pub static INTERFACE: ModuleStep = ModuleStep {
         lists::trim(ir);
         Ok(())
     },
+};
+
+pub static LEFTOVERS: ModuleStep = ModuleStep {
+    name: "leftovers",
+    help: "Fails if a resource that is left in a variable, a phi or a select makes the module invalid.",
+    run: |pipeline, ir| legalize::report_leftovers(ir, pipeline.run),
 };
 
 /// A front end also declares inputs and outputs that Vulkan forbids, and counts on their being unused. Being legal

@@ -15,7 +15,7 @@ const OPTIMIZING: Rounds = Rounds {
 /// Legalization leaves the code in the blocks that the front end wrote, which is what a debugger steps through.
 const LEGALIZING: Rounds = Rounds {
     first: &[&PRUNE, &MERGE_BLOCKS, &SPLIT, &SSA, &NARROW_CHOICES],
-    each: &[&FOLD, &DEAD_CODE, &COPIES, &UNROLL, &MERGE_EMPTY_BLOCKS],
+    each: &[&FOLD, &DEAD_CODE, &COPIES, &UNROLL, &UNROLL_NEEDED, &MERGE_EMPTY_BLOCKS],
     after_change: &[&SPLIT, &SSA, &NARROW_CHOICES],
 };
 
@@ -45,13 +45,14 @@ pub static LEGALIZE: Recipe = Recipe {
         Inline,
         Once(&LOCALIZE),
         Simplify,
-        SimplifyIfChanged(&[&TEXEL_ADDRESSES]),
-        SimplifyIfChanged(&[&STORAGE_CLASSES, &INTERPOLANTS, &FLATTEN_ARRAYS]),
+        SimplifyIfChanged(&[&INTERPOLANTS, &RESOLVE_CHOICES, &TEXEL_ADDRESSES]),
+        SimplifyIfChanged(&[&STORAGE_CLASSES, &FLATTEN_ARRAYS]),
         Once(&INTERLOCKS),
         Once(&DEAD_FUNCTIONS),
         Once(&DEAD_GLOBALS),
         Once(&FORWARD_REFERENCES),
         Once(&INTERFACE),
+        Once(&LEFTOVERS),
     ]],
 };
 

@@ -51,6 +51,23 @@ pub fn inputs(random: &mut Rng, shader: &Shader) -> [Inputs; 3] {
     })
 }
 
+pub fn any_inputs(random: &mut Rng) -> Inputs {
+    let buffers = [(); 5].map(|()| random_buffer(random));
+    Inputs { buffers, overlap: false, spec_constants: [(); 3].map(|()| random.u32(..6)) }
+}
+
+/// The flags must make an illegal shader valid, and keep its results, all of which are defined.
+pub fn check_legalizing(text: &str, inputs: &[Inputs], flags: &[&'static str]) -> Result<()> {
+    let words = assemble(text, ENV, &Default::default())?;
+    let expected: Vec<Outcome> =
+        read(&words, |module| inputs.iter().map(|inputs| interpreter::run(module, inputs)).collect())?;
+    assert!(expected.iter().flat_map(|outcome| &outcome.buffers).flatten().all(Option::is_some));
+    let case = Case { words, has_debug_info: false, rules: ValidatorOptions::default(), inputs, expected };
+    let output = case.run(&case.words, &Job::Optimize(flags.into()))?;
+    validate(&output, ENV, &case.rules)?;
+    read(&output, |module| case.behaves_alike(module))
+}
+
 pub struct Case<'a> {
     words: Vec<u32>,
     has_debug_info: bool,

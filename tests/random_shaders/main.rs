@@ -3,6 +3,7 @@
 //! `docs/testing.md` lists the properties, and says how to try more seeds or shrink one.
 
 mod case;
+mod choices;
 mod generator;
 mod interpreter;
 mod module;
@@ -89,6 +90,22 @@ fn sequences_of_passes_keep_the_meaning() {
 #[test]
 fn specializing_keeps_the_meaning() {
     check_seeds(50, |_| vec![Job::Specialize]);
+}
+
+#[test]
+fn each_choice_gets_its_resource() {
+    // The second is how glslang legalizes, in short.
+    let named = ["--merge-return", "--inline-entry-points-exhaustive", "--eliminate-dead-functions", "--interpolate-fixup", "--eliminate-dead-code-aggressive"];
+    for seed in seeds(60) {
+        let mut random = Rng::with_seed(seed);
+        let (text, inputs) = (choices::shader(&mut random), [(); 3].map(|()| case::any_inputs(&mut random)));
+        if env::var("SEED").is_ok() {
+            println!("{text}");
+        }
+        for flags in [&["--legalize-hlsl"][..], &named] {
+            case::check_legalizing(&text, &inputs, flags).unwrap_or_else(|error| panic!("SEED={seed} {flags:?}: {error}"));
+        }
+    }
 }
 
 /// A fault that this reports is in the generator, in the interpreter, or in SPIRV-Tools.

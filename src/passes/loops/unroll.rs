@@ -3,6 +3,8 @@
 //! Copies of the body go before the original, inside the loop, so that a `break` stays one. In a full unroll the
 //! original is the iteration whose test fails: the test runs once more than the body, with whatever effects precede it.
 
+use rustc_hash::FxHashMap;
+
 use super::prepare::{blocks_since, close_loops};
 use super::shape::{ExitTest, Loop, phi_values};
 use super::trips::{Simulation, Trips, drop_values};
@@ -19,6 +21,17 @@ const PER_LOOP: usize = 250_000;
 const BUDGET: usize = 1_000_000;
 /// What a loop may grow to under [`Loops::Small`], and under [`Loops::Worthwhile`] unless it becomes straight-line code.
 const SMALL: usize = 128;
+/// What a loop may grow to for [`Need::Resource`].
+const FOR_RESOURCE: usize = 4096;
+
+/// Why legalization wants a loop unrolled, hint or no hint.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// Its counter chooses a resource, which a switch in the loop can do too.
+    Resource,
+    /// Its counter makes an operand that must be a constant. That outweighs `DontUnroll`.
+    Constant,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Loops {
@@ -32,6 +45,8 @@ pub enum Loops {
     Small,
     /// Small ones, and hinted ones that become straight-line code.
     Worthwhile,
+    /// Those that [`Unroller::run_needed`] is given.
+    Needed,
 }
 
 #[derive(Default)]
@@ -39,6 +54,7 @@ pub struct Unroller {
     simulation: Simulation,
     copies: Renaming,
     budget: usize,
+    needed: FxHashMap<Label, Need>,
     pub is_over_budget: bool,
     /// Whether [`Loops::Short`] passed over a hinted loop.
     pub skipped_hint: bool,
@@ -94,13 +110,20 @@ impl Unroller {
         !plans.is_empty()
     }
 
+    /// As [`Unroller::run`], for the loops with these headers.
+    pub fn run_needed(&mut self, ir: &mut Ir, func: Func, folder: &Folder, loops: FxHashMap<Label, Need>) -> bool {
+        self.needed = loops;
+        self.run(ir, func, folder, Loops::Needed)
+    }
+
     fn plan(&mut self, ir: &mut Ir, folder: &Folder, each: Loop, loops: Loops) -> Option<Plan> {
         let Loop { cfg, header, merge, .. } = each;
         let control = ir.loop_merge(cfg.label(header))?.control;
-        let has_hint = control.contains(LoopControl::Unroll);
+        let need = if loops == Loops::Needed { Some(*self.needed.get(&cfg.label(header))?) } else { None };
+        let has_hint = control.contains(LoopControl::Unroll) || need.is_some();
         self.skipped_hint |= has_hint && loops == Loops::Short;
         let is_hinted = has_hint && loops != Loops::Short;
-        if control.contains(LoopControl::DontUnroll)
+        if control.contains(LoopControl::DontUnroll) && need != Some(Need::Constant)
             || !is_hinted && matches!(loops, Loops::Hinted | Loops::HintedBy(_))
         {
             return None;
@@ -118,15 +141,19 @@ impl Unroller {
 
         let size = if is_hinted { each.size(ir) } else { 0 };
         let is_modest = is_hinted && (loops == Loops::Small || loops == Loops::Worthwhile && !is_plain(ir, each));
-        let limit =
-            (if is_modest { SMALL.max(size) } else { PER_LOOP }).min(self.budget).checked_div(size).unwrap_or(1) as u32;
+        let most = match need {
+            Some(Need::Resource) => FOR_RESOURCE,
+            _ if is_modest => SMALL.max(size),
+            _ => PER_LOOP,
+        };
+        let limit = most.min(self.budget).checked_div(size).unwrap_or(1) as u32;
         let (mut known, mut is_too_long) = (None, false);
         for test in each.exit_tests(ir).take(4).collect::<Vec<ExitTest>>() {
             // Without a hint, only the test may be written twice.
             let limit = if is_hinted || each.tests_at_top(test) { limit } else { 0 };
             match self.simulation.count(ir, folder, each, test, limit) {
                 Trips::Exactly(trips) => known = known.or(Some((test, trips))),
-                Trips::TooMany if is_hinted && !is_modest => {
+                Trips::TooMany if is_hinted && !is_modest && need != Some(Need::Resource) => {
                     (self.budget, is_too_long) = (self.budget.saturating_sub(limit as usize), true)
                 }
                 Trips::TooMany | Trips::Unknown => {}
@@ -140,7 +167,7 @@ impl Unroller {
             }
             _ => known.map(|(test, trips)| Plan { copies: trips, is_full: true, exit: Some((test, trips)) }),
         };
-        self.is_over_budget |= is_too_long && plan.is_none();
+        self.is_over_budget |= is_too_long && plan.is_none() && need.is_none();
         plan.inspect(|plan| self.budget = self.budget.saturating_sub(plan.copies as usize * size))
     }
 

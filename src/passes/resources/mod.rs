@@ -4,7 +4,6 @@ pub mod bindings;
 pub mod call_arguments;
 pub mod combine_samplers;
 mod declarations;
-pub mod interpolants;
 pub mod multidim_arrays;
 pub mod robust_access;
 pub mod split_descriptors;
@@ -16,4 +15,4 @@ pub mod texel_pointers;
 pub mod untyped;
 pub mod variable_index;
 
-pub use standalone::{fix_interpolants, fix_storage_class, flatten_arrays};
+pub use standalone::{fix_storage_class, flatten_arrays};

@@ -1,18 +1,13 @@
 //! The steps of legalization that a flag can also run alone.
 
 use super::multidim_arrays::{PartialChains, flatten_with};
-use super::{interpolants, storage_class};
+use super::storage_class;
 use crate::error::Result;
 use crate::ir::Ir;
 use crate::passes::Run;
 
 pub fn fix_storage_class(ir: &mut Ir, _: &mut Run) -> Result<()> {
     storage_class::fix(ir);
-    Ok(())
-}
-
-pub fn fix_interpolants(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    interpolants::fix(ir);
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Layouts, pointers and accesses. Addresses count words.
 
+use super::images::first_handle;
 use super::{Lanes, Machine, Value, VolatileAccess, Word, each};
 use crate::Result;
 use crate::module::{Id, Inst};
@@ -106,6 +107,10 @@ impl Machine<'_> {
     fn variable(&mut self, inst: &Inst, lane: usize) -> Pointer {
         let pointee = self.module.definition(inst.ty).id(1);
         let memory = match (self.module.decoration(inst.result, "Binding"), inst.text[0]) {
+            (Some(binding), "UniformConstant") => {
+                self.memories.push((first_handle(binding)..).take(self.layouts[pointee].scalars.len()).map(Some).collect());
+                self.memories.len() - 1
+            }
             (Some(1), _) if self.inputs.overlap => 0,
             (Some(binding), _) => binding as usize,
             (_, "Workgroup") if lane > 0 => return self.values[0][inst.result].pointer.unwrap(),

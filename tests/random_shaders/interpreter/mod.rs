@@ -1,6 +1,7 @@
 //! Runs the invocations of one subgroup in lockstep, apart and together as maximal reconvergence says.
 
 mod floats;
+mod images;
 mod memory;
 mod operations;
 
@@ -64,6 +65,8 @@ struct Machine<'a> {
     values: Vec<Vec<Value>>,
     /// The buffers, and then the other variables.
     memories: Vec<Vec<Word>>,
+    /// A pointer's one word, which lets it be stored or be part of a composite, is its place here.
+    pointers: Vec<Pointer>,
     volatile: Vec<Vec<(VolatileAccess, Word)>>,
     /// Where the open constructs reconverge, and who is waiting there.
     meetings: Vec<(Id, Lanes)>,
@@ -87,6 +90,7 @@ pub fn run(module: &Module, inputs: &Inputs) -> Result<Outcome> {
         values: vec![vec![Value::default(); bound]; count],
         memories: inputs.buffers.iter().map(|buffer| buffer.iter().copied().map(Some).collect()).collect(),
         volatile: (0..count).map(|_| Vec::new()).collect(),
+        pointers: Vec::new(),
         meetings: Vec::new(),
         calls: Vec::new(),
         blocks_run: 0,
@@ -222,7 +226,7 @@ impl<'a> Machine<'a> {
         for lane in each(lanes) {
             let value = match self.access_memory(inst, lane, lanes)? {
                 Some(value) => value,
-                None => self.evaluate(inst, lane, lanes),
+                None => self.use_image(inst, lane, lanes).unwrap_or_else(|| self.evaluate(inst, lane, lanes)),
             };
             self.set(lane, inst, value);
         }
@@ -232,6 +236,16 @@ impl<'a> Machine<'a> {
     fn set(&mut self, lane: usize, inst: &Inst, mut value: Value) {
         if self.layouts[inst.ty].is_float && self.module.decoration(inst.result, "RelaxedPrecision").is_some() {
             value.words.fill(None);
+        }
+        match (value.pointer, &value.words[..]) {
+            (Some(pointer), []) => {
+                value.words.push(Some(self.pointers.len() as u32));
+                self.pointers.push(pointer);
+            }
+            (None, &[Some(word)]) if self.module.definition(inst.ty).op == "TypePointer" => {
+                value.pointer = Some(self.pointers[word as usize]);
+            }
+            _ => {}
         }
         self.values[lane][inst.result] = value;
     }

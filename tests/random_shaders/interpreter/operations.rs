@@ -115,6 +115,7 @@ fn compute(op: &str, operands: &[Word]) -> Word {
         "ShiftLeftLogical" => a.checked_shl(b)?,
         "ShiftRightLogical" => a.checked_shr(b)?,
         "SNegate" => a.wrapping_neg(),
+        "Bitcast" => a,
         "Not" => !a,
         "UMin" => a.min(b),
         "UMax" => a.max(b),
