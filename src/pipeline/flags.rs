@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::ir::Ir;
 use crate::passes::resources::split_descriptors::{self, Split};
 use crate::passes::{
-    legalize,    Action, Keep, Run, calls, control, dead, features, interface, locals, loops, metadata, number, positive, precision,
-    resources, values,
+    Action, Keep, Run, calls, control, dead, features, interface, legalize, locals, loops, metadata, number, positive,
+    precision, resources, values,
 };
 
 type Plain = fn(&mut Ir, &mut Run) -> Result<()>;

@@ -135,10 +135,18 @@ struct Writer<'a> {
 
 pub fn shader(random: &mut Rng) -> String {
     let varies = random.u32(..4) > 0;
-    let mut writer =
-        Writer { random, code: String::new(), decorations: String::new(), next_id: 0, varies, is_split: false, depth: 0 };
+    let mut writer = Writer {
+        random,
+        code: String::new(),
+        decorations: String::new(),
+        next_id: 0,
+        varies,
+        is_split: false,
+        depth: 0,
+    };
     for (name, binding) in BINDINGS {
-        writeln!(writer.decorations, "OpDecorate %{name} DescriptorSet 0\nOpDecorate %{name} Binding {binding}").unwrap();
+        writeln!(writer.decorations, "OpDecorate %{name} DescriptorSet 0\nOpDecorate %{name} Binding {binding}")
+            .unwrap();
     }
     writer.fill_locals();
     (0..6).for_each(|_| writer.statement());

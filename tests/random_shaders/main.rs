@@ -95,7 +95,13 @@ fn specializing_keeps_the_meaning() {
 #[test]
 fn each_choice_gets_its_resource() {
     // The second is how glslang legalizes, in short.
-    let named = ["--merge-return", "--inline-entry-points-exhaustive", "--eliminate-dead-functions", "--interpolate-fixup", "--eliminate-dead-code-aggressive"];
+    let named = [
+        "--merge-return",
+        "--inline-entry-points-exhaustive",
+        "--eliminate-dead-functions",
+        "--interpolate-fixup",
+        "--eliminate-dead-code-aggressive",
+    ];
     for seed in seeds(60) {
         let mut random = Rng::with_seed(seed);
         let (text, inputs) = (choices::shader(&mut random), [(); 3].map(|()| case::any_inputs(&mut random)));
@@ -103,7 +109,8 @@ fn each_choice_gets_its_resource() {
             println!("{text}");
         }
         for flags in [&["--legalize-hlsl"][..], &named] {
-            case::check_legalizing(&text, &inputs, flags).unwrap_or_else(|error| panic!("SEED={seed} {flags:?}: {error}"));
+            case::check_legalizing(&text, &inputs, flags)
+                .unwrap_or_else(|error| panic!("SEED={seed} {flags:?}: {error}"));
         }
     }
 }

@@ -94,7 +94,8 @@ fn erased_types(ir: &mut Ir, resources: Resources) -> FxHashMap<Type, Type> {
         let (ty, op) = (Type::from_id(ir[inst].id()), ir[inst].op);
         if resources.is(ir, ty) {
             erased.insert(ty, integer);
-        } else if matches!(op, Op::TypeStruct | Op::TypeArray) && ir.inner_types(ty).any(|it| erased.contains_key(&it)) {
+        } else if matches!(op, Op::TypeStruct | Op::TypeArray) && ir.inner_types(ty).any(|it| erased.contains_key(&it))
+        {
             let part = |id: Id| erased.get(&Type::from_id(id)).map_or(id, |part| part.id());
             let operands: Vec<Id> = ir.ids(inst).map(part).collect();
             erased.insert(ty, Builder::new_type(ir, op, &operands));

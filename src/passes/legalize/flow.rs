@@ -201,7 +201,8 @@ impl Flow {
                 }
                 Origin::Stores(stores) => {
                     for (store, indexes, stored) in stores {
-                        let stored_type = types.get(&of(stored)).copied().unwrap_or_else(|| ir.type_of(ir.resolve(of(stored))));
+                        let stored_type =
+                            types.get(&of(stored)).copied().unwrap_or_else(|| ir.type_of(ir.resolve(of(stored))));
                         let pointer = point_into(ir, Builder::before(*store), of(node), indexes, stored_type);
                         let copy = Builder::before(*store).store(ir, pointer, of(stored));
                         self.stores.entry(of(node)).or_default().push(copy);
@@ -294,7 +295,8 @@ fn one_condition(ir: &Ir, condition: Value) -> Option<Value> {
 /// If `whole` is loaded from descriptors or inputs, puts it together from a load of each part instead.
 pub fn load_by_parts(ir: &mut Ir, whole: Value, budget: &mut Budget) -> Option<()> {
     let (Load { inst, pointer, .. }, ty) = (Load::of(ir, whole)?, ir.type_of(whole));
-    let class = class_at_root(ir, pointer).filter(|&class| Some(class) == DESCRIPTORS || class == StorageClass::Input)?;
+    let class =
+        class_at_root(ir, pointer).filter(|&class| Some(class) == DESCRIPTORS || class == StorageClass::Input)?;
     let count = ir.part_count(ty).filter(|&count| count <= MAX_PARTS)?;
     budget.spend(2 * count as usize)?;
     let mut parts = Vec::new();

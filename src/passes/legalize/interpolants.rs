@@ -93,8 +93,11 @@ fn source_of(ir: &Ir, value: Value) -> Option<Source> {
             whole = copy.source;
         } else {
             let load = Load::of(ir, whole)?;
-            return (class_at_root(ir, load.pointer) == Some(StorageClass::Input))
-                .then_some(Source { load, indexes, value });
+            return (class_at_root(ir, load.pointer) == Some(StorageClass::Input)).then_some(Source {
+                load,
+                indexes,
+                value,
+            });
         }
     }
     None

@@ -29,7 +29,8 @@ pub fn functions_to_keep(ir: &mut Ir, graph: &CallGraph, live: &[Func], run: &Ru
             returns::is_needed(ir, &cfg)
         };
         let stays = !ir.has_body(func)
-            || Function::at(ir, ir.function_def(func)).is_some_and(|it| it.control.contains(FunctionControl::DontInline));
+            || Function::at(ir, ir.function_def(func))
+                .is_some_and(|it| it.control.contains(FunctionControl::DontInline));
         kept.extend(is_kept.then_some(func));
         givers.extend((if is_kept || stays { gives } else { is_given }).then_some(func));
     }

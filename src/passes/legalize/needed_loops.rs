@@ -38,10 +38,7 @@ pub fn needed_loops(ir: &mut Ir, func: Func) -> FxHashMap<Label, Need> {
                 let exits = cfg.place(block).merge.into_iter().flat_map(|merge| cfg.predecessors(merge).iter());
                 work.extend(exits.flat_map(|from| ir.values(ir.terminator(cfg.label(from)))));
             }
-            if reads_table
-                || ir[def].op == Op::Phi
-                || matches!(effect(ir, def), Effect::Pure | Effect::Guarded)
-            {
+            if reads_table || ir[def].op == Op::Phi || matches!(effect(ir, def), Effect::Pure | Effect::Guarded) {
                 work.extend(ir.values(def));
             }
         }

@@ -143,7 +143,8 @@ impl Site {
             }
             renamed
         };
-        let operands = way.operands.iter().map(|&(operand, shadow)| (ir.resolve(operand).into(), shadow.into())).collect();
+        let operands =
+            way.operands.iter().map(|&(operand, shadow)| (ir.resolve(operand).into(), shadow.into())).collect();
         let source = Id::from(way.source);
         let resource = repeat(ir, &way.steps, operands).get(&source).copied().unwrap_or(source);
         repeat(ir, &self.steps, FxHashMap::from_iter([(self.chosen.into(), resource)]));
@@ -182,7 +183,8 @@ impl Site {
             }
         }
         if ir[inst].ty().is_some_and(|ty| ir.op_of(ty) != Op::TypeVoid) {
-            let incoming: Vec<_> = copies.iter().zip(&cases).map(|(&copy, &(_, arm))| (ir[copy].value(), arm)).collect();
+            let incoming: Vec<_> =
+                copies.iter().zip(&cases).map(|(&copy, &(_, arm))| (ir[copy].value(), arm)).collect();
             ir.rewrite(inst, Op::Phi, &incoming);
         } else {
             ir.remove(inst);

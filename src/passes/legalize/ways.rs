@@ -96,15 +96,15 @@ impl Choices {
             tag = Some(self.flow.shadow(ir, &trace, carried, budget, |ir, source| ir.uint(tag_of[&source]))?);
         }
         let is_steady = trace.deciders(ir).iter().all(|decider| self.steady.contains(decider));
-        let is_non_uniform = trace.values().any(|value| {
-            !tag_of.contains_key(&value) && ir.marks(value).intersects(Marks::NON_UNIFORM)
-        });
+        let is_non_uniform =
+            trace.values().any(|value| !tag_of.contains_key(&value) && ir.marks(value).intersects(Marks::NON_UNIFORM));
         Some(Choice { tag, ways, is_steady, is_non_uniform })
     }
 
     /// Its operands are still their own shadows.
     fn way_to(&mut self, ir: &Ir, source: Value) -> Option<Way> {
-        let is_fixed = |id: Value| ir.is_global(id) || ir.op_of(id).is_variable() || ir.op_of(id) == Op::FunctionParameter;
+        let is_fixed =
+            |id: Value| ir.is_global(id) || ir.op_of(id).is_variable() || ir.op_of(id) == Op::FunctionParameter;
         let steps = match ir.def(source) {
             _ if is_fixed(source) => Vec::new(),
             def if self.resources.is_step(ir, def) => self.resources.steps_to(ir, def)?,

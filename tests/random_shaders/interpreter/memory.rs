@@ -108,7 +108,8 @@ impl Machine<'_> {
         let pointee = self.module.definition(inst.ty).id(1);
         let memory = match (self.module.decoration(inst.result, "Binding"), inst.text[0]) {
             (Some(binding), "UniformConstant") => {
-                self.memories.push((first_handle(binding)..).take(self.layouts[pointee].scalars.len()).map(Some).collect());
+                self.memories
+                    .push((first_handle(binding)..).take(self.layouts[pointee].scalars.len()).map(Some).collect());
                 self.memories.len() - 1
             }
             (Some(1), _) if self.inputs.overlap => 0,
