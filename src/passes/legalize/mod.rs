@@ -20,10 +20,12 @@ pub use report::report_leftovers;
 use self::resources::Resources;
 use crate::error::Result;
 use crate::grammar::Op;
-use crate::ir::{Func, Ir};
+use crate::ir::view::Variable;
+use crate::ir::{Func, Ir, Section, StorageClass};
 use crate::passes::Run;
 use crate::passes::control::branches::Branches;
 use crate::passes::dead::code::{DeadCode, Reach};
+use crate::passes::locals::privates;
 use crate::passes::resources::texel_pointers;
 
 /// The most values that one run may trace, copy and make, beyond four for each of the module's instructions.
@@ -86,7 +88,13 @@ pub fn resolve_choices(ir: &mut Ir) {
 /// legality, so it resolves the choices that the others have left.
 pub fn interpolate_fixup(ir: &mut Ir, _: &mut Run) -> Result<()> {
     fix_interpolants(ir);
-    if Resources::of(ir).is_some_and(|resources| !functions_with_choices(ir, resources).is_empty()) {
+    let Some(resources) = Resources::of(ir) else { return Ok(()) };
+    let is_static =
+        |variable: Variable| variable.class == StorageClass::Private && resources.is_choice(ir, variable.inst);
+    if ir.section(Section::Globals).filter_map(|inst| Variable::at(ir, inst)).any(is_static) {
+        privates::localize(ir, privates::Sharing::PerEntryPoint);
+    }
+    if !functions_with_choices(ir, resources).is_empty() {
         let has_texel_pointers = texel_pointers::take_images(ir);
         resolve_choices(ir);
         if has_texel_pointers {
