@@ -104,7 +104,7 @@ impl Writer<'_> {
 
         if let Some((_, run)) = ir.locations.entries.get(loc.0.wrapping_sub(1) as usize)
             && run.before == Some(inst)
-            && !ir.locations.minimal
+            && (ir.edits == 0 || !ir.locations.minimal)
         {
             let markers = run.markers.clone().map(Inst);
             markers.filter(|&marker| ir.edits == 0 || allows(marker)).for_each(|marker| self.marker(marker));

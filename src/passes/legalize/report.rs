@@ -46,7 +46,7 @@ pub fn report_leftovers(ir: &mut Ir, run: &mut Run) -> Result<()> {
     finish(&mut output, &mut PhiOrder::default())?;
     let mut rules = run.options.validator.clone();
     rules.before_hlsl_legalization = false;
-    match crate::validate(&output.write(Nops::Skip), run.env, &rules) {
+    match crate::validate::validate_leniently(&output.write(Nops::Skip), run.env, &rules) {
         Ok(()) => {}
         Err(_) if ir.has_capability(Capability::Linkage) => run.warn(message),
         Err(_) => return Err(run.error(message)),

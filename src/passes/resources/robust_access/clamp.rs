@@ -60,13 +60,15 @@ pub fn clamp_to_count(ir: &mut Ir, user: Inst, index: Value, count: Count) -> Re
     let length = widen(ir, user, length, Op::UConvert, width)?;
     let (before, index_type) = (Builder::before(user), ir.type_of(index));
     let (zero, one) = (ir.constant(index_type, 0), ir.constant(ty, 1));
-    let mut last = before.value(ir, Op::ISub, ty, (length, one));
-    if let Count::MaybeZero(_) = count {
-        // The last index is above the length just if the subtraction wrapped.
-        last = before.glsl(ir, Glsl::UMin, ty, &[last, length]);
-    }
     // The upper bound of a signed clamp must not be negative.
     let highest = ir.constant(ty, signed_max(width));
-    let last = before.glsl(ir, Glsl::UMin, ty, &[last, highest]);
+    let last = if let Count::MaybeZero(_) = count {
+        let length = before.glsl(ir, Glsl::UMin, ty, &[length, highest]);
+        let (last, first) = (before.value(ir, Op::ISub, ty, (length, one)), ir.constant(ty, 0));
+        before.glsl(ir, Glsl::SClamp, ty, &[last, first, length])
+    } else {
+        let last = before.value(ir, Op::ISub, ty, (length, one));
+        before.glsl(ir, Glsl::UMin, ty, &[last, highest])
+    };
     Ok(before.glsl(ir, Glsl::SClamp, index_type, &[index, zero, last]))
 }
