@@ -1,7 +1,7 @@
 //! How large a module is, by measures that debug information cannot sway.
 
 use crate::grammar::Op;
-use crate::ir::{Func, Id, Inst, Ir, Operand, Section};
+use crate::ir::{Func, Id, Inst, Ir, Operand, Section, Type};
 use crate::support::tables::Table;
 
 /// The instructions in functions.
@@ -68,4 +68,22 @@ pub fn growth_by_inlining(ir: &Ir, func: Func, calls: usize) -> usize {
     // A body loses its frame, and each pointer takes a variable, a store and a load with it.
     let body = size.saturating_sub(4 + parameters);
     (calls * body).saturating_sub(size + calls * (1 + 3 * pointers))
+}
+
+/// How many scalars a value of the type holds. `None` if a length is specialized, or the type is too intricate to count.
+pub fn scalar_count(ir: &Ir, ty: Type) -> Option<u64> {
+    const MOST_TYPES: usize = 1024;
+    let (mut work, mut total) = (vec![(ty, 1u64)], 0u64);
+    for _ in 0..MOST_TYPES {
+        let Some((ty, times)) = work.pop() else { return Some(total) };
+        match ir.op_of(ty) {
+            Op::TypeStruct if ir.word_count(ir.def(ty)) > MOST_TYPES => return None,
+            Op::TypeStruct => work.extend(ir.inner_types(ty).map(|member| (member, times))),
+            Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix | Op::TypeVector => {
+                work.push((ir.part_type(ty, 0)?, times.checked_mul(ir.part_count(ty)?.into())?));
+            }
+            _ => total = total.checked_add(times)?,
+        }
+    }
+    None
 }

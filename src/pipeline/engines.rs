@@ -3,6 +3,8 @@
 use crate::ir::Ir;
 use crate::passes::calls::inline::Inliner;
 use crate::passes::control::branches::Branches;
+use crate::passes::control::common::Common;
+use crate::passes::control::same_end::SameEnd;
 use crate::passes::dead::code::DeadCode;
 use crate::passes::dead::globals::DeadGlobals;
 use crate::passes::dead::members::DeadMembers;
@@ -27,6 +29,8 @@ pub struct Engines {
     pub ccp: Ccp,
     pub copies: Copies,
     pub branches: Branches,
+    pub common: Common,
+    pub same_end: SameEnd,
     pub dead_code: DeadCode,
     pub dead_globals: DeadGlobals,
     pub dead_members: DeadMembers,

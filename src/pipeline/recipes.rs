@@ -8,7 +8,7 @@ use super::steps::*;
 /// What [`Stage::Simplify`] does to each function.
 const OPTIMIZING: Rounds = Rounds {
     first: &[&PRUNE, &MERGE_BLOCKS, &SPLIT, &SSA],
-    each: &[&FOLD, &DEAD_CODE, &COPIES, &FLATTEN, &UNROLL, &MERGE_BLOCKS, &SKIP_EMPTY_BLOCKS],
+    each: &[&FOLD, &DEAD_CODE, &COPIES, &SHARE, &FLATTEN, &UNROLL, &MERGE_BLOCKS, &SKIP_EMPTY_BLOCKS],
     after_change: &[&SPLIT, &SSA],
 };
 
@@ -20,8 +20,15 @@ const LEGALIZING: Rounds = Rounds {
 };
 
 /// What `-O` and `-Os` do before they remove what has become unused.
-const OPTIMIZE: &[Stage] =
-    &[Once(&CONSTANTS), Once(&EXPAND_COPIES), Inline, Once(&LOCALIZE), Simplify, Once(&DEAD_FUNCTIONS)];
+const OPTIMIZE: &[Stage] = &[
+    Once(&CONSTANTS),
+    Once(&EXPAND_COPIES),
+    Inline,
+    Once(&LOCALIZE),
+    Simplify,
+    Once(&LOAD_PARTS),
+    Once(&DEAD_FUNCTIONS),
+];
 
 /// `-O`.
 pub static PERFORMANCE: Recipe =

@@ -10,12 +10,13 @@ use crate::passes::dead::code::Reach;
 use crate::passes::dead::functions::remove_dead_functions;
 use crate::passes::dead::named::remove_dead_globals;
 use crate::passes::finish::finish;
-use crate::passes::locals::copies::{Constants, expand_memory_copies};
+use crate::passes::locals::copies::{Sources, expand_memory_copies};
 use crate::passes::locals::privates;
 use crate::passes::locals::split::Policy;
 use crate::passes::locals::ssa::Promote;
 use crate::passes::locals::variables::variables;
 use crate::passes::loops::unroll::Loops;
+use crate::passes::values::load_parts::load_parts;
 use crate::passes::values::number::Jobs;
 use crate::passes::values::spec_constants;
 
@@ -41,8 +42,19 @@ impl StepInfo {
 /// Every step of `-O` and `-Os`, in the order in which they first run.
 pub fn steps() -> impl Iterator<Item = StepInfo> {
     let of_module = |step: &ModuleStep| (step.name, step.help);
-    let in_rounds =
-        [&PRUNE, &MERGE_BLOCKS, &SPLIT, &SSA, &FOLD, &DEAD_CODE, &COPIES, &FLATTEN, &UNROLL, &SKIP_EMPTY_BLOCKS];
+    let in_rounds = [
+        &PRUNE,
+        &MERGE_BLOCKS,
+        &SPLIT,
+        &SSA,
+        &FOLD,
+        &DEAD_CODE,
+        &COPIES,
+        &SHARE,
+        &FLATTEN,
+        &UNROLL,
+        &SKIP_EMPTY_BLOCKS,
+    ];
     let rows = [&CONSTANTS, &EXPAND_COPIES, &DEAD_FUNCTIONS]
         .map(of_module)
         .into_iter()
@@ -59,7 +71,7 @@ pub fn steps() -> impl Iterator<Item = StepInfo> {
             driver::UNREAD_WRITES,
             "Removes writes to Private and Workgroup variables that no result depends on.",
         )])
-        .chain([&TRY_GROWING, &DEAD_MEMBERS, &DEAD_GLOBALS, &UNDO_GROWTH].map(of_module));
+        .chain([&LOAD_PARTS, &TRY_GROWING, &DEAD_MEMBERS, &DEAD_GLOBALS, &UNDO_GROWTH].map(of_module));
     rows.map(|(name, help)| StepInfo { name, help })
 }
 
@@ -93,6 +105,18 @@ pub static LOCALIZE: ModuleStep = ModuleStep {
     help: "Makes Private variables local, in each entry point.",
     run: |_, ir| {
         privates::localize(ir, privates::Sharing::PerEntryPoint);
+        Ok(())
+    },
+};
+
+pub static LOAD_PARTS: ModuleStep = ModuleStep {
+    name: "load-parts",
+    help: "Where little of a struct or an array in a buffer or in Workgroup memory is used, loads only that.",
+    run: |_, ir| {
+        // Which parts are used depends on more than the invariant outputs.
+        if !needs_invariance(ir) {
+            load_parts(ir);
+        }
         Ok(())
     },
 };
@@ -257,12 +281,33 @@ pub static DEAD_CODE: FunctionStep = FunctionStep {
 
 pub static COPIES: FunctionStep = FunctionStep {
     name: "copies",
-    help: "Where a local is a copy of a constant or of read-only memory, reads that instead.",
+    help: "Where a local is a copy of a constant, or of memory that nothing writes in between, reads that instead.",
     applies: has_variables,
     run: |pipeline, ir, func| {
         let edits = ir.edits();
-        pipeline.engines.copies.run(ir, func, Constants::Initialize);
+        // What is written in between depends on more than the invariant outputs.
+        let is_limited = pipeline.goal == Goal::Legality || needs_invariance(ir);
+        pipeline.engines.copies.run(ir, func, if is_limited { Sources::Constants } else { Sources::Any });
         pipeline.wants_another_round |= edits != ir.edits();
+    },
+};
+
+pub static SHARE: FunctionStep = FunctionStep {
+    name: "share",
+    help: "Keeps one copy of the code that all arms of a branch start or end with.",
+    // What the arms share depends on more than the invariant outputs.
+    applies: |ir, func| ir.has_branches(func) && !needs_invariance(ir),
+    run: |pipeline, ir, func| {
+        if pipeline.goal == Goal::Latency {
+            return;
+        }
+        let engines = &mut *pipeline.engines;
+        engines.common.run(ir, func);
+        pipeline.wants_another_round |= engines.common.has_opened_more;
+        if engines.same_end.run(ir, func) {
+            engines.branches.fold(ir, func);
+            pipeline.wants_another_round = true;
+        }
     },
 };
 

@@ -15,6 +15,7 @@
 //!    the analysis has a name for. Any other may read and write all of it, at any later time.
 //!
 //! What an instruction reads and writes is in [`accesses`]. One that is not listed there may touch all that it can reach.
+//! [`writes`] says whether any can come between two loads.
 //! The context keeps the answers, and drops them when an edit outdates them.
 
 mod accesses;
@@ -22,6 +23,7 @@ mod kinds;
 mod overlap;
 mod pointers;
 mod uses;
+mod writes;
 
 pub use crate::ir::Memory;
 pub use accesses::{has_own_effect, may_be_waited_on, stated_alignment, written_pointer};
@@ -29,3 +31,4 @@ pub use kinds::{Change, change_of, is_workgroup_block, of_access, of_pointer, of
 pub use overlap::{Footprint, Region, Target};
 pub use pointers::{Path, descriptor_levels, is_chain, origin, parent, root, slot_of};
 pub use uses::{Role, Use, UseVisitor, walk_uses};
+pub use writes::Writes;

@@ -1,27 +1,29 @@
-//! Removes locals that only ever hold a copy of a constant, or of memory that does not change.
+//! Removes locals that only ever hold a copy of a constant, or of memory that does not change while they are read.
 
 use rustc_hash::FxHashMap;
 
+use super::early_reads::early_reads;
+use super::origins::{Origin, Search};
+use super::tables::Table;
 use super::variables::typed_variables;
 use crate::analysis::effects::{is_interpolation, is_ordered};
-use crate::analysis::memory::{self, Memory, Path, Role, Use, UseVisitor, is_chain, stated_alignment, walk_uses};
+use crate::analysis::memory::{self, Role, Use, UseVisitor, Writes, is_chain, stated_alignment, walk_uses};
 use crate::analysis::uniform::{Among, is_uniform};
 use crate::edit::copy_value::Copier;
 use crate::grammar::Op;
-use crate::ir::view::{Chain, Construct, CopyMemory, Extract, Insert, Load, Store, Unary, Variable};
-use crate::ir::{Block, Builder, Cfg, Decoration, Func, Id, Inst, Ir, Marks, StorageClass, Type, Value};
+use crate::ir::view::{Chain, CopyMemory, Load, Store, Variable};
+use crate::ir::{Block, Builder, Cfg, Decoration, Func, Id, Inst, Ir, StorageClass, Type, Value};
 use crate::support::tables::SideMap;
 
-/// How many instructions one search for a value's origin may look at, and how deep.
-const SEARCH_STEPS: u32 = 4096;
-const SEARCH_DEPTH: u32 = 16;
-
-/// What becomes of a local that is only given a constant.
+/// What a local may be a copy of. Each takes in those before it.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Constants {
-    /// It gets the constant as its initializer.
-    Initialize,
-    Leave,
+pub enum Sources {
+    /// Memory that never changes, copied by one store.
+    ReadOnly,
+    /// A constant, which becomes its initializer.
+    Constants,
+    /// Memory that nothing writes between the copy and its reads, also where it is copied part by part or by a loop.
+    Any,
 }
 
 #[derive(Clone, Copy)]
@@ -33,23 +35,12 @@ struct Local {
     is_copy: bool,
     /// Whether that store dominates every other use.
     is_stored_first: bool,
-}
-
-/// A place in memory: a pointer, and indexes from there.
-#[derive(Clone, PartialEq)]
-struct Origin {
-    root: Value,
-    indexes: Vec<Index>,
-    /// Whether the load from there, or its pointer or an index, says `NonUniform`.
-    is_non_uniform: bool,
-    /// The header of the loop around that load, if a computed index may be uniform in each iteration alone.
-    within: Option<Block>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Index {
-    Known(u32),
-    Computed(Value),
+    /// Whether it is only stored and then only loaded, in structured order, whole or in parts.
+    is_filled: bool,
+    is_read: bool,
+    /// How many entries it has among the uses, and how many of those come before its last store.
+    use_count: usize,
+    early_uses: usize,
 }
 
 /// A place in the list of locals, and a chain, a read or a description of that local.
@@ -61,6 +52,11 @@ pub struct Copies {
     owners: SideMap<Id, usize>,
     locals: Vec<Local>,
     uses: Vec<LocalUse>,
+    /// Each with its local's place.
+    stores: Vec<(usize, Store)>,
+    writes: Writes,
+    /// Whether `writes` is of this run's function. Most runs never need it.
+    has_writes: bool,
     /// By constant: the local that it initializes.
     tables: SideMap<Value, Value>,
     copier: Copier,
@@ -80,22 +76,36 @@ impl UseVisitor for Survey<'_> {
 
     #[inline]
     fn visit(&mut self, ir: &Ir, Use { inst, block, pointer, owner, role }: Use) {
-        let Copies { owners, locals, uses, .. } = self.copies;
+        let Copies { owners, locals, uses, stores, .. } = self.copies;
         let local = &mut locals[owner];
         match role {
-            _ if ir.is_debug(inst) => return uses.push((owner, inst)),
-            _ if is_ordered(ir, inst) => return local.is_copy = false,
-            Role::Stores(_) => {
+            _ if ir.is_debug(inst) => {
+                local.use_count += 1;
+                return uses.push((owner, inst));
+            }
+            _ if is_ordered(ir, inst) => return local.give_up(),
+            Role::Stores(store) => {
+                local.is_filled &= !local.is_read;
+                local.early_uses = local.use_count;
+                stores.extend(local.is_filled.then_some((owner, store)));
                 let is_first = local.store.replace((inst, block)).is_none() && local.variable.initializer.is_none();
                 return local.is_copy &= is_first && pointer == local.variable.result;
             }
             Role::Derives(derived) if is_chain(ir[inst].op) => owners.insert(derived.result, owner),
-            Role::Loads | Role::FindsTexel => {}
-            Role::PassesToGlsl if ir.glsl(inst).is_some_and(is_interpolation) => {}
-            _ => return local.is_copy = false,
+            Role::Loads => local.is_read = true,
+            Role::FindsTexel => local.is_filled = false,
+            Role::PassesToGlsl if ir.glsl(inst).is_some_and(is_interpolation) => local.is_filled = false,
+            _ => return local.give_up(),
         }
+        local.use_count += 1;
         local.is_stored_first &= local.store.is_some_and(|(_, home)| self.cfg.dominates(home, block));
         uses.push((owner, inst));
+    }
+}
+
+impl Local {
+    fn give_up(&mut self) {
+        (self.is_copy, self.is_filled) = (false, false);
     }
 }
 
@@ -104,48 +114,163 @@ impl Copies {
         self.copier = Copier::default();
     }
 
-    pub fn run(&mut self, ir: &mut Ir, func: Func, constants: Constants) {
+    pub fn run(&mut self, ir: &mut Ir, func: Func, sources: Sources) {
         self.owners.clear();
         self.tables.clear();
         self.locals.clear();
         for (variable, ty) in typed_variables(ir, func).filter(|&(_, ty)| ir.part_count(ty).is_some()) {
             self.owners.insert(variable.result, self.locals.len());
-            self.locals.push(Local { variable, ty, store: None, is_copy: true, is_stored_first: true });
+            self.locals.push(Local {
+                variable,
+                ty,
+                store: None,
+                is_copy: true,
+                is_stored_first: true,
+                is_filled: sources == Sources::Any,
+                is_read: false,
+                use_count: 0,
+                early_uses: 0,
+            });
         }
         if !self.locals.is_empty() {
-            self.propagate(ir, func, constants);
+            self.propagate(ir, func, sources);
         }
     }
 
     #[inline(never)]
-    fn propagate(&mut self, ir: &mut Ir, func: Func, constants: Constants) {
+    fn propagate(&mut self, ir: &mut Ir, func: Func, sources: Sources) {
         let cfg = ir.cfg(func);
         self.uses.clear();
+        self.stores.clear();
+        self.has_writes = false;
         walk_uses(ir, &cfg, &mut Survey { copies: self, cfg: &cfg });
         let mut uses = std::mem::take(&mut self.uses);
+        self.stores.sort_by_key(|entry| entry.0);
         uses.sort_by_key(|entry| entry.0);
         for uses in uses.chunk_by(|a, b| a.0 == b.0) {
             let local = self.locals[uses[0].0];
-            if !local.is_copy || uses.iter().all(|entry| ir.is_debug(entry.1)) {
-                continue;
-            }
-            let store = local.store.and_then(|(store, _)| Store::at(ir, store));
-            let Some(value) = store.map(|store| store.value).or(local.variable.initializer) else { continue };
-            if ir.op_of(value).is_constant() && ir.type_of(value) == local.ty {
-                if constants == Constants::Initialize {
-                    self.initialize(ir, local, value);
+            if local.is_copy && !uses.iter().all(|entry| ir.is_debug(entry.1)) {
+                self.remove_whole_copy(ir, &cfg, local, uses, sources);
+            } else if local.is_filled && local.is_read {
+                let place = |owner: usize| self.stores.partition_point(|entry| entry.0 < owner);
+                let own = &self.stores[place(uses[0].0)..place(uses[0].0 + 1)];
+                let stores: Vec<Store> = own.iter().filter_map(|entry| Store::at(ir, entry.1.inst)).collect();
+                if self.remove_copy_of_parts(ir, &cfg, local, &stores, uses).is_none() {
+                    self.bypass_table(ir, &cfg, local, &stores, uses);
                 }
-            } else if let Some(store) = store.filter(|_| local.is_stored_first)
-                && let Some(origin) = self.origin(ir, &cfg, value, SEARCH_DEPTH, &mut { SEARCH_STEPS })
-                // What a load says of its alignment holds for the local alone.
-                && uses.iter().all(|entry| stated_alignment(ir, entry.1).is_none())
-                && stays_uniform(ir, &cfg, &origin, uses)
-                && can_be_indexed(ir, &cfg, &origin, uses)
-            {
-                self.redirect(ir, store, &origin, uses);
             }
         }
         self.uses = uses;
+    }
+
+    fn remove_whole_copy(
+        &mut self,
+        ir: &mut Ir,
+        cfg: &Cfg,
+        local: Local,
+        uses: &[LocalUse],
+        sources: Sources,
+    ) -> Option<()> {
+        let store = local.store.and_then(|(store, _)| Store::at(ir, store));
+        let value = store.map(|store| store.value).or(local.variable.initializer)?;
+        if ir.op_of(value).is_constant() && ir.type_of(value) == local.ty {
+            return (sources != Sources::ReadOnly).then(|| self.initialize(ir, local, value));
+        }
+        let (store, is_fixed) = (store.filter(|_| local.is_stored_first)?, |root| self.is_fixed_local(root));
+        let mut search = Search::new(ir, cfg, &is_fixed);
+        let (origin, changing) = (search.of_value(value)?, search.changing);
+        (changing.is_empty() || sources == Sources::Any).then_some(())?;
+        can_read_instead(ir, cfg, &origin, uses).then_some(())?;
+        self.read_before_writes(ir, cfg, &changing, store, uses)?;
+        self.redirect(ir, local, &[store], &origin, uses)
+    }
+
+    /// Before SPIR-V 1.4 a front end copies between layouts part by part, and an unrolled loop does the same.
+    fn remove_copy_of_parts(
+        &mut self,
+        ir: &mut Ir,
+        cfg: &Cfg,
+        local: Local,
+        stores: &[Store],
+        uses: &[LocalUse],
+    ) -> Option<()> {
+        let (_, home) = local.store?;
+        let is_placed_well = |(at, &(_, inst)): (usize, &LocalUse)| {
+            let block = cfg.block_of(ir, inst);
+            ir.is_debug(inst) || if at < local.early_uses { block == Some(home) } else { cfg.dominates(home, block) }
+        };
+        stores.iter().all(|store| cfg.block_of(ir, store.inst) == Some(home)).then_some(())?;
+        let is_fixed = |root| self.is_fixed_local(root);
+        let mut search = Search::new(ir, cfg, &is_fixed);
+        let (origin, changing) = (search.of_parts(local.variable.result, stores)?, search.changing);
+        uses.iter().enumerate().all(is_placed_well).then_some(())?;
+        can_read_instead(ir, cfg, &origin, uses).then_some(())?;
+        self.read_before_writes(ir, cfg, &changing, *stores.last()?, uses)?;
+        self.redirect(ir, local, stores, &origin, uses)
+    }
+
+    fn bypass_table(
+        &mut self,
+        ir: &mut Ir,
+        cfg: &Cfg,
+        local: Local,
+        stores: &[Store],
+        uses: &[LocalUse],
+    ) -> Option<()> {
+        let mut table = Table::of(ir, cfg, local.variable, stores)?;
+        let reads: Vec<Load> = uses.iter().filter_map(|entry| Load::at(ir, entry.1)).collect();
+        self.survey_writes(ir, cfg);
+        table.replace(ir, &self.writes, &mut self.copier, &reads)?;
+        table.sources(ir).for_each(|source| self.note_new_uses(source));
+        Some(())
+    }
+
+    fn survey_writes(&mut self, ir: &Ir, cfg: &Cfg) {
+        if !std::mem::replace(&mut self.has_writes, true) {
+            self.writes.survey(ir, cfg);
+        }
+    }
+
+    /// A local with uses that its own list lacks waits for the next run.
+    fn note_new_uses(&mut self, root: Value) {
+        if let Some(owner) = self.owners.get(root) {
+            self.locals[owner].give_up();
+        }
+    }
+
+    /// Succeeds if no write can come between `loads`, which made the copy, and its reads. Moves reads up to `store`, the
+    /// copy's last, where that makes it so.
+    fn read_before_writes(
+        &mut self,
+        ir: &mut Ir,
+        cfg: &Cfg,
+        loads: &[Load],
+        store: Store,
+        uses: &[LocalUse],
+    ) -> Option<()> {
+        let Some(first) = loads.iter().filter_map(|load| cfg.block_of(ir, load.inst)).min() else {
+            return loads.is_empty().then_some(());
+        };
+        self.survey_writes(ir, cfg);
+        let (writes, copied) = (&self.writes, self.writes.time_of(store.inst)?);
+        let reads: Vec<Inst> =
+            uses.iter().map(|entry| entry.1).filter(|&inst| !ir.is_debug(inst) && !is_chain(ir[inst].op)).collect();
+        let is_safe = |moved: &[Inst]| {
+            let mut places = reads.iter().map(|read| if moved.contains(read) { store.inst } else { *read });
+            let end = places.try_fold(0, |end, place| Some(writes.horizon(ir, cfg, first, place)?.max(end)))?;
+            loads
+                .iter()
+                .try_for_each(|&load| writes.leave_alone(ir, load, writes.time_of(load.inst)?..end).then_some(()))
+        };
+        if is_safe(&[]).is_none() {
+            let moved = early_reads(ir, store.inst, &reads);
+            is_safe(&moved)?;
+            for &inst in moved.iter().rev() {
+                ir.move_after(inst, store.inst);
+                self.writes.note_move(inst, copied);
+            }
+        }
+        Some(())
     }
 
     fn initialize(&mut self, ir: &mut Ir, local: Local, constant: Value) {
@@ -163,53 +288,6 @@ impl Copies {
         }
     }
 
-    /// The memory that holds `value`, part for part, for as long as the value is in use.
-    fn origin(&self, ir: &Ir, cfg: &Cfg, value: Value, depth: u32, steps: &mut u32) -> Option<Origin> {
-        let (def, depth) = (ir.def(value), depth.checked_sub(1)?);
-        *steps = steps.checked_sub(1)?;
-        match ir[def].op {
-            Op::Load => self.origin_of_load(ir, cfg, Load::at(ir, def)?),
-            _ if ir.marks(value).intersects(Marks::NON_UNIFORM) => None,
-            Op::CopyObject | Op::CopyLogical => self.origin(ir, cfg, Unary::at(ir, def)?.operand, depth, steps),
-            Op::CompositeExtract => {
-                let extract = Extract::at(ir, def)?;
-                let mut origin = self.origin(ir, cfg, extract.composite, depth, steps)?;
-                origin.indexes.extend(extract.path(ir).map(Index::Known));
-                Some(origin)
-            }
-            Op::CompositeConstruct | Op::CompositeInsert => {
-                let mut whole: Option<Origin> = None;
-                let parts = parts_of(ir, value)?;
-                for (&part, at) in parts.iter().zip(0..) {
-                    let mut origin = self.origin(ir, cfg, part, depth, steps)?;
-                    if origin.indexes.pop() != Some(Index::Known(at))
-                        || *whole.get_or_insert_with(|| origin.clone()) != origin
-                    {
-                        return None;
-                    }
-                }
-                let ty = whole.as_ref()?.ty(ir)?;
-                let is_alike = ir.op_of(ty) == ir.op_of(ir.type_of(value));
-                whole.filter(|_| is_alike && ir.part_count(ty) == Some(parts.len() as u32))
-            }
-            _ => None,
-        }
-    }
-
-    fn origin_of_load(&self, ir: &Ir, cfg: &Cfg, load: Load) -> Option<Origin> {
-        let path = Path::of(ir, load.pointer);
-        let index = |&index: &Value| ir.const_u32(index).map_or(Index::Computed(index), Index::Known);
-        let pointers = std::iter::successors(Some(load.pointer), |&at| memory::parent(ir, at));
-        let mut involved =
-            pointers.take(path.indexes().len() + 1).chain(path.indexes().iter().copied()).chain([load.result]);
-        (memory::of_access(ir, load.inst) == Memory::ReadOnly || self.is_fixed_local(path.root)).then(|| Origin {
-            root: path.root,
-            indexes: path.indexes().iter().map(index).collect(),
-            is_non_uniform: involved.any(|value| ir.marks(value).intersects(Marks::NON_UNIFORM)),
-            within: cfg.loop_of(cfg.block_of(ir, load.inst)).filter(|_| path.needs_uniform_index(ir)),
-        })
-    }
-
     /// A local that is stored once in the entry block, before any use, never changes afterwards.
     fn is_fixed_local(&self, root: Value) -> bool {
         self.owners.get(root).map(|owner| &self.locals[owner]).is_some_and(|local| {
@@ -218,10 +296,18 @@ impl Copies {
         })
     }
 
-    /// Makes the chains and loads of the local that `store` writes go to `origin`, whose types may differ from the
+    /// Makes the chains and loads of the local that `stores` write go to `origin`, whose types may differ from the
     /// local's in their layout.
-    fn redirect(&mut self, ir: &mut Ir, store: Store, origin: &Origin, uses: &[LocalUse]) -> Option<()> {
-        let (variable, class, whole_type) = (store.pointer, ir.class_of(origin.root)?, origin.ty(ir)?);
+    fn redirect(
+        &mut self,
+        ir: &mut Ir,
+        local: Local,
+        stores: &[Store],
+        origin: &Origin,
+        uses: &[LocalUse],
+    ) -> Option<()> {
+        let (variable, class, whole_type) = (local.variable.result, ir.class_of(origin.root)?, origin.ty(ir)?);
+        let anchor = stores.last()?.inst;
         // What each pointer will point to.
         let mut types: FxHashMap<Value, Type> = [(variable, whole_type)].into_iter().collect();
         for &(_, inst) in uses {
@@ -235,13 +321,15 @@ impl Copies {
         ir.exists(origin.root).then_some(())?;
         let mut pointer = origin.root;
         if !origin.indexes.is_empty() {
-            let as_value = |&index: &Index| match index {
-                Index::Known(part) => ir.uint(part),
-                Index::Computed(value) => value,
-            };
-            let indexes: Vec<Value> = origin.indexes.iter().map(as_value).collect();
+            let indexes: Vec<Value> = origin.indexes.iter().map(|index| index.value(ir)).collect();
             let ty = ir.pointer_type(class, whole_type);
-            pointer = Builder::before(store.inst).chain(ir, ty, origin.root, &indexes);
+            pointer = Builder::before(anchor).chain(ir, ty, origin.root, &indexes);
+        }
+        // The chains that lead to the stores of parts may serve reads too, so they follow the new pointer.
+        for &(_, inst) in &uses[..local.early_uses] {
+            if is_chain(ir[inst].op) {
+                ir.move_before(inst, anchor);
+            }
         }
         for &(_, inst) in uses {
             if let Some(&pointee) = Chain::at(ir, inst).and_then(|chain| types.get(&chain.result)) {
@@ -254,7 +342,7 @@ impl Copies {
                     let converted = Copier::default().copy_as(ir, loaded, wanted, inst).unwrap_or(loaded);
                     ir.replace(load.result, converted);
                 }
-            } else if ir.is_debug(inst) && pointer != origin.root {
+            } else if ir.is_debug(inst) && (pointer != origin.root || !local.is_copy) {
                 ir.remove(inst);
             }
             if origin.is_non_uniform && ir.is_placed(inst) && !ir.is_debug(inst) {
@@ -264,37 +352,19 @@ impl Copies {
         if origin.is_non_uniform {
             ir.mark_non_uniform(pointer);
         }
-        // The origin now has uses that its own list lacks, so it waits for the next run.
-        if let Some(owner) = self.owners.get(origin.root) {
-            self.locals[owner].is_copy = false;
-        }
-        ir.remove(store.inst);
+        self.note_new_uses(origin.root);
+        stores.iter().for_each(|store| ir.remove(store.inst));
         ir.remove_decoration(variable, Decoration::NonUniform);
         ir.replace(variable, pointer);
         Some(())
     }
 }
 
-impl Origin {
-    fn ty(&self, ir: &Ir) -> Option<Type> {
-        let parts = self.indexes.iter().map(|&index| if let Index::Known(part) = index { part } else { 0 });
-        ir.type_at(ir.pointee_of(self.root)?, parts)
-    }
-}
-
-/// Each part of a composite that a construct, or a chain of inserts, gives in full.
-fn parts_of(ir: &Ir, mut whole: Value) -> Option<Vec<Value>> {
-    let count = ir.part_count(ir.type_of(whole)).filter(|&count| count <= SEARCH_STEPS)? as usize;
-    if let Some(construct) = Construct::of(ir, whole) {
-        return (construct.parts(ir).len() == count).then(|| construct.parts(ir).collect());
-    }
-    let mut parts = vec![None; count];
-    for _ in 0..count {
-        let insert = Insert::of(ir, whole).filter(|insert| insert.path(ir).len() == 1)?;
-        *parts.get_mut(insert.path(ir).next()? as usize).filter(|part| part.is_none())? = Some(insert.part);
-        whole = insert.composite;
-    }
-    parts.into_iter().collect()
+fn can_read_instead(ir: &Ir, cfg: &Cfg, origin: &Origin, uses: &[LocalUse]) -> bool {
+    // What a load says of its alignment holds for the local alone.
+    uses.iter().all(|entry| stated_alignment(ir, entry.1).is_none())
+        && stays_uniform(ir, cfg, origin, uses)
+        && can_be_indexed(ir, cfg, origin, uses)
 }
 
 /// Whether the uses run with no more invocations than the load that they will repeat. After a loop they run with those of

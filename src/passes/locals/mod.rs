@@ -2,9 +2,12 @@
 
 pub mod choices;
 pub mod copies;
+mod early_reads;
 pub mod named;
+mod origins;
 pub mod privates;
 mod runs;
 pub mod split;
 pub mod ssa;
+mod tables;
 pub mod variables;

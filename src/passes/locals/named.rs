@@ -1,6 +1,6 @@
 //! The named passes over variables.
 
-use super::copies::{Constants, Copies};
+use super::copies::{Copies, Sources};
 use super::privates;
 use super::split::{Policy, Splitter};
 use super::ssa::{Promote, Ssa};
@@ -48,7 +48,7 @@ pub fn propagate_copies(ir: &mut Ir, copies: &mut Copies) -> Result<()> {
         // A copy of a copy takes a run for each link.
         for _ in 0..8 {
             let edits = ir.edits();
-            copies.run(ir, func, Constants::Leave);
+            copies.run(ir, func, Sources::ReadOnly);
             if edits == ir.edits() {
                 break;
             }

@@ -9,7 +9,7 @@ mod hoist;
 pub mod named;
 mod peel;
 mod prepare;
-mod shape;
+pub mod shape;
 mod trips;
 pub mod unroll;
 mod unswitch;

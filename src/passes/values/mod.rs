@@ -6,6 +6,7 @@ pub mod ccp;
 pub mod constants;
 pub mod fold;
 mod forward;
+pub mod load_parts;
 pub mod load_size;
 pub mod named;
 pub mod number;
