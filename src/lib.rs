@@ -88,6 +88,9 @@ pub mod rspirv;
 mod specializer;
 mod support;
 mod text;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod toolbox;
 mod validate;
 
 pub use env::TargetEnv;

@@ -4,6 +4,7 @@
 //! It does not check that a used id is defined, or that an id is under the header's bound.
 
 mod id_map;
+mod lines;
 mod operands;
 mod read;
 mod renumber;
@@ -16,6 +17,7 @@ use crate::grammar::{ExtSet, Kind, Op};
 use crate::support::spare::{Spare, shelve};
 
 pub use id_map::IdMap;
+pub use lines::Lines;
 pub use operands::{Definitions, classify, set_bits};
 pub use shape::Shape;
 pub use string::{decode_string, encode_string, string_bytes, string_is, string_len};

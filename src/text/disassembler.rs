@@ -12,7 +12,7 @@ use crate::Result;
 use crate::binary::{Header, Id, Inst, Module};
 use crate::grammar::{Class, Op, VENDORS};
 
-const OPCODE_COLUMN: usize = 15;
+pub const OPCODE_COLUMN: usize = 15;
 const LEAST_COMMENT_COLUMN: usize = 50;
 /// A comment further right than this does not push the next ones along.
 const MOST_SHARED_COMMENT_COLUMN: usize = 256;
@@ -56,7 +56,7 @@ pub fn disassemble(words: &[u32], options: &DisassembleOptions) -> Result<Vec<u8
     Ok(disassembler.out)
 }
 
-fn write_header(out: &mut Vec<u8>, Header { version, generator, bound, schema }: Header) {
+pub fn write_header(out: &mut Vec<u8>, Header { version, generator, bound, schema }: Header) {
     let [_, major, minor, _] = version.to_be_bytes();
     let (tool_number, tool_version) = (generator >> 16, generator & 0xFFFF);
     let tool = match VENDORS.iter().find(|row| u32::from(row.0) == tool_number) {

@@ -1,13 +1,13 @@
 //! The assembler, the disassembler and friendly names.
 
 mod assembler;
-mod blocks;
-mod disassembler;
+pub(crate) mod blocks;
+pub(crate) mod disassembler;
 mod keywords;
 mod lexer;
 mod literal;
 mod names;
-mod printer;
+pub(crate) mod printer;
 mod spelling;
 mod symbols;
 

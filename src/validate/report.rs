@@ -10,9 +10,8 @@ use std::fmt::Arguments;
 use rustc_hash::FxHashSet;
 
 use super::Validator;
-use crate::binary::{Id, Inst, decode_string, string_len};
-use crate::grammar::ShaderDebugInfo::{DebugLine, DebugNoLine};
-use crate::grammar::{ExtSet, Kind, Op};
+use crate::binary::{Id, Inst, Lines, decode_string, string_len};
+use crate::grammar::{Kind, Op};
 use crate::text::{Names, instruction_text};
 use crate::{Error, ErrorKind, Result};
 
@@ -80,8 +79,7 @@ struct Faults {
     /// The results of instructions that broke a rule.
     faulty: RefCell<FxHashSet<Id>>,
     names: OnceCell<Names>,
-    /// For each instruction, the place of the line instruction that covers it.
-    lines: OnceCell<Vec<Option<u32>>>,
+    lines: OnceCell<Lines>,
 }
 
 impl Reports {
@@ -177,28 +175,11 @@ impl Validator<'_> {
     }
 
     /// The file and the line that the module gives for `inst`. A block takes those of its first line instruction.
-    fn source_line(&self, inst: &Inst) -> Option<(String, u64)> {
-        let lines = self.reports.faults().lines.get_or_init(|| {
-            let mut current = None;
-            let step = |inst: &Inst| {
-                match (inst.op, self.ext_inst(inst)) {
-                    (Op::Line, _) | (_, Some((ExtSet::ShaderDebugInfo, DebugLine))) => current = Some(inst.index),
-                    (Op::NoLine, _) | (_, Some((ExtSet::ShaderDebugInfo, DebugNoLine))) => current = None,
-                    (op, _) if op.is_terminator() => return current.take(),
-                    _ => {}
-                }
-                current
-            };
-            self.insts.iter().map(step).collect()
-        });
+    fn source_line(&self, inst: &Inst) -> Option<(String, u32)> {
+        let lines = self.reports.faults().lines.get_or_init(|| Lines::new(self.module));
         let block = self.blocks.get(self.block_of(inst) as usize).filter(|_| inst.op == Op::Label);
         let range = block.map_or(inst.index as usize..inst.index as usize + 1, |block| block.insts.clone());
-        let marker = &self.insts[lines[range].iter().find_map(|&line| line)? as usize];
-        let (file, line) = match (marker.op, self.operands::<4>(marker)) {
-            (Op::Line, [file, line, ..]) => (file, line.into()),
-            (_, [_, _, source, line]) => (*self.def_args(source).get(2)?, self.const_u64(line)?),
-        };
-        (self.op_of(file) == Op::String).then(|| (decode_string(self.def_args(file)), line))
+        lines.first(self.module, range)
     }
 }
 

@@ -5,11 +5,14 @@ use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use spirv_hone::toolbox::{Contents, DiffOptions};
 use spirv_hone::{AssembleOptions, DisassembleOptions, LinkOptions, OptimizerOptions, PassInfo, TargetEnv};
 use textwrap::{Options, WordSplitter};
 
 use crate::input;
 use crate::message::{Message, Result};
+use crate::tools::objdump::Dump;
+use crate::tools::reduce::Reduction;
 use crate::tools::{Invocation, Tool};
 
 const HELP_INDENT: &str = "        ";
@@ -53,6 +56,14 @@ pub struct Settings {
     pub link: LinkOptions,
     /// A `SpecId`, and its value as it was written.
     pub constants: Vec<(u32, String)>,
+    pub diff: DiffOptions,
+    /// The lines that `diff` shows around a change.
+    pub context: Option<usize>,
+    pub reduction: Reduction,
+    /// Whether `lint`'s findings are errors.
+    pub strict: bool,
+    pub contents: Contents,
+    pub dump: Dump,
 }
 
 pub struct Flag {
@@ -132,6 +143,19 @@ fn passes(tool: &Tool) -> impl Iterator<Item = (String, PassInfo)> {
 }
 
 impl Settings {
+    /// For a tool that reads its inputs by itself.
+    pub fn read_module(&self, path: &Path) -> Result<Vec<u32>> {
+        input::read_module(
+            path,
+            &input::Assembly { forced_env: None, default_env: self.env(), options: &self.assemble },
+        )
+    }
+
+    /// How many jobs may run at once.
+    pub fn cores(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+
     pub fn parse(tool: &Tool, mut args: VecDeque<OsString>) -> Result<Settings> {
         let mut settings = Settings::default();
         while let Some(arg) = args.pop_front().filter(|_| settings.request == Request::Run) {

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
+use spirv_hone::toolbox::Finding;
 use spirv_hone::{DisassembleOptions, Error};
 
 use crate::terminal::{Screen, escaped, is_command, shown_path};
@@ -37,6 +38,14 @@ pub struct Message {
     /// The faulty line or instruction among its neighbours, each with its number.
     excerpt: Vec<(usize, String)>,
     is_printed: bool,
+    /// For JSON, which has its parts as fields.
+    pub finding: Option<Box<Finding>>,
+}
+
+impl From<Error> for Message {
+    fn from(error: Error) -> Message {
+        Message::error(error.message())
+    }
 }
 
 impl Severity {
@@ -51,7 +60,14 @@ impl Severity {
 
 impl Message {
     pub fn new(severity: Severity, text: impl Into<String>) -> Message {
-        Message { severity, text: text.into(), place: Place::Whole, excerpt: Vec::new(), is_printed: true }
+        Message {
+            severity,
+            text: text.into(),
+            place: Place::Whole,
+            excerpt: Vec::new(),
+            is_printed: true,
+            finding: None,
+        }
     }
 
     pub fn error(text: impl Into<String>) -> Message {
@@ -158,6 +174,18 @@ impl Listing<'_> {
         let lines = self.instructions.get_or_init(|| self.disassemble());
         let message = Message::error(without_repeat(error.message(), lines.get(number - 1).map_or(&[], Vec::as_slice)));
         Message { place: Place::Instruction(number), excerpt: excerpt(lines.iter(), number), ..message }
+    }
+
+    pub fn report(&self, severity: Severity, finding: Finding) -> Message {
+        let (lines, number) = (self.instructions.get_or_init(|| self.disassemble()), finding.instruction);
+        let source = finding.source.as_ref().map_or(String::new(), |(file, line)| format!("\n  at {file}:{line}"));
+        let message = Message::new(severity, format!("{} [{}]{source}", finding.text, finding.rule));
+        Message {
+            place: Place::Instruction(number),
+            excerpt: excerpt(lines.iter(), number),
+            finding: Some(finding.into()),
+            ..message
+        }
     }
 
     /// The text of each instruction, up to the first that is malformed.

@@ -75,5 +75,9 @@ fn message_json(message: &Message) -> Value {
         Place::Text { line, column } => (value["line"], value["column"]) = (line.into(), column.into()),
         Place::Instruction(number) => value["instruction"] = number.into(),
     }
+    if let Some(finding) = &message.finding {
+        (value["rule"], value["text"]) = (finding.rule.into(), finding.text.as_str().into());
+        finding.source.iter().for_each(|(file, line)| value["source"] = json!({ "file": file, "line": line }));
+    }
     value
 }

@@ -17,13 +17,17 @@ use crate::stats::Stats;
 use crate::terminal::shown_path;
 use crate::{output, summary};
 
-pub const FLAGS: &[Flag] = &[
+pub use plan::files_under;
+
+const JOB_COUNT: Flag =
     value("-j, --jobs", " <n>", "How many files to work on at once. The default is one for each core.", |s, n| {
         s.jobs = Some((flags::number(n)? as usize).try_into().map_err(|_| Message::error("it must be at least 1"))?);
         Ok(())
-    }),
-    switch("--json", "Reports every file's outcome, and a summary, as JSON.", |s| s.json = true),
-];
+    });
+
+pub const JOBS: &[Flag] = &[JOB_COUNT];
+pub const FLAGS: &[Flag] =
+    &[JOB_COUNT, switch("--json", "Reports every file's outcome, and a summary, as JSON.", |s| s.json = true)];
 
 /// What a tool does with each module.
 pub struct Job<'a> {
@@ -109,7 +113,7 @@ fn perform(settings: &Settings, job: &Job, task: &Task, scope: Scope, outcome: &
 fn in_parallel(settings: &Settings, tasks: &[Task], perform: impl Fn(&Task) -> Outcome + Sync) -> Vec<Outcome> {
     // These reports are written as the passes run, so two files' would mix.
     let is_verbose = settings.print_all || settings.time_report;
-    let cores = settings.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
+    let cores = settings.cores();
     let bar = (!is_verbose).then(|| progress::bar(tasks.len()));
     let (next, outcomes) = (AtomicUsize::new(0), tasks.iter().map(|_| OnceLock::new()).collect::<Vec<_>>());
     let work = || {

@@ -58,7 +58,7 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 /// Each file, with its path below `root`. Links are followed, and the folder `skipped` is not entered.
-fn files_under(root: &Path, extension: &str, skipped: Option<&Path>) -> Vec<(PathBuf, PathBuf)> {
+pub fn files_under(root: &Path, extension: &str, skipped: Option<&Path>) -> Vec<(PathBuf, PathBuf)> {
     if !root.is_dir() {
         return vec![(root.into(), root.file_name().unwrap_or_default().into())];
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Tool;
 use crate::flags::{Flag, OUTPUT, Settings, switch, value};
-use crate::input::{Assembly, read_module, read_text};
+use crate::input::read_text;
 use crate::message::{Message, Result, Severity};
 use crate::output;
 
@@ -43,8 +43,7 @@ const FLAGS: &[Flag] = &[
 ];
 
 fn run(settings: &Settings) -> Result<bool> {
-    let assembly = Assembly { forced_env: None, default_env: settings.env(), options: &settings.assemble };
-    let read = |path: &Path| read_module(path, &assembly).inspect_err(|message| message.print(Some(path))).ok();
+    let read = |path: &Path| settings.read_module(path).inspect_err(|message| message.print(Some(path))).ok();
     let modules: Vec<_> = settings.inputs.iter().map(|path| read(path)).collect();
     let Some(modules) = modules.iter().map(Option::as_deref).collect::<Option<Vec<_>>>() else { return Ok(false) };
     let mut options = settings.link.clone();

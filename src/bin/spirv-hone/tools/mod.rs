@@ -1,9 +1,14 @@
 //! The table of tools.
 
 mod assemble;
+mod cfg;
+mod diff;
 mod disassemble;
 mod link;
+mod lint;
+pub mod objdump;
 mod optimize;
+pub mod reduce;
 mod specialize;
 mod validate;
 
@@ -33,5 +38,16 @@ pub enum Invocation {
     Subcommand,
 }
 
-pub const TOOLS: &[Tool] =
-    &[optimize::TOOL, validate::TOOL, assemble::TOOL, disassemble::TOOL, link::TOOL, specialize::TOOL];
+pub const TOOLS: &[Tool] = &[
+    optimize::TOOL,
+    validate::TOOL,
+    assemble::TOOL,
+    disassemble::TOOL,
+    link::TOOL,
+    specialize::TOOL,
+    diff::TOOL,
+    reduce::TOOL,
+    lint::TOOL,
+    cfg::TOOL,
+    objdump::TOOL,
+];
