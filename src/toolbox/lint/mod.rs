@@ -14,7 +14,8 @@ use crate::grammar::{Class, Op};
 use crate::ir::view::{Line, Load};
 use crate::ir::{Block, Cfg, Input, Inst, Ir, Marks, Operand, StorageClass, Value};
 use crate::text::Names;
-use crate::{Optimizer, OptimizerOptions, Result, TargetEnv, validate};
+use crate::validate::validate_leniently;
+use crate::{Optimizer, OptimizerOptions, Result, TargetEnv};
 use divergence::{Cause, Divergence};
 use sources::{Group, group_of_barrier};
 
@@ -32,7 +33,7 @@ pub struct Finding {
 
 /// In the order of the module, which must be valid.
 pub fn lint(words: &[u32], env: TargetEnv, options: &OptimizerOptions) -> Result<Vec<Finding>> {
-    validate(words, env, &options.validator)?;
+    validate_leniently(words, env, &options.validator)?;
     let (input, mut optimizer) = (Module::read(words)?, Optimizer::new(env));
     for flag in ["--strip-nonsemantic", "--remove-dont-inline", "-O", "--skip-step=flatten,unroll"] {
         optimizer.add_flag(flag)?;

@@ -28,9 +28,8 @@ pub fn agreement(ir: &Ir, inst: Inst, group: Group) -> Agreement {
     if let Some(variable) = AnyVariable::at(ir, inst) {
         return if agrees_on(ir, variable, group) { Always } else { Never };
     }
-    let has_scan = |position: usize| {
-        ir.operand(inst, position).is_some_and(|operation: u32| operation != GroupOperation::Reduce)
-    };
+    let has_scan =
+        |position: usize| ir.operand(inst, position).is_some_and(|operation: u32| operation != GroupOperation::Reduce);
     match (ir[inst].op, ir[inst].op.info().class) {
         (Op::AtomicLoad, _) => IfOperandsDo,
         (
@@ -60,14 +59,8 @@ pub fn agreement(ir: &Ir, inst: Inst, group: Group) -> Agreement {
         (Op::GroupNonUniformShuffle, _) if ir.operand(inst, 2).is_some_and(|lane| ir.is_const(lane)) => {
             within(Group::Subgroup)
         }
-        (_, Class::NonUniform | Class::Group)
-            if ir.kinds(inst).get(1) == Some(&Kind::GroupOperation) =>
-        {
-            if has_scan(1) {
-                Never
-            } else {
-                within(Group::Subgroup)
-            }
+        (_, Class::NonUniform | Class::Group) if ir.kinds(inst).get(1) == Some(&Kind::GroupOperation) => {
+            if has_scan(1) { Never } else { within(Group::Subgroup) }
         }
         _ => IfOperandsDo,
     }

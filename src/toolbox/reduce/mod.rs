@@ -14,6 +14,7 @@ use crate::analysis::size::code_size;
 use crate::binary::Module;
 use crate::grammar::Op;
 use crate::ir::{Func, Id, Input, Inst, Ir, Nops, Operand};
+use crate::validate::validate_leniently;
 use crate::{Error, ErrorKind, Optimizer, OptimizerOptions, TargetEnv, ValidatorOptions, validate};
 use cuts::{CUTS, Cut, sweep};
 
@@ -69,6 +70,8 @@ struct Attempt {
 
 struct Reducer<'a, J> {
     options: &'a ReduceOptions<'a>,
+    /// The strictest validation that the input passes.
+    rules: fn(&[u32], TargetEnv, &ValidatorOptions) -> crate::Result<()>,
     judge: &'a mut J,
     best: Candidate,
     verdicts: FxHashMap<u64, bool>,
@@ -79,9 +82,10 @@ struct Reducer<'a, J> {
 
 /// Says whether it ran to its end, rather than to the limit on steps.
 pub fn reduce<J: Judge>(words: &[u32], options: &ReduceOptions, judge: &mut J) -> Result<bool, J::Error> {
-    validate(words, options.env, options.validator)?;
+    validate_leniently(words, options.env, options.validator)?;
+    let rules = if validate(words, options.env, options.validator).is_ok() { validate } else { validate_leniently };
     let best = load(words.to_vec())?;
-    let mut reducer = Reducer { options, judge, best, verdicts: FxHashMap::default(), steps: 0, sweeps: false };
+    let mut reducer = Reducer { options, rules, judge, best, verdicts: FxHashMap::default(), steps: 0, sweeps: false };
     let invalid = |message: String| Err(Error::new(ErrorKind::InvalidValue, message).into());
     if let Some(id) = options.target_function.filter(|_| reducer.target().is_none()) {
         return invalid(format!("%{id} is no function with a body"));
@@ -133,7 +137,7 @@ impl<J: Judge> Reducer<'_, J> {
 
     fn is_worth_a_test(&self, candidate: &Candidate) -> bool {
         candidate.size() < self.best.size()
-            && validate(&candidate.words, self.options.env, self.options.validator).is_ok()
+            && (self.rules)(&candidate.words, self.options.env, self.options.validator).is_ok()
     }
 
     fn edited(&self, edit: impl FnOnce(&mut Ir) -> crate::Result<()>) -> Option<Candidate> {
