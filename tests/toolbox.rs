@@ -121,6 +121,7 @@ fn lint_finds_faults_and_no_others() {
             %leave = OpLabel \n OpReturn \n %rest = OpLabel \n OpControlBarrier %two %two %order \n OpReturn \n OpFunctionEnd"
         )
     };
+    let end = "%lane = OpConvertFToU %uint %x \n %end = OpIAdd %uint %setting %lane";
     let cases = [
         (shader(&branch("by_pixel", &inside, "")), Some("derivative")),
         (shader(&branch("by_pixel", "OpKill", SLOPE)), Some("derivative")),
@@ -144,6 +145,8 @@ fn lint_finds_faults_and_no_others() {
             )),
             Some("descriptor-index"),
         ),
+        (shader(&format!("{end} \n {}", counted("end", SLOPE, "").replace("%zero %entry", "%lane %entry"))), None),
+        (shader(&format!("{end} \n {}", counted("end", SLOPE, ""))), Some("derivative")),
         (barrier("GlobalInvocationId"), Some("barrier")),
         (barrier("WorkgroupId"), None),
     ];

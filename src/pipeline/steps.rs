@@ -8,6 +8,7 @@ use crate::ir::{Cfg, Func, Inst, Ir, Value};
 use crate::passes::control::{if_convert, merge_blocks};
 use crate::passes::dead::code::Reach;
 use crate::passes::dead::functions::remove_dead_functions;
+use crate::passes::dead::members::Gaps;
 use crate::passes::dead::named::remove_dead_globals;
 use crate::passes::finish::finish;
 use crate::passes::locals::copies::{Sources, expand_memory_copies};
@@ -141,9 +142,9 @@ pub static DEAD_FUNCTIONS: ModuleStep = ModuleStep {
 
 pub static DEAD_MEMBERS: ModuleStep = ModuleStep {
     name: "dead-members",
-    help: "In -Os, removes the struct members that nothing reads.",
+    help: "In -Os, removes the struct members that nothing reads, except from a struct inside a block.",
     run: |pipeline, ir| {
-        pipeline.engines.dead_members.run(ir);
+        pipeline.engines.dead_members.run(ir, Gaps::OnlyInBlocks);
         Ok(())
     },
 };

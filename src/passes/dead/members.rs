@@ -10,6 +10,14 @@ use crate::ir::{
 };
 use crate::support::tables::{SideMap, SideTable};
 
+/// Where a removed member may leave a gap between offsets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gaps {
+    Anywhere,
+    /// GLSL and HLSL can place only a block's own members, so SPIRV-Cross refuses a gap in a struct inside one.
+    OnlyInBlocks,
+}
+
 #[derive(Default)]
 pub struct DeadMembers {
     /// The place in `numbers` of a struct's first member.
@@ -91,7 +99,7 @@ fn may_shrink(ir: &Ir, pointer: PointerType) -> bool {
 }
 
 impl DeadMembers {
-    pub fn run(&mut self, ir: &mut Ir) {
+    pub fn run(&mut self, ir: &mut Ir, gaps: Gaps) {
         if !ir.may_have([Op::TypeStruct]) || ir.has_physical_addresses() || !ir.has_capability(Capability::Shader) {
             return;
         }
@@ -106,8 +114,20 @@ impl DeadMembers {
             self.numbers.resize(self.numbers.len() + declared.members(ir).len(), None);
         }
         self.dead_count = self.numbers.len();
+        if gaps == Gaps::OnlyInBlocks {
+            self.keep_nested_layouts(ir);
+        }
         if self.find_dead(ir) {
             self.remove_dead(ir);
+        }
+    }
+
+    fn keep_nested_layouts(&mut self, ir: &Ir) {
+        for at in 0..self.structs.len() {
+            let ty = self.structs[at];
+            if !ir.marks(ty).intersects(Marks::BLOCK) && ir.member_decoration(ty, 0, Decoration::Offset).is_some() {
+                self.keep_whole(ir, ty);
+            }
         }
     }
 

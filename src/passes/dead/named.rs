@@ -3,7 +3,7 @@
 use super::code::{DeadCode, Reach};
 use super::functions::remove_dead_functions;
 use super::globals::{DeadGlobals, remove_groups};
-use super::members::DeadMembers;
+use super::members::{DeadMembers, Gaps};
 use crate::error::Result;
 use crate::grammar::Op;
 use crate::ir::Ir;
@@ -44,7 +44,7 @@ pub fn functions(ir: &mut Ir, _: &mut Run) -> Result<()> {
 }
 
 pub fn members(ir: &mut Ir, members: &mut DeadMembers) -> Result<()> {
-    members.run(ir);
+    members.run(ir, Gaps::Anywhere);
     Ok(())
 }
 

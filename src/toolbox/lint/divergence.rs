@@ -5,7 +5,7 @@
 
 use super::sources::{Agreement, Group, agreement, is_own};
 use crate::analysis::memory;
-use crate::grammar::Op;
+use crate::grammar::{Class, Op};
 use crate::ir::view::{Binary, BranchIf, Choice};
 use crate::ir::{Block, Cfg, Inst, Ir, Section, Value};
 use crate::support::graph::{Dominators, Graph};
@@ -13,6 +13,7 @@ use crate::support::tables::{Key, SideMap, Table};
 
 /// A difference passes one more phi in each round. What is not found in this many is not reported.
 const MAX_ROUNDS: usize = 64;
+const MAX_TERMS: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Cause {
@@ -92,6 +93,33 @@ impl<'a> Divergence<'a> {
         })
     }
 
+    /// All agree on `i < end` in `for (i = start + id; i < end + id; i += step)`.
+    fn compares_like_offsets(&self, inst: Inst, block: Block) -> bool {
+        let is_comparison = self.ir[inst].op.class() == Class::RelationalAndLogical;
+        Binary::at(self.ir, inst).is_some_and(|Binary { left, right, .. }| {
+            is_comparison && left != right && self.varying_term(left, block) == self.varying_term(right, block)
+        })
+    }
+
+    /// What is left of a sum, or of a loop's counter, without the terms that all agree on.
+    fn varying_term(&self, value: Value, block: Block) -> Value {
+        let ir = self.ir;
+        let agrees = |value: Value| self.of_value(value, block).is_none();
+        let other_term = |value: Value| match (ir.op_of(value), Binary::of(ir, value)?) {
+            (Op::IAdd | Op::ISub, sum) if agrees(sum.right) => Some(sum.left),
+            (Op::IAdd, sum) if agrees(sum.left) => Some(sum.right),
+            _ => None,
+        };
+        let start = |counter: Value| {
+            let home = self.cfg.home_of(ir, counter).filter(|_| ir.op_of(counter) == Op::Phi)?;
+            let mut entering = ir.incoming(ir.def(counter)).filter(|&(next, _)| other_term(next) != Some(counter));
+            let first = entering.next().filter(|_| self.cfg.construct_blocks(home).contains(block))?;
+            entering.next().is_none().then_some(first.0)
+        };
+        let terms = std::iter::successors(Some(value), |&value| other_term(value).or_else(|| start(value)));
+        terms.take(MAX_TERMS).last().unwrap_or(value)
+    }
+
     fn set(&mut self, value: Value, origin: Inst) {
         if self.origins.get(value).is_none() {
             self.origins.insert(value, origin);
@@ -112,6 +140,7 @@ impl<'a> Divergence<'a> {
             Agreement::Always => None,
             Agreement::Never => Some(inst),
             Agreement::IfOperandsDo if ir[inst].op == Op::Phi => of_operands().or(self.blocks[block].joined),
+            Agreement::IfOperandsDo if self.compares_like_offsets(inst, block) => None,
             Agreement::IfOperandsDo => of_operands(),
         };
         let Some(origin) = origin else { return };

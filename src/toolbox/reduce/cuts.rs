@@ -12,7 +12,7 @@ use crate::passes::control::branches::Branches;
 use crate::passes::control::merge_blocks::merge_blocks;
 use crate::passes::dead::functions::remove_dead_functions;
 use crate::passes::dead::globals::DeadGlobals;
-use crate::passes::dead::members::DeadMembers;
+use crate::passes::dead::members::{DeadMembers, Gaps};
 use crate::passes::dead::named::remove_dead_globals;
 
 /// A kind of edit. Each has *pieces*: the instructions that it can be applied to, in any combination.
@@ -108,7 +108,7 @@ impl Cut {
                 (Cut::Code, _) => remove_code(ir, &uses, piece),
                 (Cut::EmptyConstruct | Cut::Construct, Some(header)) => skip_construct(ir, header),
                 (Cut::FirstWay | Cut::LastWay, Some(block)) => self.take_one_way(ir, block),
-                (Cut::Members, _) => DeadMembers::default().run(ir),
+                (Cut::Members, _) => DeadMembers::default().run(ir, Gaps::Anywhere),
                 (Cut::Global, _) => match ir.function_of(piece) {
                     Some(func) => ir.remove_function(func),
                     None => ir.remove(piece),
