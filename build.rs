@@ -1,6 +1,7 @@
-//! Names the shared library for the loader, and tells the tests which target to compile C for.
+//! Names the shared library and its debug file, and tells the tests which target to compile C for.
 
 use std::env;
+use std::path::PathBuf;
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -12,5 +13,10 @@ fn main() {
         println!("cargo::rustc-link-arg-cdylib=-Wl,-install_name,@rpath/libspirv_hone.dylib");
     } else if is("CARGO_CFG_TARGET_FAMILY", "unix") {
         println!("cargo::rustc-link-arg-cdylib=-Wl,-soname,libspirv_hone.so");
+    } else if is("CARGO_CFG_TARGET_ENV", "msvc") {
+        // The tool's debug file is spirv_hone.pdb too. OUT_DIR is build/PACKAGE/out below the folder of the DLL.
+        let out = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
+        let folder = out.ancestors().nth(3).unwrap_or(&out);
+        println!("cargo::rustc-link-arg-cdylib=/PDB:{}", folder.join("spirv_hone.dll.pdb").display());
     }
 }

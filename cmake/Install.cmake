@@ -3,9 +3,15 @@
 include(CMakePackageConfigHelpers)
 
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-if(WIN32)
-  install(FILES "${hone_archive}" DESTINATION "${CMAKE_INSTALL_LIBDIR}")
-endif()
+
+# What Prebuilt.cmake reads. Only a release archive asks for this component.
+get_filename_component(core_name "${hone_core}" NAME)
+file(CONFIGURE OUTPUT core.cmake @ONLY CONTENT [[
+set(prebuilt_version "@hone_version@")
+set(prebuilt_triples "@hone_triples@")
+set(prebuilt_core "@core_name@")
+]])
+install(FILES "${hone_core}" "${PROJECT_BINARY_DIR}/core.cmake" DESTINATION lib/spirv-hone COMPONENT spirv-hone-core EXCLUDE_FROM_ALL)
 
 function(hone_install_config package template)
   set(folder "${CMAKE_INSTALL_LIBDIR}/cmake/${package}")
@@ -29,7 +35,7 @@ if(NOT SPIRV_SKIP_EXECUTABLES)
 endif()
 
 function(hone_install_pkg_config name)
-  list(TRANSFORM ARGN PREPEND -l OUTPUT_VARIABLE libraries)
+  list(TRANSFORM ARGN PREPEND -l REGEX "^[^-]" OUTPUT_VARIABLE libraries)
   list(JOIN libraries " " libraries)
   file(RELATIVE_PATH includes "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
   file(RELATIVE_PATH prefix "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_PREFIX}")
@@ -38,11 +44,10 @@ function(hone_install_pkg_config name)
 endfunction()
 
 set(libraries SPIRV-Tools-link SPIRV-Tools-opt SPIRV-Tools)
-if(NOT BUILD_SHARED_LIBS)
-  if(WIN32)
-    list(APPEND libraries spirv_hone)
-  endif()
+if(hone_library_type STREQUAL "STATIC")
   list(APPEND libraries ${hone_system_libraries})
 endif()
 hone_install_pkg_config(SPIRV-Tools ${libraries})
-hone_install_pkg_config(SPIRV-Tools-shared SPIRV-Tools-shared)
+if(hone_can_share)
+  hone_install_pkg_config(SPIRV-Tools-shared SPIRV-Tools-shared)
+endif()

@@ -1,58 +1,5 @@
 # The libraries. SPIRV-Tools holds the Rust core; -opt and -link are C++ alone and call into it.
 
-# The C functions, which are all that the core may export.
-set(c_headers "${PROJECT_SOURCE_DIR}/include/spirv-tools/libspirv.h" "${PROJECT_SOURCE_DIR}/include/spirv-hone/hone.h")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${c_headers})
-set(c_functions "")
-foreach(header IN LISTS c_headers)
-  file(READ "${header}" text)
-  string(REGEX MATCHALL "spv[A-Z][A-Za-z0-9]*\\(" found "${text}")
-  string(REPLACE "(" "" found "${found}")
-  list(APPEND c_functions ${found})
-endforeach()
-
-# Writes a file with a line for each C function, and leaves it alone if it is current.
-function(hone_list_functions path heading prefix)
-  list(JOIN c_functions "\n${prefix}" lines)
-  file(CONFIGURE OUTPUT "${path}" CONTENT "${heading}${prefix}${lines}\n" @ONLY)
-endfunction()
-
-# Two Rust archives in one program collide on the standard library's symbols.
-# So ours is linked into one object first, in which only the C functions stay global.
-set(symbols "${PROJECT_BINARY_DIR}/c-functions.txt")
-set(core "${PROJECT_BINARY_DIR}/spirv_hone${CMAKE_CXX_OUTPUT_EXTENSION}")
-if(WIN32)
-  # COFF linkers cannot do that, so there the archive is linked as it is.
-  set(core "")
-  hone_list_functions("${PROJECT_BINARY_DIR}/core.def" "EXPORTS\n" "  ")
-  add_custom_target(spirv-hone-core)
-elseif(APPLE)
-  hone_list_functions("${symbols}" "" "_")
-  list(TRANSFORM c_functions PREPEND "-Wl,-u,_" OUTPUT_VARIABLE roots)
-  if(CMAKE_OSX_ARCHITECTURES)
-    list(APPEND roots -arch "${CMAKE_OSX_ARCHITECTURES}")
-  endif()
-  if(CMAKE_OSX_SYSROOT AND IS_DIRECTORY "${CMAKE_OSX_SYSROOT}")
-    list(APPEND roots -isysroot "${CMAKE_OSX_SYSROOT}")
-  endif()
-  set(prelink COMMAND "${CMAKE_CXX_COMPILER}" -r -nostdlib ${roots} -exported_symbols_list "${symbols}"
-                      "${hone_archive}" -o "${core}")
-else()
-  hone_list_functions("${symbols}" "" "")
-  list(TRANSFORM c_functions PREPEND "--undefined=" OUTPUT_VARIABLE roots)
-  # Without .group, a linker cannot swap our now local sections for another archive's of the same name.
-  # Stripping drops the references of collected code, which would turn another archive's weak ones strong.
-  set(prelink COMMAND "${CMAKE_LINKER}" -r --gc-sections ${roots} "${hone_archive}" -o "${core}.whole"
-              COMMAND "${CMAKE_OBJCOPY}" "--keep-global-symbols=${symbols}" --strip-unneeded
-                      -R .group -R .llvmbc -R .llvmcmd "${core}.whole" "${core}")
-endif()
-if(core)
-  add_custom_command(OUTPUT "${core}" ${prelink} DEPENDS "${hone_archive}" "${symbols}"
-                     COMMENT "Linking spirv-hone's core into one object" VERBATIM)
-  add_custom_target(spirv-hone-core DEPENDS "${core}")
-endif()
-add_dependencies(spirv-hone-core spirv-hone-cargo)
-
 function(hone_add_library name type source)
   add_library(${name} ${type} "${PROJECT_SOURCE_DIR}/src/ffi/shim/${source}")
   target_compile_features(${name} PRIVATE cxx_std_11)
@@ -79,38 +26,84 @@ function(hone_add_library name type source)
   endif()
 endfunction()
 
+# Has a DLL export these C functions. Rust marks none for export.
+function(hone_export_from_dll name)
+  hone_write_lines("${PROJECT_BINARY_DIR}/${name}.def" EXPORTS ${ARGN})
+  target_sources(${name} PRIVATE "${PROJECT_BINARY_DIR}/${name}.def")
+endfunction()
+
+# shaderc packs $<TARGET_OBJECTS:SPIRV-Tools-static> into an archive of its own, and CMake lists there only what it has
+# compiled. So it compiles an empty placeholder, whose object is then replaced with the core.
+function(hone_embed_core name)
+  set(placeholder "${PROJECT_BINARY_DIR}/spirv_hone_core.cpp")
+  add_custom_command(OUTPUT "${placeholder}" COMMAND "${CMAKE_COMMAND}" -E touch "${placeholder}"
+                     DEPENDS "${hone_core}" COMMENT "" VERBATIM)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+  if(XCODE)
+    # It has no step between compiling and archiving.
+    target_sources(${name} PRIVATE "${hone_core}")
+  elseif(CMAKE_GENERATOR MATCHES "Visual Studio")
+    target_sources(${name} PRIVATE "${placeholder}")
+    set(object "$<FILTER:$<TARGET_OBJECTS:${name}>,INCLUDE,spirv_hone_core>")
+    add_custom_command(TARGET ${name} PRE_LINK COMMAND "${CMAKE_COMMAND}" -E copy "${hone_core}" "${object}" VERBATIM)
+  else()
+    target_sources(${name} PRIVATE "${placeholder}")
+    set_property(TARGET ${name} PROPERTY CXX_COMPILER_LAUNCHER "${CMAKE_COMMAND}" "-DCORE=${hone_core}"
+                 -P "${PROJECT_SOURCE_DIR}/cmake/CompileCore.cmake" -- ${CMAKE_CXX_COMPILER_LAUNCHER})
+    # A launcher for the whole project would be given ours as its compiler.
+    set_property(TARGET ${name} PROPERTY RULE_LAUNCH_COMPILE "")
+  endif()
+  # Where the core is an archive, lib.exe takes in its members. llvm-ar has to be told to.
+  if(NOT hone_core MATCHES "\\.o$" AND NOT MSVC)
+    set_property(TARGET ${name} APPEND PROPERTY STATIC_LIBRARY_OPTIONS -L)
+  endif()
+endfunction()
+
 function(hone_add_core_library name type)
   hone_add_library(${name} ${type} libspirv.cpp)
   add_dependencies(${name} spirv-hone-core)
-  if(core)
-    target_sources(${name} PRIVATE "${core}")
-  elseif(type STREQUAL "SHARED")
-    target_sources(${name} PRIVATE "${PROJECT_BINARY_DIR}/core.def")
-    target_link_libraries(${name} PRIVATE "${hone_archive}")
+  if(type STREQUAL "STATIC")
+    hone_embed_core(${name})
   else()
-    target_link_libraries(${name} INTERFACE "$<BUILD_INTERFACE:${hone_archive}>"
-                          "$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${CMAKE_INSTALL_LIBDIR}/${archive_name}>")
+    target_link_libraries(${name} PRIVATE "${hone_core}")
+    if(WIN32)
+      hone_export_from_dll(${name} ${hone_c_functions})
+    endif()
   endif()
   target_link_libraries(${name} PRIVATE ${hone_system_libraries})
 endfunction()
 
 hone_add_core_library(SPIRV-Tools-static STATIC)
-hone_add_core_library(SPIRV-Tools-shared SHARED)
-set(hone_core_targets SPIRV-Tools-static SPIRV-Tools-shared)
-if(BUILD_SHARED_LIBS)
-  set(type SHARED)
+set(hone_core_targets SPIRV-Tools-static)
+if(hone_can_share)
+  hone_add_core_library(SPIRV-Tools-shared SHARED)
+  list(APPEND hone_core_targets SPIRV-Tools-shared)
+else()
+  # DiligentCore sets properties on it.
+  add_custom_target(SPIRV-Tools-shared)
+endif()
+if(BUILD_SHARED_LIBS AND hone_can_share)
+  set(hone_library_type SHARED)
   hone_add_core_library(SPIRV-Tools SHARED)
   list(APPEND hone_core_targets SPIRV-Tools)
 else()
-  set(type STATIC)
+  set(hone_library_type STATIC)
   add_library(SPIRV-Tools ALIAS SPIRV-Tools-static)
 endif()
-# With MSVC, the DLL's import library has that name.
-if(NOT (BUILD_SHARED_LIBS AND MSVC))
+# With the MSVC ABI, the DLL's import library has that name.
+if(NOT (hone_library_type STREQUAL "SHARED" AND CMAKE_IMPORT_LIBRARY_SUFFIX STREQUAL CMAKE_STATIC_LIBRARY_SUFFIX))
   set_target_properties(SPIRV-Tools-static PROPERTIES OUTPUT_NAME SPIRV-Tools)
 endif()
 
-hone_add_library(SPIRV-Tools-opt ${type} optimizer.cpp)
+hone_add_library(SPIRV-Tools-opt ${hone_library_type} optimizer.cpp)
 target_link_libraries(SPIRV-Tools-opt PUBLIC SPIRV-Tools)
-hone_add_library(SPIRV-Tools-link ${type} linker.cpp)
+hone_add_library(SPIRV-Tools-link ${hone_library_type} linker.cpp)
 target_link_libraries(SPIRV-Tools-link PUBLIC SPIRV-Tools-opt)
+
+# Bindings look the optimizer's C functions up in the -opt DLL, and Windows does not search a DLL's dependencies.
+if(WIN32 AND hone_library_type STREQUAL "SHARED")
+  set(functions ${hone_c_functions})
+  list(FILTER functions INCLUDE REGEX "^spvOptimizer")
+  list(FILTER functions EXCLUDE REGEX "^spvOptimizerOptions")
+  hone_export_from_dll(SPIRV-Tools-opt ${functions})
+endif()

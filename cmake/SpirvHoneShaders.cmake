@@ -13,6 +13,20 @@ function(spirv_hone_optimize target)
   if(NOT DEFINED arg_FLAGS)
     set(arg_FLAGS -O)
   endif()
+  # A cross build cannot run the target's program.
+  if(TARGET spirv-hone-host AND NOT SPIRV_HONE_HOST_PROGRAM)
+    set(program "$<TARGET_FILE:spirv-hone-host>")
+    set(built_by spirv-hone-host)
+  else()
+    find_program(SPIRV_HONE_HOST_PROGRAM spirv-hone DOC "A spirv-hone that runs on this machine"
+                 NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH NO_CMAKE_SYSTEM_PATH NO_CMAKE_FIND_ROOT_PATH)
+    if(NOT SPIRV_HONE_HOST_PROGRAM)
+      message(FATAL_ERROR "spirv_hone_optimize needs a spirv-hone that runs on this machine. "
+                          "Put one on the path, or set SPIRV_HONE_HOST_PROGRAM.")
+    endif()
+    set(program "${SPIRV_HONE_HOST_PROGRAM}")
+    set(built_by "")
+  endif()
   get_filename_component(base "${arg_BASE_DIRECTORY}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_SOURCE_DIR}")
   get_filename_component(root "${arg_OUTPUT_DIRECTORY}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
 
@@ -33,8 +47,8 @@ function(spirv_hone_optimize target)
     add_custom_command(
       OUTPUT "${output}"
       COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
-      COMMAND spirv-opt ${arg_FLAGS} "${input}" -o "${output}"
-      DEPENDS "${input}" spirv-opt "$<TARGET_FILE:spirv-hone>"
+      COMMAND "${program}" opt ${arg_FLAGS} "${input}" -o "${output}"
+      DEPENDS "${input}" "${program}" ${built_by}
       COMMENT "Optimizing ${name}"
       VERBATIM)
     list(APPEND outputs "${output}")

@@ -14,15 +14,20 @@ foreach(name IN LISTS hone_tool_names)
 endforeach()
 
 # CMake reads a dependency on one of these paths as one on the imported target, which would be a cycle.
-# So the step has a stamp, and follows the archive that Cargo makes together with the program.
+# So the step has a stamp, and follows the core, which changes together with the program.
 set(stamp "${PROJECT_BINARY_DIR}/tools.stamp")
 add_custom_command(OUTPUT "${stamp}" ${commands} COMMAND "${CMAKE_COMMAND}" -E touch "${stamp}"
-                   BYPRODUCTS ${hone_aliases} DEPENDS "${hone_archive}" COMMENT "Naming spirv-hone's tools" VERBATIM)
+                   BYPRODUCTS ${hone_aliases} DEPENDS "${hone_core}" COMMENT "Naming spirv-hone's tools" VERBATIM)
 add_custom_target(spirv-hone-tools ALL DEPENDS "${stamp}")
-add_dependencies(spirv-hone-tools spirv-hone-cargo)
+add_dependencies(spirv-hone-tools spirv-hone-core)
 
 foreach(name IN ITEMS spirv-hone ${hone_tool_names})
   add_executable(${name} IMPORTED GLOBAL)
   set_target_properties(${name} PROPERTIES IMPORTED_LOCATION "${PROJECT_BINARY_DIR}/tools/${name}${CMAKE_EXECUTABLE_SUFFIX}")
   add_dependencies(${name} spirv-hone-tools)
 endforeach()
+
+# The program that spirv_hone_optimize() runs, unless Cargo builds another for this machine.
+if(NOT TARGET spirv-hone-host AND NOT CMAKE_CROSSCOMPILING)
+  add_executable(spirv-hone-host ALIAS spirv-hone)
+endif()
