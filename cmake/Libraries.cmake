@@ -37,7 +37,7 @@ endfunction()
 function(hone_embed_core name)
   set(placeholder "${PROJECT_BINARY_DIR}/spirv_hone_core.cpp")
   add_custom_command(OUTPUT "${placeholder}" COMMAND "${CMAKE_COMMAND}" -E touch "${placeholder}"
-                     DEPENDS "${hone_core}" COMMENT "" VERBATIM)
+                     DEPENDS "${hone_core}" COMMENT "Noting a new core" VERBATIM)
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
   if(XCODE)
     # It has no step between compiling and archiving.

@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""Makes the release archive for a target, and its checksum. Arguments that start with -D or -G go to CMake."""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+GLIBC = (2, 17)
+# conda-forge's name for each Linux target, and its GCC. The older that is, the less is asked of the user's libstdc++.
+LINUX = {"x86_64-unknown-linux-gnu": ("linux-64", "9.5"), "aarch64-unknown-linux-gnu": ("linux-aarch64", "14.3")}
+
+MINGW = shutil.which("x86_64-w64-mingw32-g++-posix") or "x86_64-w64-mingw32-g++"
+NDK = f"-DCMAKE_TOOLCHAIN_FILE={os.environ.get('ANDROID_NDK_ROOT', '')}/build/cmake/android.toolchain.cmake"
+IOS = ["-DCMAKE_SYSTEM_NAME=iOS", "-DCMAKE_OSX_ARCHITECTURES=arm64", "-DCMAKE_OSX_DEPLOYMENT_TARGET=13.0"]
+# How CMake is told of each other target.
+OPTIONS = {
+    "x86_64-pc-windows-gnu": ["-GNinja", "-DCMAKE_SYSTEM_NAME=Windows", f"-DCMAKE_CXX_COMPILER={MINGW}"],
+    "x86_64-pc-windows-msvc": ["-Ax64"],
+    "aarch64-pc-windows-msvc": ["-AARM64"],
+    "universal-apple-darwin": ["-DCMAKE_OSX_ARCHITECTURES=arm64;x86_64", "-DCMAKE_OSX_DEPLOYMENT_TARGET=11.0"],
+    "aarch64-apple-ios": [*IOS, "-DBUILD_SHARED_LIBS=OFF"],
+    "aarch64-linux-android": ["-GNinja", NDK, "-DANDROID_ABI=arm64-v8a", "-DBUILD_SHARED_LIBS=OFF"],
+}
+
+
+def run(*command: str | Path) -> None:
+    subprocess.run(command, check=True)
+
+
+def read(*command: str | Path) -> str:
+    return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
+
+
+def old_linux_compiler(target: str, cache: Path) -> list[str]:
+    """Installs a GCC that links against the oldest glibc, and gives the options that choose it."""
+    (platform, gcc), arch = LINUX[target], target.split("-")[0]
+    folder = cache / f"gcc-{gcc}-{platform}"
+    compiler = folder / f"bin/{arch}-conda-linux-gnu-g++"
+    if not compiler.exists():
+        packages = [f"gxx_impl_{platform}={gcc}", f"sysroot_{platform}={GLIBC[0]}.{GLIBC[1]}"]
+        run("micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", folder, *packages)
+    # Naming the system makes this a cross build, in which Cargo links with that compiler too.
+    return ["-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={arch}", f"-DCMAKE_CXX_COMPILER={compiler}"]
+
+
+def check_glibc(prefix: Path) -> None:
+    for path in [*prefix.glob("bin/spirv-hone"), *prefix.glob("lib/*.so")]:
+        versions = re.findall(r"GLIBC_(\d+)\.(\d+)", read("readelf", "--version-info", path))
+        newest = max(((int(major), int(minor)) for major, minor in versions), default=GLIBC)
+        if newest > GLIBC:
+            sys.exit(f"{path.name} needs glibc {newest[0]}.{newest[1]}")
+
+
+def built_triples(prefix: Path) -> list[str]:
+    return re.findall(r'prebuilt_triples "(.*)"', (prefix / "lib/spirv-hone/core.cmake").read_text())[0].split(";")
+
+
+def copy_licences(folder: Path, triple: str) -> None:
+    """Those of everything that is compiled in: this project, the grammar, Rust's standard library and the crates."""
+    folder.mkdir(parents=True)
+    shutil.copy(ROOT / "LICENSE", folder)
+    shutil.copy(ROOT / "packaging/NOTICE", folder)
+    rust = Path(read("rustc", "--print", "sysroot").strip(), "share/doc/rust")
+    shutil.copytree(rust / "licenses", folder / "rust")
+    shutil.copy(rust / "COPYRIGHT-library.html", folder / "rust")
+
+    tree = read("cargo", "tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none", f"--target={triple}")
+    used = {tuple(line.split()[:2]) for line in tree.splitlines()[1:]}
+    metadata = json.loads(read("cargo", "metadata", "--locked", "--format-version=1", f"--filter-platform={triple}"))
+    for crate in metadata["packages"]:
+        if (crate["name"], f"v{crate['version']}") not in used:
+            continue
+        source = Path(crate["manifest_path"]).parent
+        files = [path for path in source.iterdir() if re.match("(?i)(un)?licen[cs]e|copying|notice", path.name)]
+        if not files:
+            sys.exit(f"the crate {crate['name']} has no licence file")
+        place = folder / f"{crate['name']}-{crate['version']}"
+        place.mkdir()
+        for path in files:
+            shutil.copy(path, place)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    known = ", ".join([*LINUX, *OPTIONS])
+    parser.add_argument("target", help=f"{known}; or any Rust target, with CMAKE_TOOLCHAIN_FILE in the environment")
+    parser.add_argument("--output", type=Path, default=ROOT / "target/dist", help="the folder for the archive")
+    parser.add_argument("--profile", default="release", help="the Cargo profile")
+    arguments, extra = parser.parse_known_args()
+    if unknown := [argument for argument in extra if not argument.startswith(("-D", "-G"))]:
+        parser.error(f"unknown arguments: {' '.join(unknown)}")
+    target, cache = arguments.target, ROOT / "target"
+
+    if "CMAKE_TOOLCHAIN_FILE" in os.environ:
+        options = []
+    elif target in LINUX:
+        options = old_linux_compiler(target, cache)
+    elif target in OPTIONS:
+        options = OPTIONS[target]
+    else:
+        parser.error(f"set CMAKE_TOOLCHAIN_FILE for {target}, or choose from {known}")
+
+    version = re.findall(r'^version = "(.*)"', (ROOT / "Cargo.toml").read_text(), re.M)[0]
+    name = f"spirv-hone-{version}-{target}"
+    with tempfile.TemporaryDirectory() as scratch:
+        build, prefix = Path(scratch, "build"), Path(scratch, name)
+        cargo = [f"-DSPIRV_HONE_CARGO_PROFILE={arguments.profile}", f"-DSPIRV_HONE_CARGO_TARGET_DIR={cache}"]
+        run("cmake", "-S", ROOT, "-B", build, "-DCMAKE_INSTALL_LIBDIR=lib", *cargo, *options, *extra)
+        run("cmake", "--build", build, "--config", "Release")
+        for component in ([], ["--component", "spirv-hone-core"]):
+            run("cmake", "--install", build, "--config", "Release", "--prefix", prefix, *component)
+
+        triples = built_triples(prefix)
+        built = triples[0] if len(triples) == 1 else f"universal-{triples[0].split('-', 1)[1]}"
+        if built != target:
+            sys.exit(f"the toolchain builds for {built}, not for {target}")
+        if target in LINUX:
+            check_glibc(prefix)
+        copy_licences(prefix / "share/licenses/spirv-hone", triples[0])
+
+        kind = "zip" if "windows" in target else "gztar"
+        archive = Path(shutil.make_archive(str(arguments.output.resolve() / name), kind, scratch, name))
+    checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
+    Path(f"{archive}.sha256").write_bytes(f"{checksum}  {archive.name}\n".encode())
+    print(archive)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (subprocess.CalledProcessError, OSError) as error:
+        sys.exit(str(error))
