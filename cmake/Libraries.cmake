@@ -15,8 +15,7 @@ function(hone_add_library name type source)
     # Exported classes have members from the standard library.
     target_compile_options(${name} PUBLIC /wd4251)
   elseif(APPLE)
-    target_link_options(${name} PRIVATE "LINKER:-dead_strip" "LINKER:-exported_symbol,_spv*"
-                        "LINKER:-exported_symbol,__ZN*8spvtools*")
+    target_link_options(${name} PRIVATE "LINKER:-dead_strip" "LINKER:-unexported_symbol,_rust_eh_personality")
     set_property(TARGET ${name} APPEND PROPERTY INSTALL_RPATH "@loader_path")
   elseif(NOT WIN32)
     set(script "${PROJECT_SOURCE_DIR}/cmake/exports.map")
