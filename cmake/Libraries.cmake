@@ -6,6 +6,10 @@ function(hone_add_library name type source)
   target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                             "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+  if(EMSCRIPTEN)
+    # The kind of exceptions that Rust uses there. A program can have only one.
+    target_compile_options(${name} PRIVATE -fwasm-exceptions)
+  endif()
   if(type STREQUAL "STATIC")
     return()
   endif()

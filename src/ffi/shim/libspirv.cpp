@@ -2,6 +2,13 @@
 
 #include "shim.hpp"
 
+// Rust's standard library needs these. Naming them here serves those who repack our objects, as shaderc does.
+#ifdef _MSC_VER
+#pragma comment(lib, "ntdll")
+#pragma comment(lib, "userenv")
+#pragma comment(lib, "ws2_32")
+#endif
+
 namespace spvtools {
 
 std::exception_ptr& shim::PendingException() {
