@@ -3,7 +3,7 @@
 # Appends the Rust target that the C++ compiler builds for, if rust_target.cpp knows it. It runs nothing.
 function(hone_append_triple list)
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
-  try_compile(hone_probe "${PROJECT_BINARY_DIR}/rust_target" "${PROJECT_SOURCE_DIR}/cmake/rust_target.cpp"
+  try_compile(hone_probe "${PROJECT_BINARY_DIR}/rust_target" "${CMAKE_CURRENT_LIST_DIR}/rust_target.cpp"
               OUTPUT_VARIABLE output CXX_STANDARD 11)
   if(output MATCHES "rust-target=([a-z0-9_]+-[a-z0-9-]+)")
     set(${list} ${${list}} "${CMAKE_MATCH_1}" PARENT_SCOPE)

@@ -25,10 +25,11 @@ elseif(WIN32)
     set(format pe-x86-64)
     set(tls __wrap__tls_used=_tls_used)
   endif()
+  set(script "${CMAKE_CURRENT_LIST_DIR}/prelink-mingw.ld")
   list(TRANSFORM symbols PREPEND -u OUTPUT_VARIABLE roots)
-  set(prelink COMMAND "${CMAKE_CXX_COMPILER}" -r -nostdlib -T "${PROJECT_SOURCE_DIR}/cmake/prelink-mingw.ld"
-                      -Wl,--oformat=${format},--wrap=_tls_used ${roots} "${hone_archive}" -lntdll -luserenv -lws2_32
-                      -o "${whole}"
+  set(prelink DEPENDS "${script}"
+              COMMAND "${CMAKE_CXX_COMPILER}" -r -nostdlib -T "${script}" -Wl,--oformat=${format},--wrap=_tls_used
+                      ${roots} "${hone_archive}" -lntdll -luserenv -lws2_32 -o "${whole}"
               COMMAND "${CMAKE_OBJCOPY}" "--keep-global-symbols=${symbols_file}" --redefine-sym ${tls}
                       "${whole}" "${hone_core}")
 
@@ -75,9 +76,14 @@ else()
   if(DEFINED emulation_${arch})
     list(APPEND flags -m ${emulation_${arch}})
   endif()
+  # LLD would collect the unwind tables too, as no code refers to them.
+  execute_process(COMMAND "${CMAKE_LINKER}" --version OUTPUT_VARIABLE about)
+  if(about MATCHES "^GNU ld")
+    list(APPEND flags --gc-sections)
+  endif()
   # Without .group, a linker cannot swap our now local sections for another archive's of the same name.
   # Stripping drops the references of collected code, which would turn another archive's weak ones strong.
-  set(prelink COMMAND "${CMAKE_LINKER}" -r --gc-sections ${flags} "${hone_archive}" -o "${whole}"
+  set(prelink COMMAND "${CMAKE_LINKER}" -r ${flags} "${hone_archive}" -o "${whole}"
               COMMAND "${CMAKE_OBJCOPY}" "--keep-global-symbols=${symbols_file}" --strip-unneeded
                       -R .group -R .llvmbc -R .llvmcmd "${whole}" "${hone_core}")
 endif()

@@ -3,7 +3,8 @@ SECTIONS {
   .text 0 : { *(.text .text$* .text.*) }
   .data 0 : { *(.data .data$*) }
   .rdata 0 : { *(.rdata .rdata$*) }
-  .pdata 0 : { *(.pdata .pdata$*) }
+  /* ld would sort a section named .pdata, and leave its relocations where they were. The final link drops the suffix. */
+  .pdata$core 0 : { *(.pdata .pdata$*) }
   .xdata 0 : { *(.xdata .xdata$*) }
   .bss 0 : { *(.bss .bss$*) }
   /* An import library names its members so that, sorted, they make a table with a head and an end. */

@@ -15,11 +15,16 @@ if(NOT changes MATCHES "^[^\n]*\n\nv${version} ....-..-..\n")
   message(SEND_ERROR "the third line of CHANGES must have the API's version and a date")
 endif()
 
-# The engine links one archive of repacked objects, and none of the checkout's targets.
+# Each program links one archive of repacked objects, and none of the checkout's targets.
 add_library(repacked STATIC $<TARGET_OBJECTS:SPIRV-Tools-static> $<TARGET_OBJECTS:SPIRV-Tools-opt>
                             $<TARGET_OBJECTS:SPIRV-Tools-link>)
 set_target_properties(repacked PROPERTIES LINKER_LANGUAGE CXX)
 find_package(Threads REQUIRED)
+target_include_directories(repacked INTERFACE "${CHECKOUT}/include")
+target_link_libraries(repacked INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
 add_executable(engine "${CHECKOUT}/examples/cpp/engine.cpp")
-target_include_directories(engine PRIVATE "${CHECKOUT}/include")
-target_link_libraries(engine PRIVATE repacked Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(engine PRIVATE repacked)
+# It throws from callbacks, which needs the core's unwind tables to be whole.
+add_executable(cpp_api "${CHECKOUT}/capi-tests/cpp_api.cpp")
+target_link_libraries(cpp_api PRIVATE repacked)
