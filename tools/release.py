@@ -49,16 +49,23 @@ def old_linux_compiler(target: str, cache: Path) -> list[str]:
     if not compiler.exists():
         packages = [f"gxx_impl_{platform}={gcc}", f"sysroot_{platform}={GLIBC[0]}.{GLIBC[1]}"]
         run("micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", folder, *packages)
+    # As packaged, it writes its own folder into everything that it links, as a place to look for libraries.
+    for specs in folder.glob("lib/gcc/*/*/specs"):
+        text = specs.read_text()
+        specs.unlink()  # It may be a link into the package cache.
+        specs.write_text(text.replace(f"-rpath {folder}/lib", ""))
     # Naming the system makes this a cross build, in which Cargo links with that compiler too.
     return ["-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={arch}", f"-DCMAKE_CXX_COMPILER={compiler}"]
 
 
-def check_glibc(prefix: Path) -> None:
+def check_portable(prefix: Path) -> None:
     for path in [*prefix.glob("bin/spirv-hone"), *prefix.glob("lib/*.so")]:
         versions = re.findall(r"GLIBC_(\d+)\.(\d+)", read("readelf", "--version-info", path))
         newest = max(((int(major), int(minor)) for major, minor in versions), default=GLIBC)
         if newest > GLIBC:
             sys.exit(f"{path.name} needs glibc {newest[0]}.{newest[1]}")
+        if re.search(r"path: \[(.*:)?/", read("readelf", "--dynamic", path)):
+            sys.exit(f"{path.name} looks for libraries in a folder of this machine")
 
 
 def built_triples(prefix: Path) -> list[str]:
@@ -125,7 +132,7 @@ def main() -> None:
         if built != target:
             sys.exit(f"the toolchain builds for {built}, not for {target}")
         if target in LINUX:
-            check_glibc(prefix)
+            check_portable(prefix)
         copy_licences(prefix / "share/licenses/spirv-hone", triples[0])
 
         kind = "zip" if "windows" in target else "gztar"
