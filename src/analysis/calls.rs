@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use super::effects::{Effect, of_op};
 use crate::grammar::Op;
 use crate::ir::{Func, Ir, Section};
+use crate::support::graph::reach::{ItemUse, items_by_root};
 use crate::support::graph::{Graph, Search};
 use crate::support::spare::{Spare, refill, shelve};
 use crate::support::tables::Key;
@@ -73,6 +74,13 @@ impl CallGraph {
         let mut reached = Vec::with_capacity(search.postorder.len());
         reached.extend(search.postorder.iter().filter_map(|&at| self.functions[at as usize]));
         reached
+    }
+
+    /// By [`Key::index`] of each root, the items that it or the functions that it needs use, in order. For all entry
+    /// points, this takes the place of a [`CallGraph::reached`] from each.
+    pub fn items_by_root(&self, uses: impl IntoIterator<Item = (Func, usize)>) -> Graph {
+        let uses = uses.into_iter().map(|(func, item)| ItemUse { item: item as u32, node: func.index() as u32 });
+        items_by_root(&self.graph, self.roots.iter().map(|root| root.index() as u32), uses.collect())
     }
 
     /// [`CallGraph::reached`] from the roots.

@@ -6,6 +6,8 @@ use super::program::{Line, Part, Program, invalid};
 use crate::Result;
 use crate::binary::Id;
 use crate::grammar::{Op, StorageClass, version};
+use crate::support::graph::Graph;
+use crate::support::graph::reach::{ItemUse, items_by_root};
 
 /// Holds back each global that uses a variable of a later input, until that is defined.
 pub fn order_globals(program: &mut Program) -> Result<()> {
@@ -40,31 +42,38 @@ pub fn complete_interfaces(program: &mut Program) {
     };
     let variables: FxHashSet<Id> = program[Part::Globals].iter().filter(is_listed).map(|line| line.result).collect();
     let functions = program[Part::Definitions].iter().filter(|line| line.op == Op::Function);
-    let mut uses: FxHashMap<Id, Vec<Id>> = functions.map(|line| (line.result, Vec::new())).collect();
-    let (mut function, mut last_user) = (0, vec![0; program.bound()]);
+    let nodes: FxHashMap<Id, u32> = functions.clone().map(|line| line.result).zip(0..).collect();
+    // The variables in the order of their first uses, and the place of each in that.
+    let (mut used, mut items) = (Vec::new(), FxHashMap::default());
+    let (mut function, mut edges, mut uses) = (None, Vec::new(), Vec::new());
     for line in &program[Part::Definitions] {
         match line.op {
-            Op::Function => function = line.result,
-            Op::FunctionEnd => function = 0,
+            Op::Function => function = nodes.get(&line.result).copied(),
+            Op::FunctionEnd => function = None,
             _ => {}
         }
+        let Some(node) = function else { continue };
         for id in line.uses() {
-            let matters = variables.contains(&id) || uses.contains_key(&id);
-            if matters && std::mem::replace(&mut last_user[id as usize], function) != function {
-                uses.entry(function).and_modify(|list| list.push(id));
+            edges.extend(nodes.get(&id).map(|&callee| (node, callee)));
+            if variables.contains(&id) {
+                let item = *items.entry(id).or_insert_with(|| {
+                    used.push(id);
+                    used.len() as u32 - 1
+                });
+                uses.push(ItemUse { item, node });
             }
         }
     }
+    let mut calls = Graph::default();
+    calls.rebuild(functions.count(), edges.iter().copied());
+    let roots = program[Part::EntryPoints].iter().filter_map(|entry| nodes.get(&entry.entry_point().1).copied());
+    let reached = items_by_root(&calls, roots, uses);
     for entry in &mut program[Part::EntryPoints] {
         let (_, function, _, start) = entry.entry_point();
+        let added = nodes.get(&function).into_iter().flat_map(|&root| reached.edges(root));
+        let all = entry.args[start..].iter().copied().chain(added.map(|&item| used[item as usize]));
         let mut seen = FxHashSet::default();
-        let mut interface: Vec<Id> = entry.args[start..].iter().copied().filter(|&id| seen.insert(id)).collect();
-        let mut stack = vec![function];
-        while let Some(function) = stack.pop() {
-            for &id in uses.get(&function).into_iter().flatten().filter(|&&id| seen.insert(id)) {
-                if variables.contains(&id) { interface.push(id) } else { stack.push(id) }
-            }
-        }
+        let interface: Vec<Id> = all.filter(|&id| seen.insert(id)).collect();
         entry.set_tail(start, &interface);
     }
 }

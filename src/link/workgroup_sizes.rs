@@ -21,7 +21,12 @@ pub fn keep_apart(program: &mut Program, warn: &mut dyn FnMut(&str)) -> Result<(
     use ExecutionModel::*;
     let definitions = program.definitions();
     let decorated = program[Part::Annotations].iter().filter(|line| is_size_decoration(line));
-    let constants = decorated.flat_map(|line| targets(program, line.args[0])).filter_map(|id| definitions[id as usize]);
+    let mut groups: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
+    for line in program[Part::Annotations].iter().filter(|line| line.op == Op::GroupDecorate) {
+        groups.entry(line.args[0]).or_default().extend(&line.args[1..]);
+    }
+    let targets = |id: Id| std::iter::once(id).chain(groups.get(&id).into_iter().flatten().copied());
+    let constants = decorated.flat_map(|line| targets(line.args[0])).filter_map(|id| definitions[id as usize]);
     let constants: Vec<&Line> = constants.filter(|line| line.op.is_constant()).collect();
     let by_input: FxHashMap<usize, &Line> = constants.iter().map(|&line| (line.input, line)).collect();
     let modes = program[Part::Modes].iter().filter(|line| is_size_mode(line));
@@ -74,11 +79,4 @@ pub fn keep_apart(program: &mut Program, warn: &mut dyn FnMut(&str)) -> Result<(
     program[Part::Modes].retain(|line| !is_size_mode(line) || !resized.contains(&line.args[0]));
     program[Part::Modes].extend(modes);
     Ok(())
-}
-
-/// The id, and its targets if it is a decoration group.
-fn targets(program: &Program, id: Id) -> impl Iterator<Item = Id> {
-    let groups =
-        program[Part::Annotations].iter().filter(move |line| line.op == Op::GroupDecorate && line.args[0] == id);
-    std::iter::once(id).chain(groups.flat_map(|line| line.args[1..].iter().copied()))
 }

@@ -9,18 +9,21 @@ use crate::analysis::memory::{Change, change_of, root};
 use crate::edit::masks::{self, Qualifier};
 use crate::error::Result;
 use crate::ir::view::{CopyMemory, Load};
-use crate::ir::{Capability, Decoration, Inst, Ir, MemoryAccess, Value};
+use crate::ir::{Capability, Decoration, ExecutionModel, Inst, Ir, MemoryAccess, Value};
 use crate::passes::Run;
 
 pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
     let calls = CallGraph::new(ir);
     // Each read that must become volatile, with its variable; and the variables of the reads that need not.
     let (mut needed, mut steady): (Vec<(Inst, Value)>, FxHashSet<Value>) = Default::default();
-    for entry in ir.entry_points() {
-        let code = calls.reached([entry.func]).into_iter().flat_map(|func| ir.code(func));
+    let mut models: Vec<ExecutionModel> = Vec::new();
+    ir.entry_points().for_each(|entry| models.extend((!models.contains(&entry.model)).then_some(entry.model)));
+    for model in models {
+        let entries = ir.entry_points().filter(|entry| entry.model == model).map(|entry| entry.func);
+        let code = calls.reached(entries).into_iter().flat_map(|func| ir.code(func));
         for (read, pointer) in code.filter_map(|inst| Some((inst, pointer_to_mark(ir, inst)?))) {
             let variable = root(ir, pointer);
-            match ir.built_in(variable).map(|built_in| change_of(ir, built_in, entry.model)) {
+            match ir.built_in(variable).map(|built_in| change_of(ir, built_in, model)) {
                 Some(Change::MustBeStated) => needed.push((read, variable)),
                 Some(_) => steady.extend([variable]),
                 None => {}

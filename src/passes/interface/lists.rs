@@ -1,13 +1,12 @@
 //! Makes each entry point's interface agree with the global variables that its code uses.
 
-use std::ops::Range;
-
 use super::variables::{is_decorated, is_initialized};
 use crate::analysis::calls::CallGraph;
 use crate::grammar::Op;
 use crate::ir::view::{AnyVariable, UntypedVariable};
 use crate::ir::{BuiltIn, Decoration, EntryPoint, ExecutionModel, Func, Id, Ir, Marks, StorageClass as Class, Value};
-use crate::support::tables::{SideTable, Table};
+use crate::support::graph::Graph;
+use crate::support::tables::{Key, SideMap, SideTable};
 
 /// What becomes of a listed variable that no code uses.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,14 +26,11 @@ pub fn complete(ir: &mut Ir) {
 }
 
 fn update(ir: &mut Ir, unused: Unused) {
-    let calls = CallGraph::new(ir);
-    let globals = GlobalsByFunction::new(ir);
+    let globals = GlobalsByEntryPoint::new(ir);
     let (mut is_used, mut is_listed) = (SideTable::<Value, bool>::default(), SideTable::default());
     for entry in ir.entry_points().collect::<Vec<EntryPoint>>() {
-        let mut used: Vec<Value> = Vec::new();
-        for func in calls.reached([entry.func]) {
-            used.extend(globals.of(func).iter().filter(|&&global| first_time(&mut is_used, global)));
-        }
+        let mut used: Vec<Value> = globals.of(entry.func).collect();
+        used.iter().for_each(|&global| is_used.set(global, true));
         // One variable may be another's initializer.
         let mut done = 0;
         while let Some(&global) = used.get(done) {
@@ -95,28 +91,39 @@ fn first_time(seen: &mut SideTable<Value, bool>, value: Value) -> bool {
     is_new
 }
 
-/// The operands of each function's code that pass [`as_global_pointer`], each once.
-struct GlobalsByFunction {
+/// The globals that each entry point's code uses, and that may bear on its interface.
+struct GlobalsByEntryPoint {
+    /// In the order of their first uses.
     globals: Vec<Value>,
-    ranges: Table<Func, Range<usize>>,
+    reached: Graph,
 }
 
-impl GlobalsByFunction {
-    fn new(ir: &Ir) -> GlobalsByFunction {
-        let (mut globals, mut ranges) = (Vec::new(), Table::new(ir.function_limit(), 0..0));
-        let mut seen = SideTable::default();
-        for func in ir.functions() {
-            let start = globals.len();
+impl GlobalsByEntryPoint {
+    fn new(ir: &Ir) -> GlobalsByEntryPoint {
+        let calls = CallGraph::new(ir);
+        let (mut globals, mut places, mut uses) = (Vec::new(), SideMap::<Value, usize>::default(), Vec::new());
+        let (mut seen, mut is_listed) = (SideTable::default(), SideTable::<Value, bool>::default());
+        ir.entry_points().flat_map(|entry| ir.interface(entry)).for_each(|variable| is_listed.set(variable, true));
+        let matters = |global: Value| {
+            is_listed.get(global)
+                || must_be_listed(ir, global)
+                || ir.ids(ir.def(global)).any(|id| as_global_pointer(ir, id).is_some())
+        };
+        for func in calls.reached(ir.entry_points().map(|entry| entry.func)) {
             let used = ir.code(func).flat_map(|inst| ir.ids(inst)).filter_map(|id| as_global_pointer(ir, id));
-            used.filter(|&global| first_time(&mut seen, global)).for_each(|global| globals.push(global));
-            ranges[func] = start..globals.len();
+            used.filter(|&global| first_time(&mut seen, global) && matters(global)).for_each(|global| {
+                let place = places.get(global).unwrap_or(globals.len());
+                globals.extend((place == globals.len()).then_some(global));
+                places.insert(global, place);
+                uses.push((func, place));
+            });
             seen.clear();
         }
-        GlobalsByFunction { globals, ranges }
+        GlobalsByEntryPoint { globals, reached: calls.items_by_root(uses) }
     }
 
-    fn of(&self, func: Func) -> &[Value] {
-        &self.globals[self.ranges[func].clone()]
+    fn of(&self, entry: Func) -> impl Iterator<Item = Value> {
+        self.reached.edges(entry.index() as u32).iter().map(|&place| self.globals[place as usize])
     }
 }
 

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::grammar::Op;
 use crate::ir::{Decoration, DescriptorSlot, Func, Id, Inst, Ir, Section, Value};
 use crate::passes::{Action, Run, action};
-use crate::support::tables::Table;
+use crate::support::tables::Key;
 
 /// The variables that have a set and a binding, in order.
 pub fn descriptors(ir: &Ir) -> impl Iterator<Item = (Value, DescriptorSlot)> {
@@ -48,16 +48,15 @@ pub fn resolve_conflicts(ir: &mut Ir, run: &mut Run) -> Result<()> {
     variables.sort_by_cached_key(|&(id, slot)| (slot, is_sampler(id), id));
     let ranks: FxHashMap<Id, usize> = variables.iter().enumerate().map(|(rank, &(id, _))| (id.into(), rank)).collect();
 
-    let mut mentioned: Table<Func, Vec<usize>> = Table::new(ir.function_limit(), Vec::new());
+    let mut mentioned: Vec<(Func, usize)> = Vec::new();
     for func in ir.functions() {
         let ids = ir.code(func).filter(|&inst| !ir.is_debug(inst)).flat_map(|inst| ir.ids(inst));
-        mentioned[func] = sorted(ids.filter_map(|id| ranks.get(&id).copied()));
+        mentioned.extend(ids.filter_map(|id| Some((func, *ranks.get(&id)?))));
     }
-    let calls = CallGraph::new(ir);
+    let used = CallGraph::new(ir).items_by_root(mentioned);
     let mut neighbours = Vec::new();
     for entry in sorted(ir.entry_points().map(|entry| entry.func)) {
-        let used = sorted(calls.reached([entry]).iter().flat_map(|&func| mentioned[func].iter().copied()));
-        neighbours.extend(used.windows(2).map(|pair| (pair[0], pair[1])));
+        neighbours.extend(used.edges(entry.index() as u32).windows(2).map(|pair| (pair[0] as usize, pair[1] as usize)));
     }
     for (before, after) in sorted(neighbours.into_iter()) {
         let ((_, (set, taken)), (id, slot)) = (variables[before], &mut variables[after]);

@@ -3,6 +3,7 @@
 //! Each structure can be rebuilt in place, so that a caller with many small graphs allocates once.
 
 mod dominators;
+pub mod reach;
 
 pub use dominators::Dominators;
 

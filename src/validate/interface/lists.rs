@@ -217,20 +217,21 @@ pub fn push_constants(v: &Validator) -> Result<()> {
     if !v.is_vulkan || v.has(Capability::PushConstantBanksNV) {
         return Ok(());
     }
-    let mut used_by = FxHashMap::default();
-    for var in v.global_variables().filter(|var| var.storage == PushConstant) {
-        for entry in v.first_users(var.id).flat_map(|user| v.entry_points_reaching(user)) {
-            let first = *used_by.entry(entry.function).or_insert(var.id);
-            require!(
-                v,
-                var.inst,
-                first == var.id,
-                InvalidId["OpEntryPoint-06674"],
-                "an entry point has one block of push constants, but '{}' uses %{first} and %{}",
-                entry.name(),
-                var.id
-            );
-        }
+    let blocks = || v.global_variables().filter(|var| var.storage == PushConstant);
+    if blocks().nth(1).is_none() {
+        return Ok(());
+    }
+    let (blocks, mut used_by) = (blocks().map(|var| var.id).collect::<Vec<Id>>(), FxHashMap::default());
+    let clashes = v.find_users(&blocks, |entry, id| *used_by.entry(entry.function).or_insert(id) != id);
+    if let Some((&id, entry)) = blocks.iter().find_map(|id| clashes.get_key_value(id)) {
+        fail!(
+            v,
+            v.def(id),
+            InvalidId["OpEntryPoint-06674"],
+            "an entry point has one block of push constants, but '{}' uses %{} and %{id}",
+            entry.name(),
+            used_by[&entry.function]
+        );
     }
     Ok(())
 }
@@ -252,9 +253,12 @@ pub fn completeness(v: &Validator) -> Result<()> {
     };
     // Front ends mostly list all, and then the uses need not be found.
     let is_listed_by_all = |id: Id| matches!(&v.entry_points[..], [only] if lists(only, id));
+    let is_passed = |var: &Variable| matches!(var.storage, Input | Output);
+    let in_doubt = v.global_variables().filter(|var| is_passed(var) || v.version >= version(1, 4));
+    let in_doubt: Vec<Id> = in_doubt.map(|var| var.id).filter(|&id| !is_listed_by_all(id)).collect();
+    let omitted_by = v.find_users(&in_doubt, |entry, id| !lists(entry, id));
     let check = |var: &Variable| {
-        let is_passed = matches!(var.storage, Input | Output);
-        if is_passed && v.is_vulkan && var.data.holds(Holds::POINTER) {
+        if is_passed(var) && v.is_vulkan && var.data.holds(Holds::POINTER) {
             require!(
                 v,
                 var.inst,
@@ -264,19 +268,8 @@ pub fn completeness(v: &Validator) -> Result<()> {
                 var.id
             );
         }
-        if (is_passed || v.version >= version(1, 4)) && !is_listed_by_all(var.id) {
-            let reaching = v.first_users(var.id).flat_map(|user| v.entry_points_reaching(user));
-            for entry in reaching.flat_map(|entry| v.with_twins(entry)) {
-                require!(
-                    v,
-                    var.inst,
-                    lists(entry, var.id),
-                    InvalidId,
-                    "'{}' uses %{}, so its OpEntryPoint must list it",
-                    entry.name(),
-                    var.id
-                );
-            }
+        if let Some(entry) = omitted_by.get(&var.id) {
+            fail!(v, var.inst, InvalidId, "'{}' uses %{}, so its OpEntryPoint must list it", entry.name(), var.id);
         }
         Ok(())
     };

@@ -1,8 +1,6 @@
-//! Functions, blocks, entry points, and which entry points reach which function.
+//! Functions, blocks, entry points and their modes.
 
 use std::ops::Range;
-
-use rustc_hash::FxHashMap;
 
 use super::Validator;
 use crate::binary::{Id, Inst, string_len};
@@ -37,16 +35,12 @@ pub struct EntryPoint<'a> {
     pub function: Id,
     pub name_words: &'a [u32],
     pub interface: &'a [Id],
-    /// The place of the next entry point with the same function and model, or `NONE`.
-    next_twin: u32,
-    /// Whether an earlier entry point has the same function and model.
-    is_twin: bool,
 }
 
 impl<'a> EntryPoint<'a> {
     pub(super) fn new(inst: &'a Inst, args: &'a [u32]) -> EntryPoint<'a> {
         let (name_words, interface) = args[2..].split_at(string_len(&args[2..]).unwrap_or(0));
-        EntryPoint { inst, model: args[0], function: args[1], name_words, interface, next_twin: NONE, is_twin: false }
+        EntryPoint { inst, model: args[0], function: args[1], name_words, interface }
     }
 
     /// For messages.
@@ -119,42 +113,7 @@ impl<'a> Validator<'a> {
         edges.dedup();
         self.calls.rebuild(self.functions.len(), edges.iter().copied());
 
-        if self.entry_points.len() > 1 {
-            self.link_twins();
-        }
-        let mut last_reached_by = vec![NONE; self.functions.len()];
-        edges.clear();
-        for (entry, entry_index) in self.entry_points.iter().zip(0..).filter(|(entry, _)| !entry.is_twin) {
-            let Some(root) = self.function(entry.function) else { continue };
-            let mut next = edges.len();
-            last_reached_by[root.index as usize] = entry_index;
-            edges.push((root.index, entry_index));
-            while let Some(&(caller, _)) = edges.get(next) {
-                for &callee in self.calls.edges(caller) {
-                    if std::mem::replace(&mut last_reached_by[callee as usize], entry_index) != entry_index {
-                        edges.push((callee, entry_index));
-                    }
-                }
-                next += 1;
-            }
-        }
-        self.reached_by.rebuild(self.functions.len(), edges.iter().copied());
-    }
-
-    fn link_twins(&mut self) {
-        let mut last = FxHashMap::default();
-        for at in 0..self.entry_points.len() {
-            let EntryPoint { function, model, .. } = self.entry_points[at];
-            if let Some(earlier) = last.insert((function, model), at) {
-                self.entry_points[earlier].next_twin = at as u32;
-                self.entry_points[at].is_twin = true;
-            }
-        }
-    }
-
-    /// `entry` and the later entry points that differ from it only in name and interface.
-    pub fn with_twins<'v>(&'v self, entry: &'v EntryPoint<'a>) -> impl Iterator<Item = &'v EntryPoint<'a>> {
-        std::iter::successors(Some(entry), |entry| self.entry_points.get(entry.next_twin as usize))
+        self.link_entry_points();
     }
 
     /// The function whose `OpFunction` defines `id`.
@@ -177,20 +136,6 @@ impl<'a> Validator<'a> {
     /// The functions that `function` calls, each once.
     pub fn callees(&self, function: &Function) -> impl Iterator<Item = &Function> {
         self.calls.edges(function.index).iter().map(|&callee| &self.functions[callee as usize])
-    }
-
-    /// The entry points whose static call tree holds `inst`. None for an instruction outside functions.
-    /// Of those that share a function and a model it gives the first: see [`Self::with_twins`].
-    #[inline]
-    pub fn entry_points_reaching(&self, inst: &Inst) -> impl Iterator<Item = &EntryPoint<'a>> + Clone {
-        let entries = self.function_of(inst).map_or(&[][..], |function| self.reached_by.edges(function.index));
-        entries.iter().map(|&entry| &self.entry_points[entry as usize])
-    }
-
-    /// The entry points that start at `function`, one for each model.
-    pub fn entry_points_of(&self, function: Id) -> impl Iterator<Item = &EntryPoint<'a>> + Clone {
-        let reaching = self.def(function).into_iter().flat_map(|start| self.entry_points_reaching(start));
-        reaching.filter(move |entry| entry.function == function)
     }
 
     pub fn all_modes(&self) -> &[&'a Inst] {

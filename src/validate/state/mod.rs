@@ -8,6 +8,7 @@ mod functions;
 mod matching;
 mod memory;
 mod origins;
+mod reach;
 mod static_uses;
 mod type_table;
 mod types;
@@ -62,6 +63,8 @@ pub(super) struct RareFacts {
     member_kinds: OnceCell<FxHashSet<(Id, u32)>>,
     /// Pairs of types that are known to match logically.
     matched: Cell<FxHashSet<(Id, Id)>>,
+    /// From each function to the entry points that start at it.
+    starts: OnceCell<Graph>,
     /// The names of the extensions, if they are many.
     extensions: OnceCell<FxHashSet<String>>,
 }
@@ -97,7 +100,7 @@ pub struct Validator<'a> {
     places: Vec<functions::Place>,
     /// From each function to those that it calls.
     pub(super) calls: Graph,
-    /// From each function to the entry points that reach it, without those that are an earlier one's twin.
+    /// From each function to the entry points that reach it: the first of each kind.
     reached_by: Graph,
     static_uses: OnceCell<static_uses::StaticUses>,
     rare: OnceCell<Box<RareFacts>>,

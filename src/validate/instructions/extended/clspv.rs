@@ -50,7 +50,7 @@ pub fn check(s: &Site, number: u32) -> Result<()> {
 
 fn check_kernel(s: &Site) -> Result<()> {
     let (function, name) = (s.arg(0), s.v.def_args(s.arg(1)));
-    let entries = || s.v.entry_points.iter().filter(|entry| entry.function == function);
+    let entries = || s.v.entry_points_of(function);
     let holds = entries().next().is_some() && entries().all(|entry| entry.model == ExecutionModel::GLCompute);
     rule!(s, holds, "%{function} must be an entry point, and only of the model GLCompute");
     let holds = entries().any(|entry| string_bytes(entry.name_words).eq(string_bytes(name)));
