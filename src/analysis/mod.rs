@@ -4,6 +4,7 @@ pub mod branches;
 pub mod calls;
 pub mod effects;
 pub mod floats;
+pub mod legality;
 pub mod memory;
 pub mod propagate;
 pub mod size;

@@ -5,20 +5,24 @@ use std::borrow::Cow;
 use super::engines::Engines;
 use crate::analysis::calls::{CallGraph, is_one_entry_point};
 use crate::analysis::floats::needs_invariance;
+use crate::analysis::legality::must_be_inlined;
 use crate::analysis::size::{all_words, code_size, growth_by_inlining};
 use crate::error::Result;
 use crate::ir::{Func, Ir, Nops, Operand};
-use crate::passes::calls::inline::Uncalled;
+use crate::passes::calls::inline::{Bounds, Uncalled, copies_more_than};
 use crate::passes::calls::returns;
 use crate::passes::dead::functions::keep_functions;
 use crate::passes::finish::{PhiOrder, finish};
 use crate::passes::legalize::functions_to_keep;
 use crate::passes::values::fold::Role;
 use crate::passes::{Detail, Run};
-use crate::{Event, Snapshot};
+use crate::{Event, Snapshot, TargetEnv};
 
 /// The most rounds that one function gets. Each level of hinted loops takes one.
 const MAX_ROUNDS: u32 = 16;
+
+/// Calls that would copy this many times their budget are not expected to fold down to it.
+const HOPELESS: usize = 16;
 
 // The steps that the driver runs by itself, as they share what it knows of calls and writes.
 pub const DEAD_FUNCTIONS: &str = "dead-functions";
@@ -106,6 +110,8 @@ pub struct Pipeline<'a, 'b> {
     pub wants_another_round: bool,
     /// The instructions that inlining would have copied, where [`Goal::Size`] kept a call.
     declined_copies: usize,
+    /// For [`Goal::Legality`], what has cut a job short.
+    shortfalls: Vec<&'static str>,
     /// For [`Goal::Size`], the module as it came, and [`all_words`] of it.
     pub input: Option<(Cow<'b, [u32]>, usize)>,
 }
@@ -129,6 +135,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             is_first_round: false,
             wants_another_round: false,
             declined_copies: 0,
+            shortfalls: Vec::new(),
             input: None,
         }
     }
@@ -140,7 +147,8 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         }
         ir.drop_redundant_markers();
         self.renew_budgets(ir);
-        self.recipe.stages.iter().try_for_each(|stages| self.run_stages(ir, stages))
+        self.recipe.stages.iter().try_for_each(|stages| self.run_stages(ir, stages))?;
+        if self.shortfalls.is_empty() { Ok(()) } else { self.judge_shortfalls(ir) }
     }
 
     fn renew_budgets(&mut self, ir: &Ir) {
@@ -289,7 +297,10 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         })?;
         writers.into_iter().try_for_each(|func| self.simplify(ir, func))?;
         self.engines.note_size(ir);
-        if self.is_trial { Ok(()) } else { self.report_budgets() }
+        if !self.is_trial {
+            self.report_budgets();
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -314,16 +325,45 @@ impl<'a, 'b> Pipeline<'a, 'b> {
                 // The calls of a dead function count, if it stays.
                 live = graph.reached(live.into_iter().chain(ir.functions()));
             }
+            let bounds = Bounds::new(ir, &self.run.options.validator.limits);
+            if self.goal == Goal::Legality && copies_more_than(ir, &graph, &live, |_| true, bounds.copies) {
+                self.inline_for_legality(ir, &graph, live, bounds.with_reserve())?;
+                graph = CallGraph::new(ir);
+                live = graph.live();
+            }
             let inliner = &mut self.engines.inliner;
-            inliner.start(ir, &graph, &live, Uncalled::Goes);
+            inliner.start(ir, &graph, &live, Uncalled::Goes, bounds);
             if self.goal != Goal::Legality {
                 functions_to_keep(ir, &graph, &live, self.run).into_iter().for_each(|func| inliner.bar(func));
             }
-            live.retain(|&func| !inliner.is_moved(func, &graph));
-            live.into_iter().try_for_each(|func| self.fill(ir, func))?;
-            self.engines.has_left_calls |= self.engines.inliner.is_over_budget;
+            self.fill_all(ir, &graph, live)?;
         }
         graph.give_back();
+        Ok(())
+    }
+
+    /// Inlines just the calls that legality needs, so that the others cannot use up the budget.
+    #[cold]
+    fn inline_for_legality(&mut self, ir: &mut Ir, graph: &CallGraph, live: Vec<Func>, bounds: Bounds) -> Result<()> {
+        let must = must_be_inlined(ir, graph, &live);
+        if copies_more_than(ir, graph, &live, |func| must[func], bounds.copies.saturating_mul(HOPELESS)) {
+            return Ok(());
+        }
+        let inliner = &mut self.engines.inliner;
+        inliner.start(ir, graph, &live, Uncalled::Goes, bounds);
+        live.iter().filter(|&&func| !must[func]).for_each(|&func| inliner.bar(func));
+        self.fill_all(ir, graph, live)
+    }
+
+    fn fill_all(&mut self, ir: &mut Ir, graph: &CallGraph, mut live: Vec<Func>) -> Result<()> {
+        live.retain(|&func| !self.engines.inliner.is_moved(func, graph));
+        for func in live {
+            let mut next = Some(func);
+            while let Some(func) = next {
+                self.fill(ir, func)?;
+                next = self.engines.inliner.next_unfilled();
+            }
+        }
         Ok(())
     }
 
@@ -350,15 +390,28 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         Ok(())
     }
 
-    fn report_budgets(&mut self) -> Result<()> {
-        for job in self.engines.over_budget() {
-            if self.goal == Goal::Legality {
-                return Err(self
-                    .run
-                    .error(format_args!("{job} would pass its budget, so the module cannot be made legal")));
+    fn report_budgets(&mut self) {
+        for shortfall in self.engines.over_budget() {
+            if self.goal != Goal::Legality {
+                self.run.warn(format_args!("{shortfall}, so some code is left as it was"));
+            } else if !self.shortfalls.contains(&shortfall) {
+                self.shortfalls.push(shortfall);
             }
-            self.run.warn(format_args!("{job} would pass its budget, so some code is left as it was"));
         }
+    }
+
+    /// Legalization that was cut short fails only if what it left matters.
+    #[cold]
+    fn judge_shortfalls(&mut self, ir: &Ir) -> Result<()> {
+        let env = if self.run.env.is_vulkan() { self.run.env } else { TargetEnv::Vulkan1_4 };
+        let mut rules = self.run.options.validator.clone();
+        // No step changes a layout, and the caller may not have said which ones its device takes.
+        (rules.before_hlsl_legalization, rules.relax_logical_pointer, rules.skip_block_layout) = (false, false, true);
+        let shortfalls = self.shortfalls.join(", and ");
+        if let Err(error) = crate::validate::validate_leniently(&finished(ir), env, &rules) {
+            return Err(self.run.error(format_args!("{shortfalls}, so the module cannot be made legal: {error}")));
+        }
+        self.run.warn(format_args!("{shortfalls}, so some code that is legal already is left as it was"));
         Ok(())
     }
 }

@@ -36,8 +36,6 @@ pub struct Engines {
     pub dead_members: DeadMembers,
     pub unroller: Unroller,
     pub phi_order: PhiOrder,
-    /// Whether a recipe's inlining has passed its budget since [`Engines::start`].
-    pub has_left_calls: bool,
     /// The largest [`Ir::size`] that they have served in this call.
     size: usize,
 }
@@ -59,18 +57,21 @@ impl Engines {
     /// Renews the budgets. Each engine clears its tables as it runs, so none carries anything from pass to pass.
     pub fn start(&mut self, ir: &Ir) {
         self.note_size(ir);
-        self.has_left_calls = false;
+        self.inliner.forget_refusals();
+        self.ssa.start();
         self.splitter.start();
         self.copies.start();
         self.unroller.start();
     }
 
-    /// The jobs that a budget has cut short.
+    /// What has cut a job short since [`Engines::start`].
     pub fn over_budget(&self) -> impl Iterator<Item = &'static str> + use<> {
         let jobs = [
-            (self.has_left_calls, "inlining"),
-            (self.unroller.is_over_budget, "unrolling"),
-            (self.splitter.is_over_budget, "splitting aggregates"),
+            (self.inliner.is_over_budget, "inlining would pass its budget"),
+            (self.inliner.is_too_deep, "inlining would pass the limit on nesting"),
+            (self.unroller.is_over_budget, "unrolling would pass its budget"),
+            (self.splitter.budget.is_passed, "splitting aggregates would pass its budget"),
+            (self.ssa.is_over_budget(), "making phis would pass its budget"),
         ];
         jobs.into_iter().filter(|job| job.0).map(|job| job.1)
     }

@@ -17,9 +17,9 @@ pub static NARROW_CHOICES: FunctionStep = FunctionStep {
     name: "narrow-choices",
     help: "Takes out of phis and selects the handles and the parts on which all ways agree.",
     applies: |_, _| true,
-    run: |_, ir, func| {
+    run: |pipeline, ir, func| {
         if ir.may_have([Op::Phi, Op::Select]) {
-            choices::narrow(ir, func);
+            choices::narrow(ir, func, &mut pipeline.engines.splitter.budget);
         }
     },
 };

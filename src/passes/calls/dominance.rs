@@ -16,7 +16,7 @@ struct Spill {
 }
 
 /// Makes every definition dominate its uses again. A use gets the value from the last time that the definition ran.
-pub fn restore_dominance(ir: &mut Ir, func: Func) {
+pub fn restore_dominance(ir: &mut Ir, func: Func, ssa: &mut Ssa) {
     let (cfg, first_new) = (ir.cfg(func), ir.next_id());
     let mut spills: FxHashMap<Value, Spill> = FxHashMap::default();
     let mut users: Vec<Inst> = ir.code(func).collect();
@@ -55,7 +55,7 @@ pub fn restore_dominance(ir: &mut Ir, func: Func) {
         }
     }
     if !spills.is_empty() {
-        Ssa::default().run(ir, func, Promote { first_id: Some(first_new), ..Promote::ALL });
+        ssa.run(ir, func, Promote { first_id: Some(first_new), ..Promote::ALL });
     }
 }
 

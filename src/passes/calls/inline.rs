@@ -4,7 +4,9 @@
 //! function takes its body rather than a copy. So a chain of calls costs its length, and not the square of it.
 
 use super::locations::Relocation;
+use super::nesting::Depths;
 use super::{parameters, returns};
+use crate::Limits;
 use crate::analysis::calls::CallGraph;
 use crate::edit::control::empty_loop_header;
 use crate::edit::copy_blocks::{Renaming, copy_blocks};
@@ -12,10 +14,33 @@ use crate::grammar::Op;
 use crate::ir::view::{Call, Function, ReturnValue, UntypedVariable, Variable};
 use crate::ir::{Block, Builder, Cfg, Func, FunctionControl, Inst, Ir, Label, Marks, ShaderDebugInfo, Value};
 use crate::passes::control::branches::Branches;
-use crate::support::tables::Table;
+use crate::passes::locals::ssa::Ssa;
+use crate::support::tables::{Key, Table};
 
-/// The most instructions that one run may copy, beyond four times the module's own.
+/// The most instructions that inlining may copy in a module, beyond four times its own.
 const BUDGET: usize = 500_000;
+/// Likewise, for the calls that legalization must inline.
+const RESERVE: usize = 2_000_000;
+
+/// How far inlining may go.
+#[derive(Clone, Copy, Default)]
+pub struct Bounds {
+    /// Instructions that may be copied.
+    pub copies: usize,
+    /// Constructs that may be around a block.
+    pub depth: u32,
+}
+
+impl Bounds {
+    pub fn new(ir: &Ir, limits: &Limits) -> Bounds {
+        Bounds { copies: BUDGET + 4 * ir.inst_limit(), depth: limits.control_flow_nesting_depth }
+    }
+
+    /// Those of the calls that legalization must inline.
+    pub fn with_reserve(self) -> Bounds {
+        Bounds { copies: self.copies - BUDGET + RESERVE, ..self }
+    }
+}
 
 /// What becomes of a function when its last call is inlined.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +61,8 @@ struct Callee {
     is_counted: bool,
     /// Whether it can run as part of a continue construct.
     in_continue: bool,
+    /// Whether [`Inliner::fill`] has had it, or it has been put in `unfilled`.
+    is_seen_to: bool,
     /// Set once it has a single exit.
     shape: Option<Shape>,
 }
@@ -43,6 +70,8 @@ struct Callee {
 #[derive(Clone, Copy)]
 struct Shape {
     size: usize,
+    /// The constructs around its deepest block. Past the limit if a single exit would have taken it there.
+    depth: u32,
     /// Whether it can end the invocation, which no path through a continue construct may.
     aborts: bool,
 }
@@ -52,13 +81,21 @@ struct Shape {
 struct Site {
     block: Label,
     in_continue: bool,
+    /// The constructs around it.
+    depth: u32,
 }
 
 #[derive(Default)]
 pub struct Inliner {
     callees: Table<Func, Callee>,
-    budget: usize,
+    /// What is left of them.
+    bounds: Bounds,
     pub is_over_budget: bool,
+    /// Whether the limit on nesting has kept a call.
+    pub is_too_deep: bool,
+    /// The functions that such calls keep in use, and whose own calls are still there.
+    unfilled: Vec<Func>,
+    depths: Depths,
     /// From the callee's ids to those of its copy.
     copies: Renaming,
     /// From a block that was split at a call to the block that now has its terminator.
@@ -71,11 +108,16 @@ pub struct Inliner {
     arguments: Vec<Value>,
     relocation: Relocation,
     branches: Branches,
+    ssa: Ssa,
 }
 
 impl Inliner {
+    pub fn forget_refusals(&mut self) {
+        (self.is_over_budget, self.is_too_deep) = (false, false);
+    }
+
     /// `live` is [`CallGraph::live`].
-    pub fn start(&mut self, ir: &mut Ir, graph: &CallGraph, live: &[Func], uncalled: Uncalled) {
+    pub fn start(&mut self, ir: &mut Ir, graph: &CallGraph, live: &[Func], uncalled: Uncalled, bounds: Bounds) {
         let callees = &mut self.callees;
         callees.reset(ir.function_limit(), Callee { calls: (uncalled == Uncalled::Stays).into(), ..Callee::default() });
         graph.roots.iter().for_each(|&root| callees[root].calls += 1);
@@ -90,7 +132,14 @@ impl Inliner {
         for func in returns::called_in_continue(ir, graph, live) {
             callees[func].in_continue = true;
         }
-        (self.budget, self.is_over_budget) = (BUDGET + 4 * ir.inst_limit(), false);
+        self.bounds = bounds;
+        self.unfilled.clear();
+        self.ssa.start();
+    }
+
+    /// A function that was too deep to inline, so that it needs a [`Inliner::fill`] of its own.
+    pub fn next_unfilled(&mut self) -> Option<Func> {
+        self.unfilled.pop()
     }
 
     /// Whether the function's one caller can take its body.
@@ -114,9 +163,10 @@ impl Inliner {
 
     /// Inlines each call in `func` that passes `wanted`, and each such call that this brings in.
     pub fn fill(&mut self, ir: &mut Ir, func: Func, mut wanted: impl FnMut(&Ir, Inst) -> bool) {
-        self.callees[func].shape = None;
-        let (cfg, outer) = (ir.cfg(func), self.callees[func].in_continue);
-        self.work.extend(sites(&cfg).rev().map(|site| Site { in_continue: outer || site.in_continue, ..site }));
+        (self.callees[func].shape, self.callees[func].is_seen_to) = (None, true);
+        let whole = Site { block: ir.entry_block(func), in_continue: self.callees[func].in_continue, depth: 0 };
+        let cfg = ir.cfg(func);
+        self.work.extend(sites(&cfg, self.depths.of(&cfg), whole).rev());
         while let Some(site) = self.work.pop() {
             // From the end, so that each split moves only the instructions since the last.
             let mut next = Some(ir.terminator(site.block));
@@ -136,25 +186,34 @@ impl Inliner {
 
     /// Gives the instruction at which the search of `site` goes on; `None` if its code has moved to another site.
     fn inline(&mut self, ir: &mut Ir, func: Func, site: Site, call: Call, callee: Func) -> Option<Inst> {
-        let (Callee { calls, is_barred, .. }, Site { block, in_continue }) = (self.callees[callee], site);
+        let (Callee { calls, is_barred, .. }, Site { block, in_continue, .. }) = (self.callees[callee], site);
         if is_barred {
             return Some(ir.prev(call.inst));
         }
-        let Shape { size, aborts } = self.prepare(ir, callee);
+        let Shape { size, depth, aborts } = self.prepare(ir, callee);
         let is_copy = calls > 1;
-        self.is_over_budget |= is_copy && size > self.budget;
-        if aborts && in_continue || is_copy && size > self.budget {
+        // All its copies or none, as some would cost as much and leave the function in use.
+        let is_too_large = size.saturating_mul(calls.saturating_sub(1) as usize) > self.bounds.copies;
+        self.is_over_budget |= is_too_large;
+        if aborts && in_continue || is_too_large {
             return Some(ir.prev(call.inst));
         }
         let is_straight = ir[ir.terminator(ir.entry_block(callee))].op.is_return();
-        if !is_straight && let Some(marker) = ir.loop_merge(block) {
+        let loop_marker = if is_straight { None } else { ir.loop_merge(block) };
+        // A call in a loop's header moves into its body first.
+        if !is_straight && site.depth + u32::from(loop_marker.is_some()) + depth > self.bounds.depth {
+            self.is_too_deep = true;
+            self.unfilled.extend((!std::mem::replace(&mut self.callees[callee].is_seen_to, true)).then_some(callee));
+            return Some(ir.prev(call.inst));
+        }
+        if let Some(marker) = loop_marker {
             // A header that is its own continue target gets a separate one, which leaves its code in the loop's body.
             let in_continue = in_continue && (marker.continue_target != block || self.callees[func].in_continue);
-            self.work.push(Site { block: empty_loop_header(ir, func, block), in_continue });
+            self.work.push(Site { block: empty_loop_header(ir, func, block), in_continue, depth: site.depth + 1 });
             return None;
         }
         self.callees[callee].calls -= 1;
-        self.budget -= if is_copy { size } else { 0 };
+        self.bounds.copies -= if is_copy { size } else { 0 };
         self.relocation.start(ir, call.inst);
         parameters::pass_on_qualifiers(ir, call, callee);
 
@@ -164,7 +223,7 @@ impl Inliner {
             self.blocks.push(ir.entry_block(callee));
         } else {
             let cfg = ir.cfg(callee);
-            self.work.extend(sites(&cfg).map(|site| Site { in_continue: in_continue || site.in_continue, ..site }));
+            self.work.extend(sites(&cfg, self.depths.of(&cfg), site));
             self.blocks.extend_from_slice(cfg.labels());
         }
         if is_copy {
@@ -191,9 +250,14 @@ impl Inliner {
 
     fn prepare(&mut self, ir: &mut Ir, callee: Func) -> Shape {
         *self.callees[callee].shape.get_or_insert_with(|| {
+            let mut depth = 0;
             if ir.has_branches(callee) {
                 self.branches.prune(ir, callee);
-                returns::merge(ir, callee);
+                let has_no_room = returns::would_nest_past(ir, callee, self.bounds.depth);
+                if !has_no_room {
+                    returns::merge(ir, callee, &mut self.ssa);
+                }
+                depth = self.depths.deepest(&ir.cfg(callee)) + u32::from(has_no_room);
             }
             let ends = |&block: &Label| ir[ir.terminator(block)].op.is_abort();
             let aborting: Vec<Label> = ir.blocks(callee).filter(ends).collect();
@@ -201,7 +265,7 @@ impl Inliner {
                 let cfg = ir.cfg(callee);
                 cfg.is_reachable(cfg.block(block))
             });
-            Shape { size: ir.code(callee).filter(|&inst| !ir.is_debug(inst)).count(), aborts }
+            Shape { size: size_of(ir, callee), depth, aborts }
         })
     }
 
@@ -316,9 +380,37 @@ impl Inliner {
     }
 }
 
-/// A function's blocks in structured order, as they stand in that function alone.
-fn sites(cfg: &Cfg) -> impl DoubleEndedIterator<Item = Site> {
-    cfg.blocks().map(|block: Block| Site { block: cfg.label(block), in_continue: returns::repeats(cfg, block) })
+/// A function's blocks in structured order, as they will stand in the place of `outer`.
+fn sites(cfg: &Cfg, depths: &[u32], outer: Site) -> impl DoubleEndedIterator<Item = Site> {
+    cfg.blocks().map(move |block: Block| Site {
+        block: cfg.label(block),
+        in_continue: outer.in_continue || returns::repeats(cfg, block),
+        depth: outer.depth + depths[block.index()],
+    })
+}
+
+fn size_of(ir: &Ir, func: Func) -> usize {
+    ir.code(func).filter(|&inst| !ir.is_debug(inst)).count()
+}
+
+/// Whether inlining every call to the `chosen` functions copies more than `limit` instructions, if nothing folds.
+pub fn copies_more_than(
+    ir: &Ir,
+    graph: &CallGraph,
+    live: &[Func],
+    chosen: impl Fn(Func) -> bool,
+    limit: usize,
+) -> bool {
+    // How often each body will be in the module.
+    let mut counts: Table<Func, usize> = Table::new(ir.function_limit(), 0);
+    for &func in live.iter().rev() {
+        for callee in graph.callees(func).filter(|&callee| chosen(callee)) {
+            counts[callee] = counts[callee].saturating_add(counts[func].max(1));
+        }
+    }
+    let most = counts.values().iter().copied().max().unwrap_or(0);
+    let copies = |&func: &Func| counts[func].saturating_sub(1).saturating_mul(size_of(ir, func));
+    most.saturating_mul(ir.inst_limit()) > limit && live.iter().map(copies).fold(0, usize::saturating_add) > limit
 }
 
 fn may_inline(ir: &Ir, func: Func) -> bool {

@@ -4,5 +4,6 @@ mod dominance;
 pub mod inline;
 mod locations;
 pub mod named;
+mod nesting;
 mod parameters;
 pub mod returns;

@@ -1,6 +1,6 @@
 //! The named passes over calls and returns.
 
-use super::inline::{Inliner, Uncalled};
+use super::inline::{Bounds, Inliner, Uncalled};
 use super::returns;
 use crate::analysis::calls::CallGraph;
 use crate::edit::control::body;
@@ -10,6 +10,7 @@ use crate::ir::view::Function;
 use crate::ir::{Block, Func, Handle, Ir, Section, Type};
 use crate::passes::Run;
 use crate::passes::control::branches::Branches;
+use crate::passes::locals::ssa::Ssa;
 use crate::support::tables::SideTable;
 
 /// With `takes`, only calls that have an operand or a result of one of those types are inlined.
@@ -19,7 +20,8 @@ fn inline(ir: &mut Ir, run: &mut Run, inliner: &mut Inliner, takes: Option<&Side
     }
     let graph = CallGraph::new(ir);
     let live = graph.live();
-    inliner.start(ir, &graph, &live, Uncalled::Stays);
+    let bounds = Bounds::new(ir, &run.options.validator.limits);
+    inliner.start(ir, &graph, &live, Uncalled::Stays, bounds);
     // Inlining them takes a switch of one case, which is what clients leave --merge-return out to avoid.
     let mut early: Vec<Func> = live.iter().flat_map(|&func| graph.callees(func)).collect();
     early.sort_unstable();
@@ -30,11 +32,16 @@ fn inline(ir: &mut Ir, run: &mut Run, inliner: &mut Inliner, takes: Option<&Side
     early.iter().for_each(|&func| inliner.bar(func));
     for func in live {
         let stays_in_use = takes.is_some() || graph.roots.binary_search(&func).is_ok() || inliner.is_barred(func);
-        if ir.has_body(func) && stays_in_use {
+        let mut next = (ir.has_body(func) && stays_in_use).then_some(func);
+        while let Some(func) = next {
             inliner.fill(ir, func, |ir, call| {
                 takes.is_none_or(|types| ir.values(call).any(|value| types.get(ir.type_of(value))))
             });
+            next = inliner.next_unfilled();
         }
+    }
+    if inliner.is_too_deep {
+        run.warn("inlining would pass the limit on nesting, so some calls are left");
     }
     if inliner.is_over_budget {
         run.warn("inlining would pass its budget, so some calls are left");
@@ -59,7 +66,7 @@ pub fn inline_opaque(ir: &mut Ir, run: &mut Run, inliner: &mut Inliner) -> Resul
     inline(ir, run, inliner, Some(&is_opaque))
 }
 
-pub fn merge_returns(ir: &mut Ir, run: &mut Run, branches: &mut Branches) -> Result<()> {
+pub fn merge_returns(ir: &mut Ir, run: &mut Run, branches: &mut Branches, ssa: &mut Ssa) -> Result<()> {
     for func in ir.functions().filter(|&func| ir.has_branches(func)).collect::<Vec<Func>>() {
         let cfg = ir.cfg(func);
         // Merging has to rewire every edge, and removing dead code is for the client to ask for.
@@ -77,7 +84,12 @@ pub fn merge_returns(ir: &mut Ir, run: &mut Run, branches: &mut Branches) -> Res
         if must_be_pruned {
             branches.prune(ir, func);
         }
-        returns::merge(ir, func);
+        if returns::would_nest_past(ir, func, run.options.validator.limits.control_flow_nesting_depth) {
+            let name = ir.describe(ir.function_id(func));
+            run.warn(format_args!("{name} keeps its returns, as merging them would pass the limit on nesting"));
+        } else {
+            returns::merge(ir, func, ssa);
+        }
     }
     Ok(())
 }

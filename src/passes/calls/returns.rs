@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::dominance::restore_dominance;
+use super::nesting::Depths;
 use crate::analysis::calls::CallGraph;
 use crate::edit::control::{add_undefined_edges, gather_edges};
 use crate::grammar::Op;
 use crate::ir::view::{Call, Merge, ReturnValue};
-use crate::ir::{Block, Builder, Cfg, Func, Id, Ir, Label, StorageClass, Type, Value};
+use crate::ir::{Block, Builder, Cfg, Decoration, Func, Id, Inst, Ir, Label, Marks, StorageClass, Type, Value};
 use crate::passes::control::branches::Branches;
+use crate::passes::locals::ssa::Ssa;
+
+/// The phis of a merge block become variables if there are more than this many, and more returns that break to it.
+const MANY: usize = 16;
 
 /// Whether the block is in a continue construct, or is a loop that is all continue construct.
 pub fn repeats(cfg: &Cfg, block: Block) -> bool {
@@ -100,11 +105,17 @@ pub fn has_nested_return(ir: &mut Ir, func: Func) -> bool {
     }
 }
 
+/// Whether [`merge`] would leave a block in more than `limit` constructs.
+pub fn would_nest_past(ir: &mut Ir, func: Func, limit: u32) -> bool {
+    let cfg = ir.cfg(func);
+    cfg.len() > limit as usize && Depths::default().deepest(&cfg) >= limit && has_nested_return(ir, func)
+}
+
 /// Leaves at most one return, outside every construct. A structured function must have no unreachable code.
 ///
 /// The body goes in a switch of one case, which a return breaks out of. From inside a loop or another switch it can
 /// only break out of that, so it sets a flag, and a test after that construct breaks again.
-pub fn merge(ir: &mut Ir, func: Func) {
+pub fn merge(ir: &mut Ir, func: Func, ssa: &mut Ssa) {
     let cfg = ir.cfg(func);
     if !is_needed(ir, &cfg) {
         return;
@@ -153,7 +164,31 @@ pub fn merge(ir: &mut Ir, func: Func) {
     }
     if is_indirect {
         Branches::default().prune(ir, func);
-        restore_dominance(ir, func);
+        restore_dominance(ir, func, ssa);
+    }
+}
+
+/// Passes the values of the block's phis through variables, which cost nothing for a new predecessor.
+fn demote_phis(ir: &mut Ir, func: Func, block: Label) {
+    let phis: Vec<Inst> = ir.phis(block).filter(|&phi| !ir.is_barred_from_phis(ir[phi].value_type())).collect();
+    let (entry, mut anchor) = (ir.entry_block(func), ir.body_start(block));
+    // Stores go at the ends of blocks, and the block may be its own predecessor, so each load goes before all else.
+    for phi in phis.into_iter().rev() {
+        let (result, ty) = (ir[phi].value(), ir[phi].value_type());
+        let variable = Builder::at_start(entry).variable(ir, StorageClass::Function, ty);
+        if ir.marks(result).intersects(Marks::RELAXED_PRECISION) {
+            ir.decorate(variable, Decoration::RelaxedPrecision, ());
+        }
+        if ir.storage_class(ir.without_arrays(ty)) == Some(StorageClass::PhysicalStorageBuffer) {
+            ir.decorate(variable, Decoration::AliasedPointer, ());
+        }
+        let incoming: Vec<(Value, Label)> = ir.incoming(phi).collect();
+        ir.move_before(phi, anchor);
+        ir.rewrite(phi, Op::Load, variable);
+        anchor = phi;
+        for (value, from) in incoming {
+            Builder::before(ir.body_end(from)).store(ir, variable, value);
+        }
     }
 }
 
@@ -180,6 +215,9 @@ impl Breaks {
             let Some(merge) = cfg.place(header).merge else { continue };
             let merge_label = cfg.label(merge);
             sources.iter().for_each(|&source| ir.retarget(source, exit, merge_label));
+            if sources.len() > MANY && ir.phis(merge_label).nth(MANY).is_some() {
+                demote_phis(ir, func, merge_label);
+            }
             add_undefined_edges(ir, merge_label, &sources);
             sources.extend(cfg.predecessors(merge).iter().filter(|&from| from < merge).map(|from| cfg.label(from)));
             let test = gather_edges(ir, func, merge_label, &sources);

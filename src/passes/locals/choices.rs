@@ -1,14 +1,13 @@
 //! Narrows phis and selects to what they really choose, for legalization: a handle or a constant on which every way
 //! agrees must not pass through one.
 
-use super::split::{TOO_MANY_PARTS, part_of};
+use super::budget::Budget;
+use super::split::{BUDGET_PER_ACCESS, TOO_MANY_PARTS, part_of};
 use crate::analysis::memory::Path;
 use crate::grammar::Op;
 use crate::ir::view::{Load, Select};
 use crate::ir::{Builder, Func, Inst, Ir, Label, Marks, StorageClass, Value};
 
-/// The most operands that one run may make, beyond 8 for each choice that it starts with.
-const BUDGET: usize = 100_000;
 /// The most values that a phi of handles is traced through.
 const MOST_VALUES: usize = 64;
 
@@ -24,11 +23,11 @@ fn is_split(ir: &Ir, inst: Inst) -> bool {
     }
 }
 
-pub fn narrow(ir: &mut Ir, func: Func) {
+pub fn narrow(ir: &mut Ir, func: Func, budget: &mut Budget) {
     let is_wanted = |&inst: &Inst| is_split(ir, inst) || ir[inst].op == Op::Phi && ir.is_handle(ir[inst].value_type());
     let (aggregates, handles): (Vec<Inst>, Vec<Inst>) =
         ir.code(func).filter(is_wanted).partition(|&inst| is_split(ir, inst));
-    split(ir, aggregates);
+    split(ir, aggregates, budget);
     handles.into_iter().for_each(|phi| _ = load_again(ir, func, phi));
 }
 
@@ -77,16 +76,17 @@ fn load_again(ir: &mut Ir, func: Func, phi: Inst) -> Option<()> {
 }
 
 /// Gives each part a choice of its own.
-fn split(ir: &mut Ir, mut work: Vec<Inst>) {
-    let mut budget = BUDGET + 8 * work.len();
+fn split(ir: &mut Ir, mut work: Vec<Inst>, budget: &mut Budget) {
+    budget.allow(BUDGET_PER_ACCESS * work.len() as u64);
     // In the order of the code, so that a choice which takes another's result finds its parts.
     work.reverse();
     while let Some(choice) = work.pop() {
         let Some(count) = ir.part_count(ir[choice].value_type()).filter(|&count| count < TOO_MANY_PARTS) else {
             continue;
         };
-        let Some(left) = budget.checked_sub((count as usize).saturating_mul(ir.word_count(choice))) else { continue };
-        budget = left;
+        if !budget.spend(ir, ir[choice].value_type(), u64::from(count) * ir.word_count(choice) as u64) {
+            continue;
+        }
         let parts: Option<Vec<Value>> = (0..count).map(|index| choose_part(ir, choice, index)).collect();
         let Some(parts) = parts else { continue };
         work.extend(parts.iter().map(|&part| ir.def(part)).filter(|&part| is_split(ir, part)));

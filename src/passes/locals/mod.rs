@@ -1,5 +1,6 @@
 //! Passes that turn variables into values.
 
+pub mod budget;
 pub mod choices;
 pub mod copies;
 mod early_reads;

@@ -16,7 +16,7 @@ pub fn private_to_local(ir: &mut Ir, _: &mut Run) -> Result<()> {
 
 pub fn split_aggregates(ir: &mut Ir, run: &mut Run, splitter: &mut Splitter, most_parts: u32) -> Result<()> {
     ir.each_body(|ir, func| splitter.run(ir, func, Policy::UpTo(most_parts)));
-    if splitter.is_over_budget {
+    if splitter.budget.is_passed {
         run.warn("splitting would pass its budget, so some variables are left whole");
     }
     Ok(())
@@ -26,21 +26,25 @@ pub fn expand_chains(ir: &mut Ir, ssa: &mut Ssa) -> Result<()> {
     each_body(ir, |ir, func| ssa.expand_chains(ir, func))
 }
 
-fn promote_with(ir: &mut Ir, ssa: &mut Ssa, promote: Promote) -> Result<()> {
-    each_body(ir, |ir, func| {
+fn promote_with(ir: &mut Ir, run: &mut Run, ssa: &mut Ssa, promote: Promote) -> Result<()> {
+    ir.each_body(|ir, func| {
         // A variable whose pointer was kept in another is free once that one is gone.
         let holds_pointer = |variable: Value| ir.pointee_of(variable).is_some_and(|ty| ir.storage_class(ty).is_some());
         let rounds = if variables(ir, func).any(|variable| holds_pointer(variable.result)) { 4 } else { 1 };
         (0..rounds).for_each(|_| ssa.run(ir, func, promote));
-    })
+    });
+    if ssa.is_over_budget() {
+        run.warn("making phis would pass its budget, so some variables are left in memory");
+    }
+    Ok(())
 }
 
-pub fn promote(ir: &mut Ir, ssa: &mut Ssa) -> Result<()> {
-    promote_with(ir, ssa, Promote { chains: false, ..Promote::ALL })
+pub fn promote(ir: &mut Ir, run: &mut Run, ssa: &mut Ssa) -> Result<()> {
+    promote_with(ir, run, ssa, Promote { chains: false, ..Promote::ALL })
 }
 
-pub fn promote_single_stores(ir: &mut Ir, ssa: &mut Ssa) -> Result<()> {
-    promote_with(ir, ssa, Promote { single_store: true, ..Promote::ALL })
+pub fn promote_single_stores(ir: &mut Ir, run: &mut Run, ssa: &mut Ssa) -> Result<()> {
+    promote_with(ir, run, ssa, Promote { single_store: true, ..Promote::ALL })
 }
 
 pub fn propagate_copies(ir: &mut Ir, copies: &mut Copies) -> Result<()> {

@@ -6,6 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::budget::Budget;
 use super::variables::typed_variables;
 use crate::analysis::effects::is_ordered;
 use crate::analysis::memory::{self, Path, Role, Use, UseVisitor, stated_alignment, walk_uses};
@@ -17,8 +18,9 @@ use crate::ir::{
 };
 use crate::support::tables::SideMap;
 
-/// The most loads and stores of parts that may stand in for whole ones in one run, beyond 8 for each access.
-const BUDGET: u64 = 100_000;
+/// The most loads and stores of parts that may stand in for whole ones in a module, beyond those for each access.
+const BUDGET: u64 = 400_000;
+pub(super) const BUDGET_PER_ACCESS: u64 = 8;
 /// A node that is loaded whole needs all its parts. Unless told to split it, it may have this many that nothing names.
 const UNNAMED_PARTS: u32 = 16;
 /// A composite of this many parts may not fit in one instruction.
@@ -91,8 +93,8 @@ pub struct Splitter {
     tree: Vec<(usize, Option<Value>)>,
     operands: Vec<Value>,
     has_addresses: bool,
-    /// Whether the budget has ever left something whole.
-    pub is_over_budget: bool,
+    /// Splitting choices draws on it too.
+    pub budget: Budget,
 }
 
 fn is_aggregate(ir: &Ir, ty: Type) -> bool {
@@ -147,8 +149,9 @@ impl UseVisitor for Splitter {
 }
 
 impl Splitter {
+    /// Renews the budget, for a pass or a recipe.
     pub fn start(&mut self) {
-        self.is_over_budget = false;
+        self.budget = Budget::new(BUDGET);
     }
 
     pub fn run(&mut self, ir: &mut Ir, func: Func, policy: Policy) {
@@ -222,7 +225,7 @@ impl Splitter {
 
     /// Decides from the top down which nodes to split, and gives their whole parts variables.
     fn plan(&mut self, ir: &mut Ir, func: Func, policy: Policy) {
-        let mut budget = BUDGET + 8 * self.accesses.len() as u64;
+        self.budget.allow(BUDGET_PER_ACCESS * self.accesses.len() as u64);
         for node in 0.. {
             let Some(&Node { ty, parent, children, pinned, mut loads, mut stores, .. }) = self.nodes.get(node) else {
                 break;
@@ -244,9 +247,9 @@ impl Splitter {
             if is_split {
                 let parts = if loads > 0 { count } else { children };
                 let cost = u64::from(parts) * u64::from(loads + stores);
-                is_split = cost <= budget && (loads == 0 || count < TOO_MANY_PARTS);
-                budget -= if is_split { cost } else { 0 };
-                self.is_over_budget |= !is_split;
+                let is_too_wide = loads > 0 && count >= TOO_MANY_PARTS;
+                self.budget.is_passed |= is_too_wide;
+                is_split = !is_too_wide && self.budget.spend(ir, ty, cost);
             }
             let planned = &mut self.nodes[node];
             (planned.loads, planned.stores, planned.is_split) = (loads, stores, is_split);

@@ -1,19 +1,19 @@
 //! The ways to make a module smaller. None keeps its meaning, and the caller drops a result that is invalid.
 
-use crate::Result;
 use crate::analysis::uses::Uses;
 use crate::edit::control::{add_undefined_edges, body, branch_to};
 use crate::grammar::Op;
 use crate::ir::view::{BranchIf, Switch};
 use crate::ir::{Func, Inst, Ir, Label, Section, Type};
 use crate::passes::Keep;
-use crate::passes::calls::inline::{Inliner, Uncalled};
+use crate::passes::calls::inline::{Bounds, Inliner, Uncalled};
 use crate::passes::control::branches::Branches;
 use crate::passes::control::merge_blocks::merge_blocks;
 use crate::passes::dead::functions::remove_dead_functions;
 use crate::passes::dead::globals::DeadGlobals;
 use crate::passes::dead::members::{DeadMembers, Gaps};
 use crate::passes::dead::named::remove_dead_globals;
+use crate::{Limits, Result};
 
 /// A kind of edit. Each has *pieces*: the instructions that it can be applied to, in any combination.
 #[derive(Clone, Copy, PartialEq)]
@@ -217,6 +217,7 @@ fn skip_construct(ir: &mut Ir, header: Label) {
 fn inline(ir: &mut Ir, functions: &[Func]) {
     let (graph, mut inliner) = (crate::analysis::calls::CallGraph::new(ir), Inliner::default());
     let live = graph.live();
-    inliner.start(ir, &graph, &live, Uncalled::Stays);
+    let bounds = Bounds::new(ir, &Limits::default());
+    inliner.start(ir, &graph, &live, Uncalled::Stays, bounds);
     live.iter().filter(|func| functions.contains(func)).for_each(|&func| inliner.fill(ir, func, |_, _| true));
 }

@@ -1,8 +1,11 @@
 //! Promotes local variables to SSA values: phis at iterated dominance frontiers, then one renaming walk for all
 //! variables (Cytron et al., 1991). A phi is only made once a load is found to need it.
 
+mod place;
+
 use std::cmp::Reverse;
 
+use super::budget::Budget;
 use super::variables::typed_variables;
 use crate::analysis::effects::is_ordered;
 use crate::analysis::memory::{self, Role, Use, UseVisitor, walk_uses};
@@ -10,7 +13,7 @@ use crate::grammar::Op;
 use crate::ir::view::{self, ChainOrCopy, DebugScope, DebugValue, Load, Store};
 use crate::ir::{Block, Builder, Cfg, Func, Handle, Id, Inst, Ir, Label, Location, ShaderDebugInfo, Type, Value};
 use crate::support::graph::Graph;
-use crate::support::tables::{Key, SideMap, Table};
+use crate::support::tables::{SideMap, Table};
 
 /// A variable stays in memory if a pointer into it is derived in more steps than this, or with more indexes in one.
 const MAX_DEPTH: usize = 16;
@@ -128,6 +131,10 @@ pub struct Ssa {
     work: Vec<Block>,
     pairs: Vec<(Value, Label)>,
     path: Vec<u32>,
+    /// For the search for the places of phis.
+    steps: Budget,
+    /// The incoming values that the module may still get beyond its allowances.
+    spare_values: usize,
 }
 
 /// The walk that lists the accesses, and pins the variables that cannot be promoted.
@@ -217,6 +224,7 @@ impl Survey<'_> {
 }
 
 impl Ssa {
+    /// [`Ssa::start`] comes first.
     pub fn run(&mut self, ir: &mut Ir, func: Func, promote: Promote) {
         self.find_variables(ir, func, promote);
         if self.variables.is_empty() {
@@ -301,68 +309,6 @@ impl Ssa {
         }
     }
 
-    #[inline(never)]
-    fn find_frontiers(&mut self, cfg: &Cfg) {
-        self.frontier_edges.clear();
-        self.last_joins.reset(cfg.len(), None);
-        for join in cfg.blocks().filter(|&block| cfg.predecessors(block).len() > 1 && cfg.is_reachable(block)) {
-            let top = cfg.dominator(join);
-            for from in cfg.predecessors(join).iter().filter(|&from| cfg.is_reachable(from)) {
-                let mut runner = Some(from);
-                while let Some(block) = runner.filter(|_| runner != top)
-                    && self.last_joins[block].replace(join) != Some(join)
-                {
-                    self.frontier_edges.push((block, join));
-                    runner = cfg.dominator(block);
-                }
-            }
-        }
-        let places = self.frontier_edges.iter().enumerate().map(|(at, edge)| (edge.0.index() as u32, at as Index));
-        self.frontiers.rebuild(cfg.len(), places);
-    }
-
-    fn place_phis(&mut self, ir: &Ir, cfg: &Cfg, promote: Promote) {
-        self.phis.clear();
-        self.incoming.clear();
-        let mut has_frontiers = false;
-        for index in 0..self.variables.len() as Index {
-            let variable = &mut self.variables[index as usize];
-            let (home, mut entry) = (variable.home, variable.latest.take());
-            let is_stored_once = variable.stores == 0 || variable.stores == 1 && (home.is_some() || entry.is_none());
-            variable.pinned |= promote.single_store && !is_stored_once;
-            if variable.pinned || !variable.crosses_blocks || is_stored_once || cfg.len() == 1 {
-                continue;
-            }
-            if !promote.handle_phis && ir.is_barred_from_phis(variable.ty) {
-                variable.pinned = true;
-                continue;
-            }
-            if !std::mem::replace(&mut has_frontiers, true) {
-                self.find_frontiers(cfg);
-            }
-            self.work.clear();
-            while let Some((block, previous)) = entry.map(|at| self.store_blocks[at as usize]) {
-                self.blocks[block].queued = Some(index);
-                self.work.push(block);
-                entry = previous;
-            }
-            while let Some(block) = self.work.pop() {
-                for &edge in self.frontiers.edges(block.index() as u32) {
-                    let (_, join) = self.frontier_edges[edge as usize];
-                    let state = &mut self.blocks[join];
-                    let is_live = home.is_none_or(|home| home != join && cfg.dominates(home, join));
-                    if is_live && state.has_phi.replace(index) != Some(index) {
-                        let next = state.first_phi.replace(self.phis.len() as Index);
-                        let start = self.incoming.len();
-                        self.phis.push(Phi { variable: index, block: join, next, start: start as Index, result: None });
-                        self.incoming.resize(start + cfg.predecessors(join).len(), Content::Undefined);
-                        self.work.extend((state.queued.replace(index) != Some(index)).then_some(join));
-                    }
-                }
-            }
-        }
-    }
-
     #[inline]
     fn define(&mut self, variable: Index, content: Content, block: Block) {
         let latest = &mut self.variables[variable as usize].latest;
@@ -408,8 +354,23 @@ impl Ssa {
     }
 
     fn rename(&mut self, ir: &mut Ir, cfg: &Cfg) {
-        self.definitions.clear();
         self.needed.clear();
+        self.walk(ir, cfg, |ssa, ir, inst, variable, block| {
+            if let Some(load) = Load::at(ir, inst) {
+                let whole = ssa.current_value(ir, cfg, variable, block);
+                ssa.load_from(ir, load, variable, whole);
+            } else if let Some(store) = Store::at(ir, inst) {
+                ssa.store(ir, cfg, store, variable, block);
+            } else if ir[inst].op == Op::ExtInst {
+                ssa.declare(ir, cfg, inst, variable, block);
+            }
+        });
+    }
+
+    /// Visits each access to a variable that is not pinned, with the definitions that reach it, and fills `incoming`.
+    #[inline]
+    fn walk(&mut self, ir: &mut Ir, cfg: &Cfg, mut visit: impl FnMut(&mut Ssa, &mut Ir, Inst, Index, Block)) {
+        self.definitions.clear();
         for index in 0..self.variables.len() {
             if let Some(value) = view::Variable::at(ir, self.variables[index].inst).and_then(|it| it.initializer) {
                 self.define(index as Index, Content::Value(value), Block::ENTRY);
@@ -429,16 +390,8 @@ impl Ssa {
             }
             for at in accesses.0..accesses.1 {
                 let (inst, variable) = self.accesses[at as usize];
-                if self.variables[variable as usize].pinned {
-                    continue;
-                }
-                if let Some(load) = Load::at(ir, inst) {
-                    let whole = self.current_value(ir, cfg, variable, block);
-                    self.load_from(ir, load, variable, whole);
-                } else if let Some(store) = Store::at(ir, inst) {
-                    self.store(ir, cfg, store, variable, block);
-                } else if ir[inst].op == Op::ExtInst {
-                    self.declare(ir, cfg, inst, variable, block);
+                if !self.variables[variable as usize].pinned {
+                    visit(self, ir, inst, variable, block);
                 }
             }
             for successor in cfg.successors(block).iter() {
