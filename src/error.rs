@@ -61,6 +61,7 @@ struct Details {
     message: String,
     vuid: Option<String>,
     instruction: Option<String>,
+    input: Option<usize>,
 }
 
 /// The result of a call into this crate.
@@ -75,6 +76,7 @@ impl Error {
             message: message.into(),
             vuid: None,
             instruction: None,
+            input: None,
         }))
     }
 
@@ -102,6 +104,28 @@ impl Error {
     pub(crate) fn after(mut self, pass: &str) -> Error {
         self.0.message = format!("after {pass}: {}", self.0.message);
         self
+    }
+
+    /// For a fault in one of several modules.
+    #[cold]
+    pub(crate) fn in_input(mut self, index: usize) -> Error {
+        self.0.input = Some(index);
+        self
+    }
+
+    /// For C, which has only the message.
+    #[cold]
+    pub(crate) fn naming_input(mut self) -> Error {
+        if let Some(index) = self.0.input {
+            self.0.message = format!("stages[{index}]: {}", self.0.message);
+        }
+        self
+    }
+
+    /// The index of the stage at fault, for an error of [`optimize_pipeline`](crate::optimize_pipeline) that is about
+    /// one alone.
+    pub fn input(&self) -> Option<usize> {
+        self.0.input
     }
 
     /// The kind of fault.

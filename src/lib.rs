@@ -63,6 +63,7 @@
 //! # Ok::<(), spirv_hone::Error>(())
 //! ```
 //!
+//! [`optimize_pipeline`] optimizes the stages of one pipeline together.
 //! [`link()`] joins modules, and [`validate_all`] gives every error of a module in one run.
 
 #![warn(missing_docs)]
@@ -86,6 +87,7 @@ mod report;
 #[cfg(feature = "rspirv")]
 pub mod rspirv;
 mod specializer;
+mod stages;
 mod support;
 mod text;
 mod validate;
@@ -99,5 +101,6 @@ pub use options::OptimizerOptions;
 pub use pipeline::{PassInfo, StepInfo, passes, steps};
 pub use report::Report;
 pub use specializer::{MapEntry, Specializer};
+pub use stages::{PipelineOptions, PipelineStage, optimize_pipeline};
 pub use text::{AssembleOptions, DisassembleOptions, assemble, disassemble, disassemble_bytes};
 pub use validate::{DescriptorLayout, Limits, ValidatorOptions, validate, validate_all};

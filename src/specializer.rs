@@ -35,27 +35,29 @@ pub struct Specializer {
     target: Target,
 }
 
-/// What the recipes run for.
+/// What the recipes run for, where bindings and the interface must stay.
 #[derive(Clone, Debug)]
-struct Target {
+pub(crate) struct Target {
+    /// The job, for messages.
+    name: &'static str,
     env: TargetEnv,
     options: OptimizerOptions,
 }
 
 impl Target {
-    fn new(env: TargetEnv, options: &OptimizerOptions) -> Target {
+    pub fn new(name: &'static str, env: TargetEnv, options: &OptimizerOptions) -> Target {
         // A pipeline's layout and its neighbouring stages must fit every result.
         let kept = OptimizerOptions { preserve_bindings: true, preserve_spec_constants: true, ..options.clone() };
-        Target { env, options: OptimizerOptions { validate_after_each: false, ..kept } }
+        Target { name, env, options: OptimizerOptions { validate_after_each: false, ..kept } }
     }
 
-    fn run(&self, recipe: &'static Recipe, ir: &mut Ir, engines: &mut Engines) -> Result<()> {
+    pub fn run(&self, recipe: &'static Recipe, ir: &mut Ir, engines: &mut Engines) -> Result<()> {
         let run = &mut Run {
             env: self.env,
             options: &self.options,
             preserve_interface: true,
             peeling_threshold: None,
-            name: "specialization",
+            name: self.name,
             input: None,
             observer: &mut |_| {},
             detail: Detail::Passes,
@@ -63,7 +65,11 @@ impl Target {
         Pipeline::new(recipe, engines, run, &StepLimits::default()).run_recipe(ir)
     }
 
-    fn write(&self, mut ir: Box<Ir>, mut engines: Box<Engines>) -> Result<Vec<u32>> {
+    pub fn validate(&self, words: &[u32]) -> Result<()> {
+        crate::validate(words, self.env, &self.options.validator).map_err(|error| error.after(self.name))
+    }
+
+    pub fn write(&self, mut ir: Box<Ir>, mut engines: Box<Engines>) -> Result<Vec<u32>> {
         finish::finish(&mut ir, &mut engines.phi_order)?;
         engines.give_back(&ir);
         let (words, bound) = (ir.write(Nops::Skip), ir.bound());
@@ -80,7 +86,8 @@ impl Specializer {
     /// Optimizes a module as far as its specialization constants allow. Bindings and the interface are kept, whatever
     /// `options` say.
     pub fn new(words: &[u32], env: TargetEnv, options: &OptimizerOptions) -> Result<Specializer> {
-        let (mut ir, mut engines, target) = (load(words, env, options)?, Engines::borrow(), Target::new(env, options));
+        let target = Target::new("specialization", env, options);
+        let (mut ir, mut engines) = (load(words, env, options)?, Engines::borrow());
         target.run(&PERFORMANCE, &mut ir, &mut engines)?;
         // Loading it again leaves out the removed instructions, which each call would copy.
         let input = if options.validate { Input::Validated } else { Input::Unchecked };
@@ -105,6 +112,18 @@ impl Specializer {
     /// As in Vulkan, a constant with no entry keeps its default, and an entry with no constant is ignored. Values are
     /// in the machine's byte order.
     pub fn specialize(&self, entries: &[MapEntry], data: &[u8]) -> Result<Vec<u32>> {
+        let mut engines = Engines::borrow();
+        let mut ir = self.frozen(entries, data, &mut engines)?;
+        self.target.run(&SPECIALIZE, &mut ir, &mut engines)?;
+        self.target.write(ir, engines)
+    }
+
+    pub(crate) fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// A copy of the module in which the constants have these values, and no code has changed yet.
+    pub(crate) fn frozen(&self, entries: &[MapEntry], data: &[u8], engines: &mut Engines) -> Result<Box<Ir>> {
         let mut ids: Vec<u32> = entries.iter().map(|entry| entry.constant_id).collect();
         ids.sort_unstable();
         if let Some(pair) = ids.windows(2).find(|pair| pair[0] == pair[1]) {
@@ -115,12 +134,10 @@ impl Specializer {
             self.constants_of(entry.constant_id).try_for_each(|constant| set(&mut ir, constant, entry, data))?;
         }
         spec_constants::freeze(&mut ir);
-        let mut engines = Engines::borrow();
-        self.target.run(&FREEZE, &mut ir, &mut engines)?;
+        self.target.run(&FREEZE, &mut ir, engines)?;
         check_lengths(&ir)?;
         self.check_data(&ir, entries)?;
-        self.target.run(&SPECIALIZE, &mut ir, &mut engines)?;
-        self.target.write(ir, engines)
+        Ok(ir)
     }
 
     /// The bytes of a value that is written as in assembly, or as `true` or `false`, for the constant with this id.

@@ -6,6 +6,9 @@
 
 #include "../spirv-tools/libspirv.h"
 
+// A flag of `spvHoneOptimizePipeline`: also move the varyings that are left into fewer locations.
+#define SPV_HONE_PIPELINE_PACK_VARYINGS 1
+
 // A module that is ready to be specialized. It never changes, so threads can share it.
 typedef struct spv_hone_specializer_t spv_hone_specializer_t;
 
@@ -76,6 +79,15 @@ typedef struct spv_hone_specialization_info_t {
   size_t data_size;
   const void *data;
 } spv_hone_specialization_info_t;
+
+// One stage of a pipeline: either `words`, or a `specializer` with its `info`. The other fields are null.
+typedef struct spv_hone_stage_t {
+  const uint32_t *words;
+  size_t num_words;
+  const struct spv_hone_specializer_t *specializer;
+  // As for `spvHoneSpecialize`, it may be null.
+  const struct spv_hone_specialization_info_t *info;
+} spv_hone_stage_t;
 
 // Receives one validation error. The pointers last until it returns.
 typedef void (*spv_hone_error_fn_t)(void *user_data,
@@ -157,6 +169,18 @@ spv_result_t spvHoneSpecialize(spv_const_context context,
                                const struct spv_hone_specialization_info_t *info,
                                spv_binary *specialized,
                                spv_diagnostic *diagnostic);
+
+// Optimizes all the stages of one graphics pipeline, given in any order, and removes what need not pass between them.
+// `optimized` has room for `num_stages` modules, which come in the same order, or are all null after an error.
+// Null `options` are the default ones. `flags` is 0, or a sum of `SPV_HONE_PIPELINE_` flags.
+SPIRV_TOOLS_EXPORT
+spv_result_t spvHoneOptimizePipeline(spv_const_context context,
+                                     spv_const_optimizer_options options,
+                                     const struct spv_hone_stage_t *stages,
+                                     size_t num_stages,
+                                     uint32_t flags,
+                                     spv_binary *optimized,
+                                     spv_diagnostic *diagnostic);
 
 // Validates a module, and passes every independent error to `on_error`. Null `options` are the default ones.
 // The result and `diagnostic` are those of the first error.

@@ -50,6 +50,7 @@ pub struct Settings {
     pub print_all: bool,
     pub time_report: bool,
     pub stats: bool,
+    pub pack_varyings: bool,
     pub link: LinkOptions,
     /// A `SpecId`, and its value as it was written.
     pub constants: Vec<(u32, String)>,

@@ -4,6 +4,7 @@ mod callbacks;
 mod link;
 mod optimizer;
 mod specializer;
+mod stages;
 mod validator;
 
 pub(super) use callbacks::{spv_hone_consumer_t, spv_hone_set_t, spv_hone_writer_t};

@@ -7,10 +7,10 @@ use crate::ffi::context::{call, spv_const_context};
 use crate::ffi::diagnostic::{Source, spv_diagnostic, spv_result_t};
 use crate::ffi::optimizer::spv_const_optimizer_options;
 use crate::ffi::text::{deliver, spv_binary};
-use crate::{MapEntry, OptimizerOptions, Specializer};
+use crate::{MapEntry, OptimizerOptions, Result, Specializer};
 
 /// A module that is ready to be specialized. It never changes, so threads can share it.
-pub struct spv_hone_specializer_t(Specializer);
+pub struct spv_hone_specializer_t(pub(super) Specializer);
 
 /// The same layout as `VkSpecializationMapEntry`.
 #[repr(C)]
@@ -73,16 +73,19 @@ pub unsafe extern "C" fn spvHoneSpecialize(
     unsafe {
         call(context, diagnostic, Source::Binary, |_| {
             let specializer = required(specializer, "the specializer")?;
-            let (entries, data) = match info.as_ref() {
-                Some(info) => (
-                    array(info.entries, info.num_entries as usize, "the list of map entries")?,
-                    array(info.data.cast::<u8>(), info.data_size, "the specialization data")?,
-                ),
-                None => Default::default(),
-            };
-            let entry = |&spv_hone_map_entry_t { constant_id, offset, size }| MapEntry { constant_id, offset, size };
-            let entries: Vec<MapEntry> = entries.iter().map(entry).collect();
+            let (entries, data) = specialization(info)?;
             deliver(specialized, || specializer.0.specialize(&entries, data))
         })
     }
+}
+
+/// The entries and the data. Null has neither.
+pub(super) unsafe fn specialization<'a>(
+    info: *const spv_hone_specialization_info_t,
+) -> Result<(Vec<MapEntry>, &'a [u8])> {
+    let Some(info) = (unsafe { info.as_ref() }) else { return Ok(Default::default()) };
+    let entries = unsafe { array(info.entries, info.num_entries as usize, "the list of map entries") }?;
+    let data = unsafe { array(info.data.cast::<u8>(), info.data_size, "the specialization data") }?;
+    let entry = |&spv_hone_map_entry_t { constant_id, offset, size }| MapEntry { constant_id, offset, size };
+    Ok((entries.iter().map(entry).collect(), data))
 }

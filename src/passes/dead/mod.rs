@@ -3,7 +3,7 @@
 pub mod code;
 pub mod functions;
 pub mod globals;
-mod lanes;
+pub mod lanes;
 mod mark;
 pub mod members;
 pub mod named;

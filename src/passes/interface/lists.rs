@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::variables::{is_decorated, is_initialized};
 use crate::analysis::calls::CallGraph;
+use crate::analysis::memory::is_workgroup_block;
 use crate::grammar::Op;
-use crate::ir::view::{AnyVariable, UntypedVariable};
-use crate::ir::{BuiltIn, Decoration, EntryPoint, ExecutionModel, Func, Id, Ir, Marks, StorageClass as Class, Value};
+use crate::ir::view::AnyVariable;
+use crate::ir::{BuiltIn, Decoration, EntryPoint, ExecutionModel, Func, Id, Ir, StorageClass as Class, Value};
 use crate::support::tables::{SideTable, Table};
 
 /// What becomes of a listed variable that no code uses.
@@ -58,15 +59,9 @@ fn update(ir: &mut Ir, unused: Unused) {
 pub fn matters_unused(ir: &Ir, variable: Value, model: ExecutionModel) -> bool {
     let has = |decoration: Decoration| is_decorated(ir, variable, decoration);
     match AnyVariable::of(ir, variable).map(|variable| variable.class) {
-        Some(Class::Output) => {
-            is_initialized(ir, variable)
-                || UntypedVariable::of(ir, variable).is_some_and(|untyped| untyped.data_type.is_some())
-        }
+        Some(Class::Output) => is_initialized(ir, variable),
         // Other blocks overlap what it initializes.
-        Some(Class::Workgroup) => {
-            is_initialized(ir, variable)
-                && ir.pointee_of(variable).is_some_and(|ty| ir.marks(ty).intersects(Marks::BLOCK))
-        }
+        Some(Class::Workgroup) => is_initialized(ir, variable) && is_workgroup_block(ir, variable),
         Some(Class::Input) => {
             let shades_each_sample = matches!(ir.built_in(variable), Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
                 || has(Decoration::Sample);

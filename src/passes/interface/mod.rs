@@ -3,9 +3,9 @@
 pub mod components;
 pub mod lists;
 pub mod liveness;
-mod locations;
+pub mod locations;
 pub mod split;
 mod unused;
-mod variables;
+pub mod variables;
 
 pub use unused::remove_unused_variables;

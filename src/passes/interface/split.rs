@@ -52,7 +52,9 @@ pub fn run(ir: &mut Ir, run: &mut Run) -> Result<()> {
         match planned {
             Ok(Some((mut split, plan))) => {
                 split.make_leaves(ir, &layouts);
-                plan.into_iter().for_each(|(inst, pointer)| split.rewrite(ir, inst, pointer));
+                let mut bypassed = Vec::new();
+                plan.into_iter().for_each(|(inst, pointer)| split.rewrite(ir, inst, pointer, &mut bypassed));
+                bypassed.into_iter().for_each(|chain| ir.remove(chain));
                 leaves.insert(variable, split.leaves);
             }
             Ok(None) => {}
@@ -212,7 +214,8 @@ impl Split {
         }
     }
 
-    fn rewrite(&self, ir: &mut Ir, inst: Inst, pointer: Pointer) {
+    /// A chain that is no longer needed joins `bypassed`, as its users still take its decorations.
+    fn rewrite(&self, ir: &mut Ir, inst: Inst, pointer: Pointer, bypassed: &mut Vec<Inst>) {
         if let Some(load) = Load::at(ir, inst) {
             self.load(ir, load, pointer);
         } else if let Some(store) = Store::at(ir, inst) {
@@ -224,16 +227,17 @@ impl Split {
             if indexes.is_empty() {
                 ir.replace(chain.result, leaf);
             } else {
+                ir.carry(chain.base, chain.result);
                 ir.rewrite(inst, ir[inst].op, (leaf, &indexes));
             }
         } else {
             // A chain that stops short of a leaf. Its users are in the plan too, and go straight to the leaves.
-            ir.remove(inst);
+            bypassed.push(inst);
         }
     }
 
     /// The levels of the value behind the pointer, and a pointer to each of its leaves, made before `access`.
-    fn spread(&self, ir: &mut Ir, access: Inst, pointer: Pointer) -> (Vec<Level>, Vec<Value>) {
+    fn spread(&self, ir: &mut Ir, access: Access, pointer: Pointer) -> (Vec<Level>, Vec<Value>) {
         let open = self.open_vertices(pointer);
         let levels = open.into_iter().chain(self.levels[pointer.depth..].iter().copied()).collect();
         let leaves = &self.leaves[pointer.first_leaf as usize..][..self.leaf_count(pointer.depth) as usize];
@@ -244,11 +248,12 @@ impl Split {
         };
         let ty = ir.pointer_type(self.class, self.leaf_type);
         let pairs = vertices.iter().flat_map(|&vertex| leaves.iter().map(move |&leaf| (leaf, vertex)));
-        (levels, pairs.map(|(leaf, vertex)| Builder::before(access).chain(ir, ty, leaf, &[vertex])).collect())
+        let build = Builder::before(access.inst).carrying(access.pointer);
+        (levels, pairs.map(|(leaf, vertex)| build.chain(ir, ty, leaf, &[vertex])).collect())
     }
 
     fn load(&self, ir: &mut Ir, load: Load, pointer: Pointer) {
-        let (levels, mut parts) = self.spread(ir, load.inst, pointer);
+        let (levels, mut parts) = self.spread(ir, Access { inst: load.inst, pointer: load.pointer }, pointer);
         let (build, mask) =
             (Builder::before(load.inst), ir.words_from(load.inst, Load::pointer.position() + 1).to_vec());
         for part in &mut parts {
@@ -256,13 +261,16 @@ impl Split {
             ir.copy_decorations(load.result, *part, |_| true);
         }
         for level in levels[1..].iter().rev() {
-            parts = parts.chunks(level.length as usize).map(|group| build.construct(ir, level.ty, group)).collect();
+            parts = parts
+                .chunks(level.length as usize)
+                .map(|group| build.carrying(load.result).construct(ir, level.ty, group))
+                .collect();
         }
         ir.rewrite(load.inst, Op::CompositeConstruct, &parts);
     }
 
     fn store(&self, ir: &mut Ir, store: Store, pointer: Pointer) {
-        let (levels, targets) = self.spread(ir, store.inst, pointer);
+        let (levels, targets) = self.spread(ir, Access { inst: store.inst, pointer: store.pointer }, pointer);
         let (build, mask) =
             (Builder::before(store.inst), ir.words_from(store.inst, Store::value.position() + 1).to_vec());
         let mut path = vec![0; levels.len()];
@@ -270,7 +278,7 @@ impl Split {
             for (index, level) in path.iter_mut().zip(&levels).rev() {
                 (*index, number) = (number % level.length, number / level.length);
             }
-            let part = build.extract(ir, self.leaf_type, store.value, &path);
+            let part = build.carrying(store.value).extract(ir, self.leaf_type, store.value, &path);
             build.effect(ir, Op::Store, (target, part, &mask));
         }
         ir.remove(store.inst);

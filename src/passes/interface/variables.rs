@@ -1,6 +1,6 @@
 //! Questions about a stage's variables.
 
-use crate::ir::view::{ArrayType, Variable};
+use crate::ir::view::{ArrayType, UntypedVariable, Variable};
 use crate::ir::{Decoration, ExecutionModel, Ir, Section, StorageClass, Value};
 
 /// The global variables of a storage class.
@@ -25,6 +25,7 @@ pub fn vertex_array(ir: &Ir, variable: Value, model: ExecutionModel) -> Option<A
 
 pub fn is_initialized(ir: &Ir, variable: Value) -> bool {
     Variable::of(ir, variable).is_some_and(|variable| variable.initializer.is_some())
+        || UntypedVariable::of(ir, variable).is_some_and(|variable| variable.initializer.is_some())
 }
 
 /// Whether the variable or a member of its block has the decoration.

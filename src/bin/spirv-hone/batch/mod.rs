@@ -1,7 +1,7 @@
 //! Runs a tool's job on one input, or on many and on all cores.
 
 mod clashes;
-mod plan;
+pub mod plan;
 mod progress;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -80,7 +80,7 @@ pub fn run(settings: &Settings, job: &Job) -> Result<bool> {
     let started = Instant::now();
     let scope = Scope::of(settings);
     let is_batch = scope == Scope::Batch;
-    let tasks = if is_batch { plan::many(settings, job)? } else { vec![plan::one(settings, job)?] };
+    let tasks = if is_batch { plan::many(settings, job.reads, job.writes)? } else { vec![plan::one(settings, job)?] };
     let perform = |task: &Task| {
         let mut outcome = Outcome::default();
         let done = catch_unwind(AssertUnwindSafe(|| perform(settings, job, task, scope, &mut outcome)));

@@ -19,9 +19,10 @@ pub fn one(settings: &Settings, job: &Job) -> Result<Task> {
     Ok(Task { input: settings.inputs.first().cloned().unwrap_or("-".into()), output })
 }
 
-pub fn many(settings: &Settings, job: &Job) -> Result<Vec<Task>> {
+/// `reads` and `writes` are extensions, as in a [`Job`].
+pub fn many(settings: &Settings, reads: &str, writes: Option<&str>) -> Result<Vec<Task>> {
     let can_be_folder = |path: &Path| path.is_dir() || (!path.exists() && regular_file(path).is_some());
-    let destination = match (job.writes, &settings.output) {
+    let destination = match (writes, &settings.output) {
         (None, _) => None,
         (Some(extension), Some(folder)) if !is_stream(folder) && can_be_folder(folder) => Some((folder, extension)),
         _ => return Err(Message::error("a folder or several inputs need a folder to write to: add '-o <folder>'")),
@@ -36,7 +37,7 @@ pub fn many(settings: &Settings, job: &Job) -> Result<Vec<Task>> {
     let real_destination = destination.and_then(|(folder, _)| folder.canonicalize().ok());
     let mut tasks = Vec::new();
     for root in &settings.inputs {
-        for (input, relative) in files_under(root, job.reads, real_destination.as_deref()) {
+        for (input, relative) in files_under(root, reads, real_destination.as_deref()) {
             let output = destination.map(|(folder, extension)| folder.join(renamed(&relative, extension)));
             tasks.push(Task { input, output });
         }

@@ -1,20 +1,33 @@
 //! Makes a signal that ends the process wait until no temporary file exists.
 
+use std::cell::Cell;
 use std::sync::{RwLock, RwLockReadGuard};
 
 /// Shared by the threads that have a temporary file. The thread that acts on a signal takes it for itself.
 static TEMPORARY_FILES: RwLock<()> = RwLock::new(());
 
+thread_local! {
+    /// Whether this thread shares the lock. Asking again would deadlock with a thread that waits to take it.
+    static IS_SHARING: Cell<bool> = const { Cell::new(false) };
+}
+
 pub use platform::watch;
 
 pub struct Postponed {
     _held: platform::Held,
-    _shared: Option<RwLockReadGuard<'static, ()>>,
+    shared: Option<RwLockReadGuard<'static, ()>>,
 }
 
 /// No signal ends the process while the result lives. A program with several threads must have called [`watch`].
 pub fn postpone() -> Postponed {
-    Postponed { _held: platform::Held::new(), _shared: TEMPORARY_FILES.read().ok() }
+    let _held = platform::Held::new();
+    Postponed { _held, shared: if IS_SHARING.replace(true) { None } else { TEMPORARY_FILES.read().ok() } }
+}
+
+impl Drop for Postponed {
+    fn drop(&mut self) {
+        IS_SHARING.set(self.shared.is_none());
+    }
 }
 
 /// Signals are blocked rather than handled, so the exit status names the signal, and one that `nohup` ignores stays so.

@@ -4,6 +4,7 @@ mod assemble;
 mod disassemble;
 mod link;
 mod optimize;
+mod pipeline;
 mod specialize;
 mod validate;
 
@@ -34,4 +35,4 @@ pub enum Invocation {
 }
 
 pub const TOOLS: &[Tool] =
-    &[optimize::TOOL, validate::TOOL, assemble::TOOL, disassemble::TOOL, link::TOOL, specialize::TOOL];
+    &[optimize::TOOL, validate::TOOL, assemble::TOOL, disassemble::TOOL, link::TOOL, specialize::TOOL, pipeline::TOOL];
