@@ -170,6 +170,36 @@ static void specialization(void) {
   spvHoneSpecializerDestroy(specializer);
 }
 
+static void pipelines(void) {
+  spv_binary vertex = NULL, fragment = NULL, results[2];
+  spv_hone_specializer_t* prepared = NULL;
+  EXPECT(spvTextToBinary(context, kShader, strlen(kShader), &vertex, NULL) == SPV_SUCCESS);
+  EXPECT(spvTextToBinary(context, kNextStage, strlen(kNextStage), &fragment, NULL) == SPV_SUCCESS);
+  EXPECT(spvHoneSpecializerCreate(context, NULL, vertex->code, vertex->wordCount, &prepared, NULL) == SPV_SUCCESS);
+
+  spv_hone_stage_t stages[2] = {{fragment->code, fragment->wordCount, NULL, NULL}, {NULL, 0, prepared, NULL}};
+  spv_text listing = NULL;
+  EXPECT(spvHoneOptimizePipeline(context, NULL, stages, 2, 0, results, NULL) == SPV_SUCCESS);
+  EXPECT(spvBinaryToText(context, results[0]->code, results[0]->wordCount, 0, &listing, NULL) == SPV_SUCCESS);
+  EXPECT(strstr(listing->str, "Fragment") && strstr(listing->str, " 42\n") && !strstr(listing->str, "Input"));
+  spvBinaryDestroy(results[0]);
+  spvBinaryDestroy(results[1]);
+
+  spv_diagnostic diagnostic = NULL;
+  EXPECT(spvHoneOptimizePipeline(context, NULL, stages, 2, 2, results, NULL) == SPV_ERROR_INVALID_VALUE);
+  EXPECT(!results[0] && !results[1]);
+  EXPECT(spvHoneOptimizePipeline(context, NULL, stages, 2, 0, NULL, NULL) == SPV_ERROR_INVALID_POINTER);
+  EXPECT(spvHoneOptimizePipeline(context, NULL, NULL, 2, 0, results, NULL) == SPV_ERROR_INVALID_POINTER);
+  stages[1].words = vertex->code;
+  EXPECT(spvHoneOptimizePipeline(context, NULL, stages, 2, 0, results, &diagnostic) == SPV_ERROR_INVALID_VALUE);
+  EXPECT(strstr(diagnostic->error, "stages[1]: "));
+  spvDiagnosticDestroy(diagnostic);
+  spvTextDestroy(listing);
+  spvHoneSpecializerDestroy(prepared);
+  spvBinaryDestroy(fragment);
+  spvBinaryDestroy(vertex);
+}
+
 int main(void) {
   context = spvContextCreate(SPV_ENV_VULKAN_1_1);
   parsing();
@@ -178,6 +208,7 @@ int main(void) {
   all_errors();
   consumers();
   specialization();
+  pipelines();
   spvContextDestroy(context);
   return finish();
 }

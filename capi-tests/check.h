@@ -41,4 +41,27 @@ static const char kShader[] =
     "OpReturn\n"
     "OpFunctionEnd\n";
 
+// Passes on the output of `kShader`.
+static const char kNextStage[] =
+    "OpCapability Shader\n"
+    "OpMemoryModel Logical GLSL450\n"
+    "OpEntryPoint Fragment %main \"main\" %in %out\n"
+    "OpExecutionMode %main OriginUpperLeft\n"
+    "OpDecorate %in Location 3\n"
+    "OpDecorate %in Flat\n"
+    "OpDecorate %out Location 0\n"
+    "%void = OpTypeVoid\n"
+    "%fn = OpTypeFunction %void\n"
+    "%int = OpTypeInt 32 1\n"
+    "%input = OpTypePointer Input %int\n"
+    "%output = OpTypePointer Output %int\n"
+    "%in = OpVariable %input Input\n"
+    "%out = OpVariable %output Output\n"
+    "%main = OpFunction %void None %fn\n"
+    "%entry = OpLabel\n"
+    "%value = OpLoad %int %in\n"
+    "OpStore %out %value\n"
+    "OpReturn\n"
+    "OpFunctionEnd\n";
+
 #endif  // CAPI_TESTS_CHECK_H_

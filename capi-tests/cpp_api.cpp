@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "check.h"
+#include "spirv-hone/pipeline.hpp"
 #include "spirv-tools/linker.hpp"
 #include "spirv-tools/optimizer.hpp"
 
@@ -175,6 +176,16 @@ void Linking() {
   EXPECT(Link(context, {user, library}, &linked, options) == SPV_SUCCESS && Has(linked, "Export"));
 }
 
+void Pipelines(const Words& shader) {
+  std::vector<Words> stages = {Assemble(kNextStage), shader};
+  std::string error;
+  EXPECT(!hone::Pipeline(kEnv).AddStage(stages[0]).Optimize(&stages, &error) && stages.size() == 2);
+  EXPECT(Has(error, "cannot start with a Fragment stage"));
+  OptimizerOptions options;
+  EXPECT(hone::Pipeline(kEnv).SetOptions(options).AddStage(stages[0]).AddStage(stages[1]).Optimize(&stages));
+  EXPECT(Has(stages[0], "OpConstant %int 42") && !Has(stages[1], "Location"));
+}
+
 }  // namespace
 
 int main() {
@@ -186,5 +197,6 @@ int main() {
   Failures(shader);
   Exceptions(shader);
   Linking();
+  Pipelines(shader);
   return finish();
 }

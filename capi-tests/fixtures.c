@@ -10,6 +10,7 @@
 #include "spirv-hone/hone.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
+#define MAX_STAGES 6
 
 typedef struct {
   const char *name, *value;
@@ -27,8 +28,9 @@ typedef struct {
   spv_optimizer_options options;
   bool preserve_interface, skip_validation;
   spv_optimizer_t* optimizer;
-  spv_binary input, output;
-  spv_text text;
+  spv_binary input, stages[MAX_STAGES], outputs[MAX_STAGES];
+  // Of all the outputs, one after another.
+  char* text;
   spv_diagnostic diagnostic;
 } Case;
 
@@ -187,22 +189,22 @@ static bool check_verdict(Case* c, const Directive* verdict) {
 }
 
 static bool check_text(const Case* c) {
-  const char* next = c->text->str;
+  const char* next = c->text;
   for (const Directive* d = c->directives; d < c->directives + c->count; ++d) {
     if (!starts_with(d->name, "check")) continue;
     bool holds = names_are_known(d->value, &captures);
     if (same(d->name, "check-not")) {
-      holds = holds && !says(d->value, c->text->str);
+      holds = holds && !says(d->value, c->text);
     } else if (same(d->name, "check-count")) {
       char* pattern;
       const unsigned long wanted = strtoul(d->value, &pattern, 10);
-      holds = holds && *pattern == ' ' && count_matches(pattern + 1, c->text->str, &captures) == wanted;
+      holds = holds && *pattern == ' ' && count_matches(pattern + 1, c->text, &captures) == wanted;
     } else {
       while (*next && !(holds = matches(d->value, next, &captures)) && same(d->name, "check")) next = next_line(next);
       holds = holds && *next;
       next = next_line(next);
     }
-    if (!holds) return fail("'%s: %s' does not hold\n\n%s", d->name, d->value, c->text->str);
+    if (!holds) return fail("'%s: %s' does not hold\n\n%s", d->name, d->value, c->text);
   }
   return true;
 }
@@ -225,15 +227,9 @@ static bool add_flags(Case* c, const char* run) {
   return added;
 }
 
-static bool check_run(Case* c, const char* run) {
+static bool check_result(Case* c, bool ran) {
   const Directive* fails;
   if (!find_one(c, " fails ", &fails)) return false;
-  c->optimizer = spvOptimizerCreate(c->env);
-  spvOptimizerSetMessageConsumer(c->optimizer, hear);
-  spvOptimizerOptionsSetValidatorOptions(c->options, c->rules);
-  spvOptimizerOptionsSetRunValidator(c->options, !c->skip_validation);
-  const bool ran = add_flags(c, run) && SPV_SUCCESS == spvOptimizerRun(c->optimizer, c->input->code,
-                                                                       c->input->wordCount, &c->output, c->options);
   if (ran && fails) return fail("the run did not fail with '%s'", fails->value);
   if (!ran && !(fails && says(fails->value, errors))) return fail("the run failed: %s", errors);
   for (const Directive* d = c->directives; d < c->directives + c->count; ++d) {
@@ -242,13 +238,47 @@ static bool check_run(Case* c, const char* run) {
   if (!ran) return true;
 
   const uint32_t layout = SPV_BINARY_TO_TEXT_OPTION_FRIENDLY_NAMES;
-  if (spvBinaryToText(c->context, c->output->code, c->output->wordCount, layout, &c->text, NULL) != SPV_SUCCESS) {
-    return fail("the output does not disassemble");
-  }
-  if (!c->skip_validation && validate(c, c->output) != SPV_SUCCESS) {
-    return fail("the output is invalid: %s\n\n%s", c->diagnostic->error, c->text->str);
+  for (size_t n = 0, length = 0; n < MAX_STAGES && c->outputs[n]; ++n) {
+    spv_text text;
+    if (spvBinaryToText(c->context, c->outputs[n]->code, c->outputs[n]->wordCount, layout, &text, NULL)) {
+      return fail("the output does not disassemble");
+    }
+    c->text = realloc(c->text, length + text->length + 1);
+    length += strlen(strcpy(c->text + length, text->str));
+    spvTextDestroy(text);
+    if (!c->skip_validation && validate(c, c->outputs[n]) != SPV_SUCCESS) {
+      return fail("the output is invalid: %s\n\n%s", c->diagnostic->error, c->text);
+    }
   }
   return check_text(c);
+}
+
+static bool check_run(Case* c, const char* run) {
+  c->optimizer = spvOptimizerCreate(c->env);
+  spvOptimizerSetMessageConsumer(c->optimizer, hear);
+  const bool ran = add_flags(c, run) && SPV_SUCCESS == spvOptimizerRun(c->optimizer, c->input->code,
+                                                                       c->input->wordCount, c->outputs, c->options);
+  return check_result(c, ran);
+}
+
+static bool check_pipeline(Case* c, const char* run) {
+  static const char start[] = "OpCapability Shader\n";
+  const bool packs = same(run, "pipeline --pack-varyings");
+  if (!packs && !same(run, "pipeline")) return fail("unknown flag in '%s'", run);
+  spv_hone_stage_t stages[MAX_STAGES];
+  size_t count = 0;
+  for (const char *text = strstr(c->assembly, start), *next; text; text = next, ++count) {
+    next = strstr(text + 1, start);
+    const size_t length = next ? (size_t)(next - text) : strlen(text);
+    if (count == MAX_STAGES || spvTextToBinary(c->context, text, length, &c->stages[count], NULL)) {
+      return fail("stage %zu does not assemble", count);
+    }
+    stages[count] = (spv_hone_stage_t){c->stages[count]->code, c->stages[count]->wordCount, NULL, NULL};
+  }
+  const uint32_t flags = packs ? SPV_HONE_PIPELINE_PACK_VARYINGS : 0;
+  const bool ran = !spvHoneOptimizePipeline(c->context, c->options, stages, count, flags, c->outputs, &c->diagnostic);
+  if (!ran) hear(SPV_MSG_ERROR, "", NULL, c->diagnostic->error);
+  return check_result(c, ran);
 }
 
 static bool run_case(Case* c) {
@@ -265,6 +295,9 @@ static bool run_case(Case* c) {
     if (!run) return fail("'%s' needs a 'run'", d->name);
   }
   c->context = spvContextCreate(c->env);
+  spvOptimizerOptionsSetValidatorOptions(c->options, c->rules);
+  spvOptimizerOptionsSetRunValidator(c->options, !c->skip_validation);
+  if (!verdict && starts_with(run->value, "pipeline")) return check_pipeline(c, run->value);
   const uint32_t keep_ids = SPV_TEXT_TO_BINARY_OPTION_PRESERVE_NUMERIC_IDS;
   if (spvTextToBinaryWithOptions(c->context, c->assembly, strlen(c->assembly), keep_ids, &c->input, &c->diagnostic)) {
     return fail("line %zu does not assemble: %s", c->diagnostic->position.line + 1, c->diagnostic->error);
@@ -280,8 +313,8 @@ static bool passes(const char* assembly, Directive* directives, size_t count) {
   captures.count = 0;
   const bool passed = run_case(&c);
   spvDiagnosticDestroy(c.diagnostic);
-  spvTextDestroy(c.text);
-  spvBinaryDestroy(c.output);
+  free(c.text);
+  for (size_t n = 0; n < MAX_STAGES; ++n) spvBinaryDestroy(c.stages[n]), spvBinaryDestroy(c.outputs[n]);
   spvBinaryDestroy(c.input);
   spvOptimizerDestroy(c.optimizer);
   spvOptimizerOptionsDestroy(c.options);

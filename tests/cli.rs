@@ -446,3 +446,30 @@ fn a_signal_leaves_only_whole_outputs() {
         assert!(path.extension().is_some() && fs::read(&path).unwrap() == module, "{path:?}");
     }
 }
+
+#[test]
+fn a_pipeline_is_written_whole_or_not_at_all() {
+    let folder = Folder::new();
+    let stages: Vec<&str> = include_str!("fixtures/stages/pair.spvasm").split("\nOpCapability Shader").collect();
+    let write = |name: &str, text: &str| folder.write(name, format!("OpCapability Shader{text}"));
+    write("a.frag.spvasm", stages[1]);
+    write("a.vert.spvasm", stages[2]);
+    folder.succeed("pipeline a.frag.spvasm a.vert.spvasm --pack-varyings --scalar-block-layout -o out");
+    assert!(folder.succeed("dis out/a.vert.spv").contains("OpDecorate %outB Location 1"));
+    assert!(folder.succeed("dis out/a.frag.spv").contains("OpDecorate %inB Location 1"));
+
+    write(
+        "b.frag.spvasm",
+        &stages[1].replace("%inB Location 5", "%inB Location 7").replace("Fog Location 7", "Fog Location 8"),
+    );
+    let error = folder.fail("pipeline a.vert.spvasm b.frag.spvasm -o unfit");
+    assert!(["location 7", "'inB'", "'outFog'"].iter().all(|part| error.contains(part)), "{error}");
+    write("c.frag.spvasm", &stages[1].replace("OpFAdd", "OpIAdd"));
+    assert!(folder.fail("pipeline a.vert.spvasm c.frag.spvasm -o unfit").contains("c.frag.spvasm"));
+    assert!(!folder.path("unfit").exists());
+
+    folder.write("blocked/a.frag.spv", "old");
+    folder.write("blocked/a.vert.spv/in the way", "");
+    assert!(folder.fail("pipeline a.frag.spvasm a.vert.spvasm -o blocked").contains("cannot write"));
+    assert_eq!(folder.read("blocked/a.frag.spv"), b"old");
+}

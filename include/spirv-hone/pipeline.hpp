@@ -9,7 +9,8 @@
 
 #include "hone.h"
 
-namespace spvhone {
+namespace spvtools {
+namespace hone {
 
 // The stages, in any order. It keeps pointers to what it is given, which must last until `Optimize` returns.
 class Pipeline {
@@ -31,7 +32,7 @@ class Pipeline {
     return *this;
   }
 
-  // A `spvtools::OptimizerOptions` converts to this.
+  // An `OptimizerOptions` converts to this.
   Pipeline& SetOptions(spv_const_optimizer_options options) {
     options_ = options;
     return *this;
@@ -76,6 +77,7 @@ class Pipeline {
   spv_const_optimizer_options options_ = nullptr;
 };
 
-}  // namespace spvhone
+}  // namespace hone
+}  // namespace spvtools
 
 #endif  // INCLUDE_SPIRV_HONE_PIPELINE_HPP_

@@ -19,6 +19,7 @@ use crate::ir::view::Variable;
 use crate::ir::{Builder, Capability, Decoration, EntryPoint, ExecutionModel, Ir, Nops, Section, StorageClass, Value};
 use crate::optimizer::load;
 use crate::passes::finish::finish;
+use crate::passes::interface::liveness::remove_unread_built_ins;
 use crate::passes::interface::variables::is_decorated;
 use crate::passes::locals::privates::{self, Sharing};
 use crate::pipeline::{Engines, PERFORMANCE, Recipe, SPECIALIZE};
@@ -120,7 +121,10 @@ fn sweep(stages: &mut [Stage], engines: &mut Engines, job: fn(&mut Stage, &mut S
 fn narrow(writer: &mut Stage, reader: &mut Stage) -> Result<()> {
     if writer.is_task() {
         payload::remove_unread_stores(&mut writer.ir, &mut reader.ir);
-    } else if let Some(boundary) = Boundary::survey(writer, reader)? {
+        return Ok(());
+    }
+    remove_unread_built_ins((&mut writer.ir, writer.entry.model), (&reader.ir, reader.entry.model));
+    if let Some(boundary) = Boundary::survey(writer, reader)? {
         rewrite::apply(writer, reader, &boundary, &boundary.narrowed());
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 pub mod parse;
 mod pattern;
+mod pipeline;
 
 use parse::{Case, Directive};
 use spirv_hone::{
@@ -55,7 +56,11 @@ pub fn run_case(assembly: &str, case: &Case) -> Outcome {
 
     let mut options = AssembleOptions::default();
     options.preserve_numeric_ids = true;
-    let words = assemble(case.all("replace").try_fold(assembly.into(), replace)?, env, &options)
+    let text = case.all("replace").try_fold(assembly.into(), replace)?;
+    if let Some(flags) = run.and_then(|run| run.value.strip_prefix("pipeline")).filter(|_| verdict.is_none()) {
+        return pipeline::check(&text, flags.trim(), &setup, case);
+    }
+    let words = assemble(text, env, &options)
         .map_err(|error| format!("line {} does not assemble: {error}", error.position().line + 1))?;
 
     verdict.map_or(Ok(()), |verdict| check_verdict(&words, &setup, verdict))?;
@@ -143,23 +148,31 @@ fn check_run(words: &[u32], setup: &Setup, run: &str, case: &Case) -> Outcome {
         .iter()
         .try_for_each(|flag| optimizer.add_flag(flag).map(drop))
         .and_then(|()| optimizer.run_with(words, &setup.options, &mut observer));
-    let output = match (result, case.one(&["fails"])?) {
+    check_result(result.map(|output| vec![output]), &warnings, setup, case)
+}
+
+/// The checks run over the text of all the modules, one after another.
+fn check_result(result: spirv_hone::Result<Vec<Vec<u32>>>, warnings: &str, setup: &Setup, case: &Case) -> Outcome {
+    let outputs = match (result, case.one(&["fails"])?) {
         (Err(error), Some(fails)) if says(fails.value, error.message()) => None,
         (Err(error), _) => return Err(format!("the run failed: {error}")),
         (Ok(_), Some(fails)) => return Err(format!("the run did not fail with '{}'", fails.value)),
-        (Ok(output), None) => Some(output),
+        (Ok(outputs), None) => Some(outputs),
     };
-    if let Some(missing) = case.all("warns").find(|text| !says(text, &warnings)) {
+    if let Some(missing) = case.all("warns").find(|text| !says(text, warnings)) {
         return Err(format!("no warning matches '{missing}' among:\n{warnings}"));
     }
-    let Some(output) = output else { return Ok(()) };
+    let Some(outputs) = outputs else { return Ok(()) };
 
     let mut options = DisassembleOptions::default();
     options.friendly_names = true;
-    let text = disassemble(&output, &options).map_err(|error| format!("the output does not disassemble: {error}"))?;
-    if setup.options.validate {
-        validate(&output, setup.env, &setup.options.validator)
-            .map_err(|error| format!("the output is invalid: {error}\n\n{text}"))?;
+    let mut text = String::new();
+    for output in &outputs {
+        text += &disassemble(output, &options).map_err(|error| format!("the output does not disassemble: {error}"))?;
+        if setup.options.validate {
+            validate(output, setup.env, &setup.options.validator)
+                .map_err(|error| format!("the output is invalid: {error}\n\n{text}"))?;
+        }
     }
     check_text(&text, case).map_err(|problem| format!("{problem}\n\n{text}"))
 }

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::locations::Layouts;
 use super::variables::{is_decorated, variables, vertex_array};
 use crate::Event;
+use crate::analysis::memory::has_own_effect;
 use crate::error::Result;
 use crate::grammar::Op;
 use crate::ir::view::ChainOrCopy;
@@ -76,6 +77,35 @@ fn remove_dead_stores(ir: &mut Ir, run: &mut Run, locations: &[u32], builtins: &
         }
     }
     Ok(())
+}
+
+/// Removes the stores to `Position` and the [`TRACKED`] built-ins that neither stage reads. Before the fragment stage,
+/// fixed functions read them, so nothing goes there.
+pub fn remove_unread_built_ins((writer, from): (&mut Ir, Stage), (reader, to): (&Ir, Stage)) {
+    let is_traced =
+        |ir: &Ir| !ir.may_have([Op::UntypedVariableKHR]) && !ir.has_capability(Capability::GeometryShaderPassthroughNV);
+    if to == Stage::Fragment || !is_traced(writer) || !is_traced(reader) {
+        return;
+    }
+    let layouts = Layouts::new(reader);
+    let reads = accesses(reader, &layouts, StorageClass::Input, to).into_iter().map(|access| access.part);
+    let mut read = Live::of(reader, &layouts, reads).builtins;
+
+    let layouts = Layouts::new(writer);
+    let (stores, reads): (Vec<_>, Vec<_>) =
+        accesses(writer, &layouts, StorageClass::Output, from).into_iter().partition(|access| access.is_store);
+    read.extend(Live::of(writer, &layouts, reads.into_iter().map(|access| access.part)).builtins);
+    let is_unread = |slot: &Slot| match slot {
+        Slot::BuiltIn(builtin) => {
+            (*builtin == BuiltIn::Position || TRACKED.contains(builtin)) && !read.contains(builtin)
+        }
+        _ => false,
+    };
+    for Access { user, part, .. } in stores {
+        if !has_own_effect(writer, user) && part.slots(writer, &layouts).iter().all(is_unread) {
+            writer.remove(user);
+        }
+    }
 }
 
 /// The module's one stage, which must be among `supported`; `None` if it is no shader.
