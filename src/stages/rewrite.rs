@@ -73,7 +73,11 @@ fn declare(
             ir.decorate(variable, Decoration::Component, component);
         }
         let passed = || pair.fates[first.leaf].iter().filter(|fate| **fate == Fate::Passed).count();
-        if leaf.path.is_empty() && lanes.iter().all(|lane| lane.pair == first.pair) && lanes.len() == passed() {
+        let is_heir =
+            leaf.path.is_empty() && lanes.iter().all(|lane| lane.pair == first.pair) && lanes.len() == passed();
+        // A name that says a place must not move, or two variables could have it.
+        let name = |location: u32, component: u32| format!("{from}Out{location}_{component}");
+        if is_heir && ir.name(old.variable) != Some(name(leaf.location, leaf.component)) {
             // It is all that is left of one variable, and so has its name and its semantic.
             ir.copy_attached(old.variable.into(), variable.into(), |ir, inst| {
                 let kind = ir.as_decoration(inst).map(|found| found.decoration);
@@ -83,7 +87,7 @@ fn declare(
             leaf.qualifiers.iter().for_each(|qualifier| ir.decorate(variable, qualifier, ()));
             // Older versions of GLSL match varyings by name.
             if ir.may_have([Op::Name]) {
-                ir.add_name(variable, &format!("{from}Out{location}_{component}"));
+                ir.add_name(variable, &name(location, component));
             }
         }
         interface.push(variable);
