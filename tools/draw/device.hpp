@@ -154,6 +154,7 @@ class Device {
       MUST(measure(device, &program, &count, figures.data()));
       for (const auto& figure : figures) total += strcmp(figure.name, "Instructions") == 0 ? figure.value.u64 : 0;
     }
+    if (total == 0) fputs("the driver counts no instructions\n", stderr), _Exit(1);
     return total;
   }
 
