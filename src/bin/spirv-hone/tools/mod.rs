@@ -9,6 +9,7 @@ mod lint;
 pub mod objdump;
 mod optimize;
 pub mod reduce;
+mod pipeline;
 mod specialize;
 mod validate;
 
@@ -45,6 +46,7 @@ pub const TOOLS: &[Tool] = &[
     disassemble::TOOL,
     link::TOOL,
     specialize::TOOL,
+    pipeline::TOOL,
     diff::TOOL,
     reduce::TOOL,
     lint::TOOL,
