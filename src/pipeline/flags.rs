@@ -270,13 +270,24 @@ pub static PASSES: &[PassInfo] = &[
         "Raises binding numbers, a sampler's before an image's, until no entry point uses two variables at one binding."),
     with_argument("switch-descriptorset", "=<from>:<to>", resources::bindings::parse_switch,
         "Moves every variable of one descriptor set to another."),
+    with_argument("remap-bindings", "=<set>:<binding>=<set>:<binding>[,...]", resources::move_bindings::parse_remap,
+        "Moves descriptors, all at once, so two can swap. It fails if one is missing, or if its new place is taken."),
+    with_argument("shift-bindings", "=<set>:<n>", resources::move_bindings::parse_shift,
+        "Adds <n>, which may be negative, to each binding of a set. It fails if the set has none."),
+    with_argument("uniform-to-push-constant", "=<set>:<binding>", resources::push_constant::parse,
+        "Turns a uniform block into the push constants, with the same offsets. It fails if the module has some already."),
     with_argument("struct-packing", "=<name>:<rule>", resources::struct_packing::parse,
         "Gives the named struct's members the lowest offsets that the rule allows: std140, std430, scalar, any of \
          these with EnhancedLayout after it, hlslCbuffer or hlslCbufferPackOffset."),
     pass("convert-to-untyped", resources::untyped::convert,
         "Makes pointers into explicitly laid out memory untyped, as in SPV_KHR_untyped_pointers."),
 
-    // Stage interfaces.
+    // Entry points and stage interfaces.
+    with_argument("rename-entry-point", "=<old>:<new>", interface::entry_points::parse_rename,
+        "Renames an entry point. It fails if there is none, or if another of its stage has the new name."),
+    with_argument("keep-entry-point", "=<name>", interface::entry_points::parse_keep,
+        "Removes the other entry points, and the functions and globals that this one does not need. Capabilities stay, \
+         for --trim-capabilities."),
     pass("remove-unused-interface-variables", interface::remove_unused_variables,
         "Makes each entry point list just the variables that its code uses. The stage may then not match others."),
     pass("eliminate-dead-input-components", interface::components::vertex_inputs,
@@ -326,6 +337,9 @@ pub static PASSES: &[PassInfo] = &[
     // Ids, decorations and debug information.
     on_metadata("strip-debug", metadata::strip::debug,
         "Removes names, source text, lines and debug information. Strings that other instructions use stay."),
+    on_metadata("strip-debug-keep-reflection", metadata::reflection::strip_the_rest,
+        "As --strip-debug, but keeps the names of resources, interface variables, their blocks and members, and \
+         specialization constants."),
     on_metadata("strip-nonsemantic", metadata::strip::non_semantic,
         "Removes non-semantic instructions and HLSL reflection decorations, with their imports and extensions."),
     on_metadata("strip-reflect", metadata::strip::non_semantic, "An older name for --strip-nonsemantic."),

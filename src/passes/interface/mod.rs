@@ -1,6 +1,7 @@
 //! Passes over the inputs and outputs of a pipeline stage.
 
 pub mod components;
+pub mod entry_points;
 pub mod lists;
 pub mod liveness;
 mod locations;

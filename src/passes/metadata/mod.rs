@@ -3,6 +3,7 @@
 pub mod canonical_ids;
 pub mod duplicates;
 mod forward_references;
+pub mod reflection;
 mod small_edits;
 pub mod strip;
 

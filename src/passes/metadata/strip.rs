@@ -8,9 +8,14 @@ use crate::ir::{Decoration, Id, Inst, Ir, Section};
 use crate::passes::Run;
 
 pub fn debug(ir: &mut Ir, _: &mut Run) -> Result<()> {
+    debug_but_names(ir, |_| false)
+}
+
+/// Removes all debug information but the names of the ids that pass `is_kept`, and of their members.
+pub fn debug_but_names(ir: &mut Ir, is_kept: impl Fn(Id) -> bool) -> Result<()> {
     let mut names = ir.section_cursor(Section::Names);
     while let Some(name) = names.next(ir) {
-        if let Some(named) = ir.attached_to(name) {
+        if let Some(named) = ir.attached_to(name).filter(|&named| !is_kept(named)) {
             ir.remove_attached(named, |ir, inst| ir.is_in(inst, Section::Names));
         }
     }
