@@ -114,6 +114,20 @@ static spv_result_t on_instruction(void* user_data, const spv_parsed_instruction
   return SPV_SUCCESS;
 }
 
+static void on_editor(void* user_data, spv_hone_editor_t* editor) {
+  (void)user_data;
+  called_back();
+  EXPECT(spvHoneEditorFunctions(editor, NULL, 0) == 1);
+  called_back();
+}
+
+static void on_words(void* user_data, const uint32_t* words, size_t count, spv_hone_output_t* output) {
+  (void)user_data;
+  called_back();
+  spvHoneOutputSetWords(output, words, count);
+  called_back();
+}
+
 #define EXPECT_QUIET(call) (EXPECT((call) == SPV_SUCCESS), EXPECT(get_state() == hosts_state))
 
 // Assembles, optimizes and disassembles kFolds.
@@ -122,6 +136,8 @@ static spv_text fold(void) {
   spv_optimizer_t* optimizer = spvOptimizerCreate(SPV_ENV_VULKAN_1_1);
   spv_binary input = NULL, output = NULL;
   spv_text text = NULL;
+  spvHoneOptimizerAddEditorPass(optimizer, "editor", (spv_hone_pass_t){NULL, on_editor, NULL});
+  spvHoneOptimizerAddWordsPass(optimizer, "words", (spv_hone_words_pass_t){NULL, on_words, NULL});
   spvOptimizerRegisterPerformancePasses(optimizer);
   spvHoneOptimizerSetTimeReport(optimizer, (spv_hone_writer_t){NULL, on_text});
   EXPECT_QUIET(spvTextToBinary(context, kFolds, strlen(kFolds), &input, NULL));

@@ -63,13 +63,15 @@
 //! # Ok::<(), spirv_hone::Error>(())
 //! ```
 //!
-//! [`link()`] joins modules, and [`validate_all`] gives every error of a module in one run.
+//! The [`editor`] is for passes of your own. [`link()`] joins modules, and [`validate_all`] gives every error of a
+//! module in one run.
 
 #![warn(missing_docs)]
 
 mod analysis;
 mod binary;
 mod edit;
+pub mod editor;
 mod env;
 mod error;
 mod event;

@@ -1,6 +1,7 @@
 //! The optimizer's public face: a list of passes that can run over modules.
 
 use crate::binary::Module;
+use crate::editor::{CustomPass, Editor, PassError};
 use crate::ir::{Input, Ir, Nops};
 use crate::passes::{Detail, Run};
 use crate::pipeline::{Engines, Schedule};
@@ -39,6 +40,31 @@ impl Optimizer {
         Ok(self)
     }
 
+    /// Adds a pass of your own, which changes the module through an [`Editor`]. `name` is for reports and messages.
+    ///
+    /// If it returns an error or panics, the run fails. What it leaves is validated, unless the options skip that.
+    pub fn add_pass(
+        &mut self,
+        name: &'static str,
+        pass: impl Fn(&mut Editor<'_>) -> Result<(), PassError> + Send + Sync + 'static,
+    ) -> &mut Optimizer {
+        self.add_custom(CustomPass::on_editor(name.into(), Box::new(pass)))
+    }
+
+    /// As [`Optimizer::add_pass`], for a pass that takes words and returns words.
+    pub fn add_words_pass(
+        &mut self,
+        name: &'static str,
+        pass: impl Fn(&[u32]) -> Result<Vec<u32>, PassError> + Send + Sync + 'static,
+    ) -> &mut Optimizer {
+        self.add_custom(CustomPass::on_words(name.into(), Box::new(pass)))
+    }
+
+    pub(crate) fn add_custom(&mut self, pass: CustomPass) -> &mut Optimizer {
+        self.schedule.add_custom(pass);
+        self
+    }
+
     /// Makes the pass at `index` the one that `flag` names.
     pub(crate) fn replace_pass(&mut self, index: usize, flag: &str) -> Result<()> {
         self.schedule.add_flag(flag)?;
@@ -48,7 +74,12 @@ impl Optimizer {
 
     /// The names of the passes, in order.
     pub fn pass_names(&self) -> impl Iterator<Item = &'static str> {
-        self.schedule.passes.iter().map(|pass| pass.name())
+        self.schedule.passes.iter().map(|pass| pass.static_name())
+    }
+
+    /// This one also knows the names that C has given.
+    pub(crate) fn pass_name(&self, index: usize) -> Option<&str> {
+        self.schedule.passes.get(index).map(|pass| pass.name())
     }
 
     /// Runs the passes over a module.
@@ -83,7 +114,16 @@ impl Optimizer {
             let (env, name, preserve_interface) = (self.env, pass.name(), pass.preserve_interface);
             observer(Event::PassStarting { name, module: Snapshot::new(&|| ir.write(nops)) });
             let (input, peeling_threshold) = ((at == 0).then_some(words), self.schedule.settings.peeling_threshold);
-            let run = &mut Run { env, options, preserve_interface, peeling_threshold, name, input, observer, detail };
+            let run = &mut Run {
+                env,
+                options,
+                preserve_interface,
+                peeling_threshold,
+                name: pass.static_name(),
+                input,
+                observer,
+                detail,
+            };
             let bound = ir.bound();
             self.schedule.run(pass, &mut ir, run, &mut engines, &mut steps_taken)?;
             check_bound(bound, ir.bound(), options.max_id_bound)?;

@@ -37,6 +37,11 @@ fn parsing_environments_and_extensions_work() {
 }
 
 #[test]
+fn a_client_can_write_passes() {
+    run(&compile("custom_passes"), &[]);
+}
+
+#[test]
 fn the_hosts_float_state_is_neither_used_nor_changed() {
     run(&compile("float_state"), &[]);
 }

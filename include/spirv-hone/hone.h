@@ -6,6 +6,18 @@
 
 #include "../spirv-tools/libspirv.h"
 
+// As a `member`: the result itself, and no member of it.
+#define SPV_HONE_NO_MEMBER 4294967295
+
+// The module, during one call of a pass and on its thread. At any other time, functions that take it do nothing.
+//
+// A function that is misused returns 0, null or false, and the run fails with the reason once the pass has returned.
+// All later calls do nothing, so a pass need not check each.
+typedef struct spv_hone_editor_t spv_hone_editor_t;
+
+// Where a pass on words puts its result, during one call of the pass and on its thread.
+typedef struct spv_hone_output_t spv_hone_output_t;
+
 // A module that is ready to be specialized. It never changes, so threads can share it.
 typedef struct spv_hone_specializer_t spv_hone_specializer_t;
 
@@ -22,6 +34,37 @@ typedef struct spv_hone_consumer_t {
   // Called once, when the consumer is replaced or its owner is destroyed. May be null.
   void (*release)(void *user_data);
 } spv_hone_consumer_t;
+
+// A pass that edits the module. The optimizer that is given one owns it from then on.
+typedef struct spv_hone_pass_t {
+  // Passed to both functions.
+  void *user_data;
+  // Called once in each run, on the thread of that run. It must return, and not jump out or throw.
+  void (*run)(void *user_data, struct spv_hone_editor_t *editor);
+  // Called once, when the optimizer is done with the pass. May be null.
+  void (*release)(void *user_data);
+} spv_hone_pass_t;
+
+// As `spv_hone_pass_t`, for a pass that takes words and gives words.
+typedef struct spv_hone_words_pass_t {
+  void *user_data;
+  // `words` last until it returns. If it sets no output, the module stays as it is.
+  void (*run)(void *user_data, const uint32_t *words, size_t num_words, struct spv_hone_output_t *output);
+  void (*release)(void *user_data);
+} spv_hone_words_pass_t;
+
+// A handle to an instruction, which also stands for its result: a value, a type, a block or a function. 0 is none.
+// It is good until the instruction is removed or the pass returns. Handles can be compared, and mean nothing else.
+typedef uint64_t spv_hone_instruction_t;
+
+// An operand after the result type and the result: `id` unless that is 0, else `text` unless that is null, else
+// `literal`. A 64-bit number is two literals, the low one first.
+typedef struct spv_hone_operand_t {
+  spv_hone_instruction_t id;
+  // One that the editor gives lasts until the pass returns.
+  const char *text;
+  uint32_t literal;
+} spv_hone_operand_t;
 
 // How `spvHoneLink` treats its inputs. All zeros make a complete program from modules of one version.
 typedef struct spv_hone_link_options_t {
@@ -89,6 +132,240 @@ extern "C" {
 
 // Sets where warnings go, and the errors of calls that are given no `diagnostic` to fill.
 SPIRV_TOOLS_EXPORT void spvHoneContextSetConsumer(spv_context context, struct spv_hone_consumer_t consumer);
+
+// Adds a pass that edits the module. `name` is copied, for reports and messages. Bad arguments make every run fail.
+SPIRV_TOOLS_EXPORT
+void spvHoneOptimizerAddEditorPass(spv_optimizer_t *optimizer,
+                                   const char *name,
+                                   struct spv_hone_pass_t pass);
+
+// As `spvHoneOptimizerAddEditorPass`, for a pass that takes words and gives words.
+SPIRV_TOOLS_EXPORT
+void spvHoneOptimizerAddWordsPass(spv_optimizer_t *optimizer,
+                                  const char *name,
+                                  struct spv_hone_words_pass_t pass);
+
+// Copies the module that the pass has made.
+SPIRV_TOOLS_EXPORT
+void spvHoneOutputSetWords(struct spv_hone_output_t *output,
+                           const uint32_t *words,
+                           size_t num_words);
+
+// Makes the run fail with this reason, once the pass has returned.
+SPIRV_TOOLS_EXPORT void spvHoneOutputFail(struct spv_hone_output_t *output, const char *reason);
+
+// Makes the run fail with this reason, once the pass has returned.
+SPIRV_TOOLS_EXPORT void spvHoneEditorFail(struct spv_hone_editor_t *editor, const char *reason);
+
+// Whether the pass has failed, so that the editor does nothing more.
+SPIRV_TOOLS_EXPORT bool spvHoneEditorHasFailed(struct spv_hone_editor_t *editor);
+
+// Every instruction that has this opcode, in the order of the module.
+//
+// Each function that gives a list copies up to `capacity` items, and returns how many there are in all.
+SPIRV_TOOLS_EXPORT
+size_t spvHoneEditorFind(struct spv_hone_editor_t *editor,
+                         uint32_t opcode,
+                         spv_hone_instruction_t *found,
+                         size_t capacity);
+
+// The `OpFunction` of each function.
+SPIRV_TOOLS_EXPORT
+size_t spvHoneEditorFunctions(struct spv_hone_editor_t *editor,
+                              spv_hone_instruction_t *found,
+                              size_t capacity);
+
+// A function's parameters.
+SPIRV_TOOLS_EXPORT
+size_t spvHoneEditorParameters(struct spv_hone_editor_t *editor,
+                               spv_hone_instruction_t function,
+                               spv_hone_instruction_t *found,
+                               size_t capacity);
+
+// The `OpLabel` of each of a function's blocks. The entry is first. After this pass has changed control flow, the
+// rest are in any order.
+SPIRV_TOOLS_EXPORT
+size_t spvHoneEditorBlocks(struct spv_hone_editor_t *editor,
+                           spv_hone_instruction_t function,
+                           spv_hone_instruction_t *found,
+                           size_t capacity);
+
+// A block's instructions, from after its label to its terminator.
+SPIRV_TOOLS_EXPORT
+size_t spvHoneEditorInstructions(struct spv_hone_editor_t *editor,
+                                 spv_hone_instruction_t block,
+                                 spv_hone_instruction_t *found,
+                                 size_t capacity);
+
+// The instructions that have this one's result as an operand or as their type, each once.
+SPIRV_TOOLS_EXPORT
+size_t spvHoneEditorUsers(struct spv_hone_editor_t *editor,
+                          spv_hone_instruction_t instruction,
+                          spv_hone_instruction_t *found,
+                          size_t capacity);
+
+// The block that holds an instruction, or 0.
+SPIRV_TOOLS_EXPORT
+spv_hone_instruction_t spvHoneEditorBlockOf(struct spv_hone_editor_t *editor,
+                                            spv_hone_instruction_t instruction);
+
+// The function that holds an instruction, or 0.
+SPIRV_TOOLS_EXPORT
+spv_hone_instruction_t spvHoneEditorFunctionOf(struct spv_hone_editor_t *editor,
+                                               spv_hone_instruction_t instruction);
+
+// The instruction whose result has this number, or 0.
+SPIRV_TOOLS_EXPORT spv_hone_instruction_t spvHoneEditorDefinition(struct spv_hone_editor_t *editor, uint32_t id);
+
+// An instruction's opcode.
+SPIRV_TOOLS_EXPORT uint32_t spvHoneEditorOpcode(struct spv_hone_editor_t *editor, spv_hone_instruction_t instruction);
+
+// The number of an instruction's result, or 0.
+SPIRV_TOOLS_EXPORT uint32_t spvHoneEditorId(struct spv_hone_editor_t *editor, spv_hone_instruction_t instruction);
+
+// An instruction's result type, or 0.
+SPIRV_TOOLS_EXPORT
+spv_hone_instruction_t spvHoneEditorTypeOf(struct spv_hone_editor_t *editor,
+                                           spv_hone_instruction_t instruction);
+
+// The list of the operands after the result type and the result.
+SPIRV_TOOLS_EXPORT
+size_t spvHoneEditorOperands(struct spv_hone_editor_t *editor,
+                             spv_hone_instruction_t instruction,
+                             struct spv_hone_operand_t *found,
+                             size_t capacity);
+
+// One of the operands.
+SPIRV_TOOLS_EXPORT
+struct spv_hone_operand_t spvHoneEditorOperandAt(struct spv_hone_editor_t *editor,
+                                                 spv_hone_instruction_t instruction,
+                                                 size_t index);
+
+// Whether the instruction is a scalar constant, and no specialization constant. If so, `bits` is set, unless null.
+SPIRV_TOOLS_EXPORT
+bool spvHoneEditorConstantBits(struct spv_hone_editor_t *editor,
+                               spv_hone_instruction_t instruction,
+                               uint64_t *bits);
+
+// The name of a result or of a member, or null. It lasts until the pass returns.
+SPIRV_TOOLS_EXPORT
+const char *spvHoneEditorName(struct spv_hone_editor_t *editor,
+                              spv_hone_instruction_t target,
+                              uint32_t member);
+
+// Whether a result or a member has the decoration. If so, up to `capacity` of its operands are copied, and
+// `num_operands`, unless null, is set to how many there are in all.
+SPIRV_TOOLS_EXPORT
+bool spvHoneEditorDecoration(struct spv_hone_editor_t *editor,
+                             spv_hone_instruction_t target,
+                             uint32_t member,
+                             uint32_t decoration,
+                             struct spv_hone_operand_t *found,
+                             size_t capacity,
+                             size_t *num_operands);
+
+// The undecorated type that has this opcode and these operands, made if it is missing.
+SPIRV_TOOLS_EXPORT
+spv_hone_instruction_t spvHoneEditorGetType(struct spv_hone_editor_t *editor,
+                                            uint32_t opcode,
+                                            const struct spv_hone_operand_t *operands,
+                                            size_t num_operands);
+
+// The integer, float or boolean constant that has these bits, made if it is missing.
+SPIRV_TOOLS_EXPORT
+spv_hone_instruction_t spvHoneEditorGetConstant(struct spv_hone_editor_t *editor,
+                                                spv_hone_instruction_t ty,
+                                                uint64_t bits);
+
+// The import of an extended instruction set, such as `GLSL.std.450`, made if it is missing.
+SPIRV_TOOLS_EXPORT spv_hone_instruction_t spvHoneEditorGetImport(struct spv_hone_editor_t *editor, const char *name);
+
+// Adds a capability, an extension, an entry point, an execution mode, a string, a type, a constant or a variable.
+// It is a new one, unless the module has it and may not repeat it. `ty` is 0 for an opcode that has no result type.
+SPIRV_TOOLS_EXPORT
+spv_hone_instruction_t spvHoneEditorAddGlobal(struct spv_hone_editor_t *editor,
+                                              uint32_t opcode,
+                                              spv_hone_instruction_t ty,
+                                              const struct spv_hone_operand_t *operands,
+                                              size_t num_operands);
+
+// Adds an instruction before `anchor`, or at the nearest place that SPIR-V allows, with the anchor's line and scope.
+SPIRV_TOOLS_EXPORT
+spv_hone_instruction_t spvHoneEditorInsertBefore(struct spv_hone_editor_t *editor,
+                                                 spv_hone_instruction_t anchor,
+                                                 uint32_t opcode,
+                                                 spv_hone_instruction_t ty,
+                                                 const struct spv_hone_operand_t *operands,
+                                                 size_t num_operands);
+
+// As `spvHoneEditorInsertBefore`, right after `anchor`. If that is a block, at its start.
+SPIRV_TOOLS_EXPORT
+spv_hone_instruction_t spvHoneEditorInsertAfter(struct spv_hone_editor_t *editor,
+                                                spv_hone_instruction_t anchor,
+                                                uint32_t opcode,
+                                                spv_hone_instruction_t ty,
+                                                const struct spv_hone_operand_t *operands,
+                                                size_t num_operands);
+
+// Adds `if (condition) {}` before `anchor`, and gives the branch that ends the empty body.
+SPIRV_TOOLS_EXPORT
+spv_hone_instruction_t spvHoneEditorInsertIf(struct spv_hone_editor_t *editor,
+                                             spv_hone_instruction_t anchor,
+                                             spv_hone_instruction_t condition);
+
+// Changes one operand.
+SPIRV_TOOLS_EXPORT
+bool spvHoneEditorSetOperand(struct spv_hone_editor_t *editor,
+                             spv_hone_instruction_t instruction,
+                             size_t index,
+                             struct spv_hone_operand_t operand);
+
+// Changes the opcode and all operands. A branch keeps its targets, but one with no merge instruction can become an
+// `OpKill`, a return or the like.
+SPIRV_TOOLS_EXPORT
+bool spvHoneEditorRewrite(struct spv_hone_editor_t *editor,
+                          spv_hone_instruction_t instruction,
+                          uint32_t opcode,
+                          const struct spv_hone_operand_t *operands,
+                          size_t num_operands);
+
+// Changes the result type, of this instruction alone.
+SPIRV_TOOLS_EXPORT
+bool spvHoneEditorSetType(struct spv_hone_editor_t *editor,
+                          spv_hone_instruction_t instruction,
+                          spv_hone_instruction_t ty);
+
+// Makes the users of `original` use `replacement`, but for those that `replacement` does not dominate.
+SPIRV_TOOLS_EXPORT
+bool spvHoneEditorReplaceUses(struct spv_hone_editor_t *editor,
+                              spv_hone_instruction_t original,
+                              spv_hone_instruction_t replacement);
+
+// Removes an instruction or a function that nothing uses, with its names and decorations.
+SPIRV_TOOLS_EXPORT bool spvHoneEditorRemove(struct spv_hone_editor_t *editor, spv_hone_instruction_t instruction);
+
+// Names a result or a member, in place of any name that it had.
+SPIRV_TOOLS_EXPORT
+bool spvHoneEditorSetName(struct spv_hone_editor_t *editor,
+                          spv_hone_instruction_t target,
+                          uint32_t member,
+                          const char *name);
+
+// Decorates a result or a member, in place of any decoration of that kind that it had.
+SPIRV_TOOLS_EXPORT
+bool spvHoneEditorSetDecoration(struct spv_hone_editor_t *editor,
+                                spv_hone_instruction_t target,
+                                uint32_t member,
+                                uint32_t decoration,
+                                const struct spv_hone_operand_t *operands,
+                                size_t num_operands);
+
+// Takes a decoration off a result or a member, if it has that one.
+SPIRV_TOOLS_EXPORT
+bool spvHoneEditorRemoveDecoration(struct spv_hone_editor_t *editor,
+                                   spv_hone_instruction_t target,
+                                   uint32_t member,
+                                   uint32_t decoration);
 
 // Links `num_modules` modules into `*linked`. Null `options` are all zeros. Warnings go to the context's consumer.
 SPIRV_TOOLS_EXPORT

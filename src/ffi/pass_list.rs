@@ -7,6 +7,7 @@ use super::boundary::c_string;
 use super::diagnostic::Consumer;
 use super::hone::{spv_hone_set_t, spv_hone_writer_t};
 use super::host::guard;
+use crate::editor::CustomPass;
 use crate::passes::Detail;
 use crate::{Error, ErrorKind, Event, Optimizer, OptimizerOptions, Report, Result, TargetEnv};
 
@@ -27,6 +28,7 @@ pub(super) enum Step<'a> {
     Flag(&'a str, Interface),
     AnalyzeLiveInput(LiveSets),
     EliminateDeadOutputStores(LiveSets),
+    Custom(CustomPass),
 }
 
 fn dead_stores_flag(sets: &LiveSets) -> String {
@@ -92,6 +94,7 @@ impl spv_optimizer_t {
                 passes.add_flag(&dead_stores_flag(&sets))?;
                 self.dead_stores.push((index, sets));
             }
+            Step::Custom(pass) => _ = passes.add_custom(pass),
         }
         Ok(())
     }
@@ -106,7 +109,7 @@ impl spv_optimizer_t {
     /// Null past the last pass. The string lives as long as `self`.
     pub(super) fn pass_name(&self, index: usize) -> *const c_char {
         let mut names = self.names.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(name) = self.passes.pass_names().nth(index) else { return std::ptr::null() };
+        let Some(name) = self.passes.pass_name(index) else { return std::ptr::null() };
         let at = names.iter().position(|known| known.as_bytes() == name.as_bytes()).unwrap_or_else(|| {
             names.push(c_string(name));
             names.len() - 1

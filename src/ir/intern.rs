@@ -208,7 +208,7 @@ fn is_shared(op: Op) -> bool {
 }
 
 /// Whether a module may not declare the same type twice.
-pub(super) fn must_be_unique(op: Op) -> bool {
+pub fn must_be_unique(op: Op) -> bool {
     use Op::*;
     op.is_type()
         && !matches!(

@@ -49,7 +49,7 @@ pub use caches::{DescriptorSlot, Memory, MemoryCache};
 pub use cfg::{Blocks, Cfg, Place};
 pub use enumerants::*;
 pub use handles::{Block, Func, Handle, Id, Inst, Label, Loc, Type, Value};
-pub use intern::InstSet;
+pub use intern::{InstSet, must_be_unique};
 pub use load::Input;
 pub use location::Location;
 pub use operands::{Field, Operand, Operands};

@@ -1,10 +1,12 @@
 //! From flags to a list of passes.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::driver::{Goal, Pipeline};
 use super::engines::Engines;
 use super::flags::{Body, EngineAction, PASSES, PassInfo, Settings};
+use crate::editor::CustomPass;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Ir;
 use crate::passes::Run;
@@ -13,20 +15,32 @@ use crate::passes::finish::finish;
 /// A pass in an optimizer's list.
 #[derive(Clone)]
 pub struct Pass {
-    /// Its place in the table.
-    row: u8,
-    /// For a pass that takes an argument.
-    bound: Option<EngineAction>,
+    job: Job,
     pub preserve_interface: bool,
 }
 
+#[derive(Clone)]
+enum Job {
+    /// Its row of the table, and its action if it takes an argument.
+    Listed(&'static PassInfo, Option<EngineAction>),
+    Custom(Arc<CustomPass>),
+}
+
 impl Pass {
-    fn info(&self) -> &'static PassInfo {
-        &PASSES[usize::from(self.row)]
+    pub fn name(&self) -> &str {
+        match &self.job {
+            Job::Listed(info, _) => info.flag,
+            Job::Custom(custom) => &custom.name,
+        }
     }
 
-    pub fn name(&self) -> &'static str {
-        self.info().flag
+    /// The same, but for a pass from C, whose name lasts only as long as it does.
+    pub fn static_name(&self) -> &'static str {
+        match &self.job {
+            Job::Listed(info, _) => info.flag,
+            Job::Custom(custom) if let Cow::Borrowed(name) = custom.name => name,
+            Job::Custom(_) => "custom",
+        }
     }
 }
 
@@ -90,7 +104,11 @@ impl Schedule {
     ) -> Result<()> {
         let edits = ir.edits();
         engines.start(ir);
-        match (pass.info().body, &pass.bound) {
+        let (info, bound) = match &pass.job {
+            Job::Listed(info, bound) => (info, bound),
+            Job::Custom(custom) => return custom.run(ir, run, &mut engines.phi_order),
+        };
+        match (info.body, bound) {
             (Body::OnMetadata(job), _) => return job(ir, run).and_then(|()| ir.settle()),
             (Body::Plain(job), _) => job(ir, run)?,
             (Body::OnEngines(job), _) => job(ir, run, engines)?,
@@ -107,9 +125,12 @@ impl Schedule {
 
     /// Whether `--skip-step` or `--max-steps` has no recipe to act on.
     pub fn has_idle_limits(&self) -> bool {
-        let is_limited =
-            |pass: &Pass| matches!(pass.info().body, Body::Recipe(recipe) if recipe.goal != Goal::Legality);
+        let is_limited = |pass: &Pass| matches!(pass.job, Job::Listed(PassInfo { body: Body::Recipe(recipe), .. }, _) if recipe.goal != Goal::Legality);
         self.settings.limits.are_set() && !self.passes.iter().any(is_limited)
+    }
+
+    pub fn add_custom(&mut self, pass: CustomPass) {
+        self.passes.push(Pass { job: Job::Custom(Arc::new(pass)), preserve_interface: self.preserve_interface });
     }
 
     pub fn add_flag(&mut self, flag: &str) -> Result<()> {
@@ -133,7 +154,7 @@ impl Schedule {
             (_, None) => None,
             (_, Some(_)) => return Err(invalid(format_args!("--{name} takes no argument, not '{text}'"))),
         };
-        self.passes.push(Pass { row, bound, preserve_interface: self.preserve_interface });
+        self.passes.push(Pass { job: Job::Listed(pass, bound), preserve_interface: self.preserve_interface });
         Ok(())
     }
 }

@@ -1,6 +1,9 @@
 //! The functions that SPIRV-Tools' C API lacks. The C++ shim is built on them.
 
 mod callbacks;
+mod custom;
+mod editor;
+mod editor_values;
 mod link;
 mod optimizer;
 mod specializer;

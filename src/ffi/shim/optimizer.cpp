@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "shim.hpp"
+#include "spirv-hone/passes.hpp"
 
 namespace spvtools {
 
@@ -240,6 +241,48 @@ Token CreateAnalyzeLiveInputPass(Set* locations, Set* builtins) {
 Token CreateEliminateDeadOutputStoresPass(Set* locations, Set* builtins) {
   return MakeToken([=](spv_optimizer_t* core) {
     spvHoneOptimizerAddEliminateDeadOutputStores(core, Lend(locations), Lend(builtins));
+  });
+}
+
+// ---- Passes of the client's. Rust owns a copy of each function.
+
+namespace {
+
+constexpr char kThrew[] = "it threw an exception";
+
+template <typename Pass>
+void Release(void* self) {
+  delete static_cast<Pass*>(self);
+}
+
+void RunEditorPass(void* self, spv_hone_editor_t* core) {
+  hone::Editor editor(core);
+  shim::Catching([&] { (*static_cast<hone::EditorPass*>(self))(editor); });
+  if (shim::PendingException()) spvHoneEditorFail(core, kThrew);
+}
+
+void RunWordsPass(void* self, const uint32_t* words, size_t count, spv_hone_output_t* output) {
+  shim::Catching([&] {
+    const std::vector<uint32_t> made = (*static_cast<hone::WordsPass*>(self))({words, words + count});
+    if (made.empty()) return spvHoneOutputFail(output, "it returned no module");
+    spvHoneOutputSetWords(output, made.data(), made.size());
+  });
+  if (shim::PendingException()) spvHoneOutputFail(output, kThrew);
+}
+
+}  // namespace
+
+Token hone::CreateEditorPass(const std::string& name, EditorPass pass) {
+  return MakeToken([=](spv_optimizer_t* core) {
+    const auto run = pass ? RunEditorPass : nullptr;
+    spvHoneOptimizerAddEditorPass(core, name.c_str(), {new EditorPass(pass), run, Release<EditorPass>});
+  });
+}
+
+Token hone::CreateWordsPass(const std::string& name, WordsPass pass) {
+  return MakeToken([=](spv_optimizer_t* core) {
+    const auto run = pass ? RunWordsPass : nullptr;
+    spvHoneOptimizerAddWordsPass(core, name.c_str(), {new WordsPass(pass), run, Release<WordsPass>});
   });
 }
 
