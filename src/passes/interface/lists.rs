@@ -4,8 +4,8 @@ use super::variables::{is_decorated, is_initialized};
 use crate::analysis::calls::CallGraph;
 use crate::analysis::memory::is_workgroup_block;
 use crate::grammar::Op;
-use crate::ir::view::{AnyVariable, UntypedVariable};
-use crate::ir::{BuiltIn, Decoration, EntryPoint, ExecutionModel, Func, Id, Ir, Marks, StorageClass as Class, Value};
+use crate::ir::view::AnyVariable;
+use crate::ir::{BuiltIn, Decoration, EntryPoint, ExecutionModel, Func, Id, Ir, StorageClass as Class, Value};
 use crate::support::graph::Graph;
 use crate::support::tables::{Key, SideMap, SideTable};
 

@@ -8,8 +8,8 @@ mod link;
 mod lint;
 pub mod objdump;
 mod optimize;
-pub mod reduce;
 mod pipeline;
+pub mod reduce;
 mod specialize;
 mod validate;
 
