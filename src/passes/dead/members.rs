@@ -269,7 +269,7 @@ impl DeadMembers {
             for (at, _, new) in steps.filter(|&(_, old, new)| Some(old) != new).collect::<Vec<_>>() {
                 // Only an insert can name a dead member, and it then changes nothing.
                 let Some(new) = new else { return ir.replace(ir[inst].value(), indexes.base) };
-                let word = if indexes.are_ids { ir.uint(new).word() } else { new };
+                let word = ir.operand(inst, at).map_or(new, |old| ir.constant(ir.type_of(old), new.into()).word());
                 ir.set(inst, Field::at(at), word);
             }
         } else if matches!(ir[inst].op, Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite) {
