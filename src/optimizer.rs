@@ -4,7 +4,7 @@ use crate::binary::Module;
 use crate::editor::{CustomPass, Editor, PassError};
 use crate::ir::{Input, Ir, Nops};
 use crate::passes::{Detail, Run};
-use crate::pipeline::{Engines, Schedule};
+use crate::pipeline::{Engines, Progress, Schedule};
 use crate::validate::{read_valid, validate_leniently};
 use crate::{Error, ErrorKind, Event, OptimizerOptions, Result, Snapshot, TargetEnv};
 
@@ -109,31 +109,42 @@ impl Optimizer {
         if self.schedule.has_idle_limits() {
             observer(Event::Warning("--skip-step and --max-steps act on -O and -Os, and neither is among the passes"));
         }
-        let (mut engines, mut steps_taken) = (Engines::borrow(), 0);
+        let (mut engines, mut progress) = (Engines::borrow(), Progress::default());
+        let run = &mut Run {
+            env: self.env,
+            options,
+            preserve_interface: false,
+            peeling_threshold: self.schedule.settings.peeling_threshold,
+            name: "",
+            input: Some(words),
+            observer,
+            detail,
+        };
+        let (is_shown, mut ends_dense) = (detail == Detail::Steps, false);
         for (at, pass) in self.schedule.passes.iter().enumerate() {
-            let (env, name, preserve_interface) = (self.env, pass.name(), pass.preserve_interface);
-            observer(Event::PassStarting { name, module: Snapshot::new(&|| ir.write(nops)) });
-            let (input, peeling_threshold) = ((at == 0).then_some(words), self.schedule.settings.peeling_threshold);
-            let run = &mut Run {
-                env,
-                options,
-                preserve_interface,
-                peeling_threshold,
-                name: pass.static_name(),
-                input,
-                observer,
-                detail,
-            };
+            // A client may compact ids to stay below the limit.
+            let has_room = || ir.bound() <= options.max_id_bound / 64 || at + 1 == self.schedule.passes.len();
+            if self.schedule.can_defer_compaction(at) && has_room() && !is_shown && !options.validate_after_each {
+                ends_dense = true;
+                continue;
+            }
+            if is_shown {
+                (run.observer)(Event::PassStarting { name: pass.name(), module: Snapshot::new(&|| ir.write(nops)) });
+            }
+            (run.name, run.preserve_interface) = (pass.static_name(), pass.preserve_interface);
             let bound = ir.bound();
-            self.schedule.run(pass, &mut ir, run, &mut engines, &mut steps_taken)?;
+            progress.run(&self.schedule, pass, &mut ir, run, &mut engines)?;
+            run.input = None;
             check_bound(bound, ir.bound(), options.max_id_bound)?;
-            observer(Event::PassFinished { name, module: Snapshot::new(&|| ir.write(nops)) });
+            if is_shown {
+                (run.observer)(Event::PassFinished { name: pass.name(), module: Snapshot::new(&|| ir.write(nops)) });
+            }
             if options.validate_after_each || cfg!(debug_assertions) && options.validate {
-                self.verify(&ir.write(nops), options, name)?;
+                self.verify(&ir.write(nops), options, pass.name())?;
             }
         }
         engines.give_back(&ir);
-        let output = ir.write(nops);
+        let output = if ends_dense { ir.write_dense() } else { ir.write(nops) };
         check_bound(ir.bound(), output[3], options.max_id_bound)?;
         ir.give_back();
         Ok(output)
@@ -158,10 +169,13 @@ pub(crate) fn load(words: &[u32], env: TargetEnv, options: &OptimizerOptions) ->
     }
 }
 
+#[inline]
 pub(crate) fn check_bound(before: u32, after: u32, limit: u32) -> Result<()> {
-    if after > before.max(limit) {
-        let message = format!("ID overflow: the id bound would be {after}, over {limit}. Run --compact-ids first.");
-        return Err(Error::new(ErrorKind::Internal, message));
-    }
-    Ok(())
+    if after > before.max(limit) { Err(overflow(after, limit)) } else { Ok(()) }
+}
+
+#[cold]
+fn overflow(bound: u32, limit: u32) -> Error {
+    let message = format!("ID overflow: the id bound would be {bound}, over {limit}. Run --compact-ids first.");
+    Error::new(ErrorKind::Internal, message)
 }

@@ -75,7 +75,7 @@ fn copy_stray_images(ir: &mut Ir) {
         ir.op_of(value) == Op::SampledImage && ir.block_of(ir.def(value)) != ir.block_of(user)
     };
     let takes_image = |op: Op| op.class() == Class::Image || matches!(op, Op::CopyObject | Op::FunctionCall);
-    let users = ir.all_insts().filter(|&inst| takes_image(ir[inst].op));
+    let users = ir.scan_code(takes_image);
     let strays: Vec<Inst> = users.filter(|&user| ir.values(user).any(|value| is_stray(ir, user, value))).collect();
     for user in strays {
         for at in 0..ir.word_count(user) {

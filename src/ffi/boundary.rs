@@ -45,6 +45,10 @@ pub(super) unsafe fn string<'a>(text: *const c_char, what: &str) -> Result<&'a s
         return Err(null(what));
     }
     let text = unsafe { CStr::from_ptr(text) };
+    if text.to_bytes().is_ascii() {
+        // Clients pass dozens of flags for each shader, and this test is several times quicker.
+        return Ok(unsafe { std::str::from_utf8_unchecked(text.to_bytes()) });
+    }
     text.to_str().map_err(|_| Error::new(ErrorKind::InvalidValue, format!("{what} is not UTF-8: {text:?}")))
 }
 

@@ -107,6 +107,8 @@ impl Ir {
         ir.copy_index(&module, bound);
         drop(module);
         ir.arrange()?;
+        let first = ir.functions.first().map(|function| (function.def.0, ir[function.def].start));
+        ir.code_start = first.unwrap_or((ir.insts.len() as u32, ir.pool.len() as u32));
         if input == Input::Unchecked {
             ir.check_references()?;
         }

@@ -201,6 +201,10 @@ pub struct Ir {
     invariants: u32,
     pending: Pending,
     edits: u64,
+    /// How often another module has taken its place, which starts `edits` anew.
+    takeovers: u32,
+    /// Where the first function began in the binary, among the instructions and in the pool. All code lies from there on.
+    code_start: (u32, u32),
     /// Whether the merge instructions must be checked before the first graph is built.
     doubts_merges: bool,
     input: Input,
@@ -257,6 +261,12 @@ impl Ir {
     #[inline]
     pub fn edits(&self) -> u64 {
         self.edits
+    }
+
+    /// As [`Ir::edits`], and it also changes if the whole module is replaced.
+    #[inline]
+    pub fn revision(&self) -> (u32, u64) {
+        (self.takeovers, self.edits)
     }
 
     /// One more than the highest index of an [`Inst`].
@@ -373,6 +383,15 @@ impl Ir {
     /// Every instruction that is in the module, markers included, in no useful order. This is the fastest walk.
     pub fn all_insts(&self) -> impl Iterator<Item = Inst> + Clone {
         (Section::COUNT as u32 + 1..self.insts.len() as u32).map(Inst).filter(|&inst| self.is_placed(inst))
+    }
+
+    /// The instructions whose opcode passes `wanted`: all those in functions, and maybe some others, in no useful order.
+    /// It is the quickest way for a pass to learn that it has nothing to do.
+    #[inline]
+    pub fn scan_code(&self, wanted: impl Fn(Op) -> bool) -> impl Iterator<Item = Inst> {
+        let first = self.code_start.0;
+        let records = self.insts.get(first as usize..).unwrap_or_default().iter().zip(first..);
+        records.filter(move |(data, _)| wanted(data.op) && data.prev != Inst::NONE).map(|(_, at)| Inst(at))
     }
 
     /// Every instruction in the order of the binary, without line and scope markers.

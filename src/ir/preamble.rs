@@ -104,6 +104,13 @@ impl Ir {
         })
     }
 
+    /// Whether any entry point has this model.
+    #[inline]
+    pub fn has_stage(&self, model: ExecutionModel) -> bool {
+        let place = |inst: Inst| usize::from(self[inst].op == Op::ConditionalEntryPointINTEL);
+        self.section(Section::EntryPoints).any(|inst| self.required::<ExecutionModel>(inst, place(inst)) == model)
+    }
+
     /// The execution model, if there are entry points and they all have the same.
     pub fn execution_model(&self) -> Option<ExecutionModel> {
         let mut models = self.entry_points().map(|entry| entry.model);

@@ -20,7 +20,7 @@ impl Ir {
             self.resolve_types();
             self.resolve_words(0..self.pool.len());
         } else if self.pending.aliases {
-            self.resolve_code();
+            self.resolve_words(self.code_start.1 as usize..self.pool.len());
         }
         if self.pending.removals {
             self.mend_preamble();
@@ -41,22 +41,13 @@ impl Ir {
                 self.cfg(func);
             }
         }
-        self.fault.take().map_or(Ok(()), Err)
+        self.take_fault()
     }
 
-    /// Walks the lists, as the pool also holds the operands of every removed instruction.
-    fn resolve_code(&mut self) {
-        for func in 0..self.functions.len() {
-            for at in 0..=self.functions[func].blocks.len() {
-                let function = &self.functions[func];
-                let head = function.blocks.get(at).map_or(function.end, |&block| self.def(block));
-                let mut inst = self[head].next;
-                while inst != head && self.is_placed(inst) {
-                    self.resolve_words(self.span(inst));
-                    inst = self[inst].next;
-                }
-            }
-        }
+    /// All that is left to do after a pass that has changed nothing.
+    #[inline]
+    pub fn take_fault(&mut self) -> Result<()> {
+        if self.fault.is_some() { self.fault.take().map_or(Ok(()), Err) } else { Ok(()) }
     }
 
     /// Their order and their place in the table of interned ones may change with their operands, and a type may become a repeat.
@@ -96,9 +87,15 @@ impl Ir {
                 self.drop_missing_operands(inst, 1);
             }
         }
-        let may_dangle = self.may_have([Op::DecorateId, Op::MemberDecorateIdEXT]);
+        if self.may_have([Op::DecorateId, Op::MemberDecorateIdEXT]) {
+            self.mend_decorations();
+        }
+    }
+
+    #[cold]
+    fn mend_decorations(&mut self) {
         let mut cursor = self.section_cursor(Section::Annotations);
-        while let Some(inst) = cursor.next(self).filter(|_| may_dangle) {
+        while let Some(inst) = cursor.next(self) {
             let takes_ids = matches!(self[inst].op, Op::DecorateId | Op::MemberDecorateIdEXT);
             if takes_ids && self.ids(inst).any(|id| !self.exists(id)) {
                 self.remove(inst);

@@ -82,6 +82,8 @@ impl Ir {
             invariants,
             pending,
             edits,
+            takeovers,
+            code_start,
             doubts_merges,
             input: _,
             fault,
@@ -105,6 +107,7 @@ impl Ir {
         imports.clear();
         locations.entries.clear();
         (locations.minimal, *seen, *invariants, *pending, *edits, *doubts_merges, *fault) = Default::default();
+        (*takeovers, *code_start) = Default::default();
         Some(self).keep(size);
     }
 
@@ -118,13 +121,14 @@ impl Ir {
         ir.functions.extend_from_slice(&self.functions);
         ir.imports.extend_from_slice(&self.imports);
         (ir.locations, ir.interned, ir.fault) = (self.locations.clone(), self.interned.clone(), self.fault.clone());
-        (ir.input, ir.invariants) = (self.input, self.invariants);
+        (ir.input, ir.invariants, ir.code_start) = (self.input, self.invariants, self.code_start);
         (ir.seen, ir.pending, ir.edits, ir.doubts_merges) = (self.seen, self.pending, self.edits, self.doubts_merges);
         ir
     }
 
     /// Becomes `other`.
     pub fn take_over(&mut self, mut other: Box<Ir>) {
+        other.takeovers = self.takeovers + 1;
         std::mem::swap(self, &mut other);
         other.give_back();
     }

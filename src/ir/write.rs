@@ -1,7 +1,7 @@
 //! The IR back to words, with the line and scope markers that its instructions need.
 
 use super::{Data, Inst, Ir, Location, Operand, Section, ShaderDebugInfo};
-use crate::grammar::{MAGIC, Op};
+use crate::grammar::{Kind, MAGIC, Op};
 use crate::support::spare::Spare;
 use crate::support::tables::Key;
 
@@ -24,18 +24,57 @@ struct Writer<'a> {
     written: Vec<bool>,
     in_force: Location,
     follows_merge: bool,
+    dense: Option<DenseIds>,
+}
+
+/// Numbers ids from 1, by first appearance.
+struct DenseIds {
+    /// By old id; 0 until it appears.
+    new: Vec<u32>,
+    count: u32,
+}
+
+impl DenseIds {
+    /// `words` is an instruction after its first word, and `kinds` are those of the operands that end it.
+    #[inline(never)]
+    fn renumber(&mut self, words: &mut [u32], kinds: &[Kind]) {
+        let (head, operands) = words.split_at_mut(words.len() - kinds.len());
+        head.iter_mut().for_each(|id| self.map(id));
+        operands.iter_mut().zip(kinds).filter(|(_, kind)| kind.is_id()).for_each(|(id, _)| self.map(id));
+    }
+
+    #[inline(always)]
+    fn map(&mut self, id: &mut u32) {
+        if *id as usize >= self.new.len() {
+            std::hint::cold_path();
+            self.new.resize(*id as usize + 1, 0);
+        }
+        let new = &mut self.new[*id as usize];
+        self.count += u32::from(*new == 0);
+        *new = std::hint::select_unpredictable(*new == 0, self.count, *new);
+        *id = *new;
+    }
 }
 
 impl Ir {
     /// The module in native byte order. It must be settled.
     pub fn write(&self, nops: Nops) -> Vec<u32> {
+        self.write_with(nops, None)
+    }
+
+    /// The same with its ids numbered from 1, by first appearance.
+    pub fn write_dense(&self) -> Vec<u32> {
+        self.write_with(Nops::Skip, Some(DenseIds { new: vec![0; self.bound() as usize], count: 0 }))
+    }
+
+    fn write_with(&self, nops: Nops, dense: Option<DenseIds>) -> Vec<u32> {
         let mut out = Vec::take();
         out.clear();
         out.reserve(self.pool.len() + STRIDE);
         out.extend([MAGIC, self.header.version, self.header.generator, 0, self.header.schema]);
         let written = vec![false; if self.has_locations() { self.insts.len() } else { 0 }];
-        let in_force = Location::default();
-        let mut writer = Writer { ir: self, nops, out, bound: self.bound(), written, in_force, follows_merge: false };
+        let (bound, in_force) = (self.bound(), Location::default());
+        let mut writer = Writer { ir: self, nops, out, bound, written, in_force, follows_merge: false, dense };
         for head in 1..=Section::Globals as u32 {
             writer.members(Inst(head));
         }
@@ -50,7 +89,7 @@ impl Ir {
         if let Some((_, run)) = self.locations.entries.last().filter(|(_, run)| run.before.is_none()) {
             run.markers.clone().filter(|_| self.edits == 0).for_each(|marker| writer.marker(Inst(marker)));
         }
-        writer.out[3] = writer.bound;
+        writer.out[3] = writer.dense.map_or(writer.bound, |dense| dense.count + 1);
         writer.out
     }
 }
@@ -72,7 +111,7 @@ impl Writer<'_> {
                 self.locate(inst);
             }
             if data.op != Op::Nop || self.nops == Nops::Keep {
-                self.words(data.op, data.ty, data.result, &ir.pool[data.start as usize..], data.len.into());
+                self.words(data.op, data.ty, data.result, &ir.pool[data.start as usize..], || ir.kinds(inst), data.len);
             }
             inst = data.next;
         }
@@ -80,7 +119,8 @@ impl Writer<'_> {
 
     /// The operands are the first `count` of `pool`. Lengths follow no pattern, so this does not branch on them.
     #[inline(always)]
-    fn words(&mut self, op: Op, ty: u32, result: u32, pool: &[u32], count: usize) {
+    fn words<'k>(&mut self, op: Op, ty: u32, result: u32, pool: &[u32], kinds: impl Fn() -> &'k [Kind], count: u16) {
+        let count = usize::from(count);
         let (start, head) = (self.out.len(), 1 + usize::from(ty != 0) + usize::from(result != 0));
         let first = ((head + count) as u32) << 16 | op.code();
         self.out.extend_from_slice(&[first, if ty != 0 { ty } else { result }, result]);
@@ -90,6 +130,9 @@ impl Writer<'_> {
             _ => self.out.extend_from_slice(&pool[..count]),
         }
         self.out.truncate(start + head + count);
+        if let Some(dense) = &mut self.dense {
+            dense.renumber(&mut self.out[start + 1..], kinds());
+        }
     }
 
     #[inline(never)]
@@ -136,11 +179,11 @@ impl Writer<'_> {
 
     fn marker(&mut self, marker: Inst) {
         if self.ir.is_placed(marker) {
-            let Data { op, ty, mut result, .. } = self.ir[marker];
+            let (ir, Data { op, ty, mut result, len, .. }) = (self.ir, self.ir[marker]);
             if std::mem::replace(&mut self.written[marker.0 as usize], true) && result != 0 {
                 result = self.fresh_id();
             }
-            self.words(op, ty, result, self.ir.words(marker), self.ir.word_count(marker));
+            self.words(op, ty, result, ir.words(marker), || ir.kinds(marker), len);
             self.in_force.apply(self.ir, marker);
         }
     }
@@ -149,7 +192,7 @@ impl Writer<'_> {
     fn end_marker(&mut self, marker: Inst) {
         if Some(marker) == self.in_force.line {
             self.in_force.line = None;
-            return self.words(Op::NoLine, 0, 0, &[], 0);
+            return self.words(Op::NoLine, 0, 0, &[], || &[], 0);
         }
         let (field, number) = if Some(marker) == self.in_force.scope {
             (&mut self.in_force.scope, ShaderDebugInfo::DebugNoScope)
@@ -158,6 +201,8 @@ impl Writer<'_> {
         };
         *field = None;
         let result = self.fresh_id();
-        self.words(Op::ExtInst, self.ir[marker].ty, result, &[self.ir.required(marker, 0), number.word()], 2);
+        let (words, kinds) =
+            ([self.ir.required(marker, 0), number.word()], || &[Kind::IdRef, Kind::LiteralInteger][..]);
+        self.words(Op::ExtInst, self.ir[marker].ty, result, &words, kinds, 2);
     }
 }

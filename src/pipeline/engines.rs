@@ -36,6 +36,8 @@ pub struct Engines {
     pub dead_members: DeadMembers,
     pub unroller: Unroller,
     pub phi_order: PhiOrder,
+    /// Set by a pass that would find nothing to do if it ran again at once.
+    pub has_left_nothing: bool,
     /// The largest [`Ir::size`] that they have served in this call.
     size: usize,
 }
@@ -57,6 +59,7 @@ impl Engines {
     /// Renews the budgets. Each engine clears its tables as it runs, so none carries anything from pass to pass.
     pub fn start(&mut self, ir: &Ir) {
         self.note_size(ir);
+        self.has_left_nothing = false;
         self.inliner.forget_refusals();
         self.ssa.start();
         self.splitter.start();

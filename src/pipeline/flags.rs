@@ -34,9 +34,11 @@ pub enum Body {
     Plain(Plain),
     /// It leaves the code as it is, and only changes what describes it.
     OnMetadata(Plain),
+    CompactIds,
     OnEngines(OnEngines),
     WithArgument(Parse<Action>),
-    OnEnginesWithArgument(Parse<EngineAction>),
+    /// What it does without an argument, and with one.
+    WithOptionalArgument(OnEngines, Parse<EngineAction>),
     Setting(Set),
 }
 
@@ -101,21 +103,45 @@ const fn with_argument(flag: &'static str, usage: &'static str, parse: Parse<Act
     row(flag, usage, Body::WithArgument(parse), help)
 }
 
-fn split_aggregates(argument: Option<&str>) -> Result<EngineAction, String> {
-    let limit = Some(number::<u32>(argument, Some(0))?).filter(|&limit| limit != 0).unwrap_or(u32::MAX);
-    Ok(Arc::new(move |ir, run, e| locals::named::split_aggregates(ir, run, &mut e.splitter, limit)))
+const fn optional(
+    flag: &'static str,
+    usage: &'static str,
+    (plain, parse): (OnEngines, Parse<EngineAction>),
+    help: &'static str,
+) -> PassInfo {
+    row(flag, usage, Body::WithOptionalArgument(plain, parse), help)
 }
 
-fn remove_dead_code(argument: Option<&str>) -> Result<EngineAction, String> {
-    let outputs = match argument {
-        None => true,
-        Some("remove-outputs") => false,
-        Some(_) => return Err("it can only be remove-outputs".into()),
-    };
-    Ok(Arc::new(move |ir, run, e| {
-        let keep = Keep { outputs, ..run.keep() };
-        dead::named::aggressive(ir, &mut e.branches, &mut e.dead_code, &mut e.dead_globals, keep)
-    }))
+const SPLIT_AGGREGATES: (OnEngines, Parse<EngineAction>) = (
+    |ir, run, e| locals::named::split_aggregates(ir, run, &mut e.splitter, u32::MAX),
+    |argument| {
+        let limit = Some(number::<u32>(argument, None)?).filter(|&limit| limit != 0).unwrap_or(u32::MAX);
+        Ok(Arc::new(move |ir, run, e| locals::named::split_aggregates(ir, run, &mut e.splitter, limit)))
+    },
+);
+
+const REMOVE_DEAD_CODE: (OnEngines, Parse<EngineAction>) = (
+    |ir, run, e| remove_dead_code(ir, e, run.keep()),
+    |argument| match argument {
+        Some("remove-outputs") => {
+            Ok(Arc::new(|ir, run, e| remove_dead_code(ir, e, Keep { outputs: false, ..run.keep() })))
+        }
+        _ => Err("it can only be remove-outputs".into()),
+    },
+);
+
+const REDUCE_LOADS: (OnEngines, Parse<EngineAction>) = (
+    |ir, _, _| values::load_size::reduce(ir, 0.9),
+    |argument| {
+        let share = values::load_size::parse(argument)?;
+        Ok(Arc::new(move |ir, _, _| values::load_size::reduce(ir, share)))
+    },
+);
+
+fn remove_dead_code(ir: &mut Ir, e: &mut Engines, keep: Keep) -> Result<()> {
+    let left = dead::named::aggressive(ir, &mut e.branches, &mut e.dead_code, &mut e.dead_globals, keep)?;
+    e.has_left_nothing = left == dead::named::Left::Nothing;
+    Ok(())
 }
 
 fn skip_steps(settings: &mut Settings, argument: Option<&str>) -> Result<(), String> {
@@ -165,7 +191,7 @@ pub static PASSES: &[PassInfo] = &[
     // Variables and memory.
     pass("private-to-local", locals::named::private_to_local,
         "Makes a Private variable local to the one function that uses it, unless its value must last from call to call."),
-    row("scalar-replacement", "[=<limit>]", Body::OnEnginesWithArgument(split_aggregates),
+    optional("scalar-replacement", "[=<limit>]", SPLIT_AGGREGATES,
         "Splits local structs and arrays of at most <limit> parts into a variable for each part. 0, the default, is no limit."),
     on_engines("convert-local-access-chains", |ir, _, e| locals::named::expand_chains(ir, &mut e.ssa),
         "Turns loads and stores through constant access chains into whole loads and stores of the local, with extracts and inserts."),
@@ -190,7 +216,7 @@ pub static PASSES: &[PassInfo] = &[
     on_engines("eliminate-dead-members", |ir, _, e| dead::named::members(ir, &mut e.dead_members),
         "Removes struct members that are never read. The others keep their offsets; storage buffers, inputs and \
          outputs stay whole."),
-    row("eliminate-dead-code-aggressive", "[=remove-outputs]", Body::OnEnginesWithArgument(remove_dead_code),
+    optional("eliminate-dead-code-aggressive", "[=remove-outputs]", REMOVE_DEAD_CODE,
         "Removes the code, functions and globals that no result depends on. Unused outputs stay, unless remove-outputs is given."),
     pass("eliminate-dead-functions", dead::named::functions,
         "Removes the functions that no entry point or export needs."),
@@ -209,7 +235,7 @@ pub static PASSES: &[PassInfo] = &[
     pass("strength-reduction", values::strength::run, "Turns multiplication by a power of two into a shift."),
     pass("combine-access-chains", values::access_chains::combine,
         "Joins each access chain with the one that gives its base."),
-    with_argument("reduce-load-size", "[=<share>]", values::load_size::parse,
+    optional("reduce-load-size", "[=<share>]", REDUCE_LOADS,
         "Loads only the extracted parts of a uniform or input aggregate, if they are less than this share of it. The default is 0.9."),
     with_argument("set-spec-const-default-value", "=<id>:<value> ...", values::specialization::set_values,
         "Sets the defaults of specialization constants by SpecId. Values are written as in assembly, or as true and false. \
@@ -343,7 +369,7 @@ pub static PASSES: &[PassInfo] = &[
     on_metadata("strip-nonsemantic", metadata::strip::non_semantic,
         "Removes non-semantic instructions and HLSL reflection decorations, with their imports and extensions."),
     on_metadata("strip-reflect", metadata::strip::non_semantic, "An older name for --strip-nonsemantic."),
-    on_metadata("compact-ids", metadata::compact_ids, "Numbers the ids from 1, with no gaps."),
+    row("compact-ids", "", Body::CompactIds, "Numbers the ids from 1, with no gaps."),
     on_metadata("canonicalize-ids", metadata::canonical_ids::run,
         "Numbers the ids by content, so that similar modules compress well together. It reads names, so run it \
          before --strip-debug."),

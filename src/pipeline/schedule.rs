@@ -3,41 +3,45 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::driver::{Goal, Pipeline};
-use super::engines::Engines;
+use super::driver::Goal;
 use super::flags::{Body, EngineAction, PASSES, PassInfo, Settings};
 use crate::editor::CustomPass;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::Ir;
-use crate::passes::Run;
-use crate::passes::finish::finish;
 
 /// A pass in an optimizer's list.
 #[derive(Clone)]
 pub struct Pass {
-    job: Job,
+    pub(super) job: Job,
     pub preserve_interface: bool,
 }
 
 #[derive(Clone)]
-enum Job {
-    /// Its row of the table, and its action if it takes an argument.
-    Listed(&'static PassInfo, Option<EngineAction>),
+pub(super) enum Job {
+    /// Its row of the table, and its action if it has an argument.
+    Listed(u8, Option<EngineAction>),
     Custom(Arc<CustomPass>),
 }
 
 impl Pass {
     pub fn name(&self) -> &str {
         match &self.job {
-            Job::Listed(info, _) => info.flag,
+            Job::Listed(row, _) => PASSES[usize::from(*row)].flag,
             Job::Custom(custom) => &custom.name,
         }
     }
 
-    /// The same, but for a pass from C, whose name lasts only as long as it does.
+    /// `None` for a custom pass.
+    pub(super) fn body(&self) -> Option<Body> {
+        match self.job {
+            Job::Listed(row, _) => Some(PASSES[usize::from(row)].body),
+            Job::Custom(_) => None,
+        }
+    }
+
+    /// The same as its name, but for a pass from C, whose name lasts only as long as it does.
     pub fn static_name(&self) -> &'static str {
         match &self.job {
-            Job::Listed(info, _) => info.flag,
+            Job::Listed(row, _) => PASSES[usize::from(*row)].flag,
             Job::Custom(custom) if let Cow::Borrowed(name) = custom.name => name,
             Job::Custom(_) => "custom",
         }
@@ -50,6 +54,8 @@ impl std::fmt::Debug for Pass {
     }
 }
 
+/// Room for this many passes is small enough to come from an allocator's quickest lists.
+const USUAL_LENGTH: usize = 31;
 const NO_ROW: u8 = u8::MAX;
 
 /// The rows of the table by the hash of their flag, with open addressing. Clients register anew for each shader.
@@ -93,39 +99,10 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// Runs one of its passes, and what follows every pass. `steps_taken` counts the steps of the recipes so far.
-    pub fn run(
-        &self,
-        pass: &Pass,
-        ir: &mut Ir,
-        run: &mut Run,
-        engines: &mut Engines,
-        steps_taken: &mut u32,
-    ) -> Result<()> {
-        let edits = ir.edits();
-        engines.start(ir);
-        let (info, bound) = match &pass.job {
-            Job::Listed(info, bound) => (info, bound),
-            Job::Custom(custom) => return custom.run(ir, run, &mut engines.phi_order),
-        };
-        match (info.body, bound) {
-            (Body::OnMetadata(job), _) => return job(ir, run).and_then(|()| ir.settle()),
-            (Body::Plain(job), _) => job(ir, run)?,
-            (Body::OnEngines(job), _) => job(ir, run, engines)?,
-            (Body::Recipe(recipe), _) => {
-                let mut pipeline = Pipeline::new(recipe, engines, run, &self.settings.limits);
-                pipeline.steps_taken = *steps_taken;
-                pipeline.run_recipe(ir)?;
-                *steps_taken = pipeline.steps_taken;
-            }
-            (_, bound) => bound.as_ref().map_or(Ok(()), |job| job(ir, run, engines))?,
-        }
-        if ir.edits() == edits { ir.settle() } else { finish(ir, &mut engines.phi_order) }
-    }
-
     /// Whether `--skip-step` or `--max-steps` has no recipe to act on.
     pub fn has_idle_limits(&self) -> bool {
-        let is_limited = |pass: &Pass| matches!(pass.job, Job::Listed(PassInfo { body: Body::Recipe(recipe), .. }, _) if recipe.goal != Goal::Legality);
+        let is_limited =
+            |pass: &Pass| matches!(pass.body(), Some(Body::Recipe(recipe)) if recipe.goal != Goal::Legality);
         self.settings.limits.are_set() && !self.passes.iter().any(is_limited)
     }
 
@@ -134,6 +111,9 @@ impl Schedule {
     }
 
     pub fn add_flag(&mut self, flag: &str) -> Result<()> {
+        if self.passes.capacity() == 0 {
+            self.passes.reserve(USUAL_LENGTH);
+        }
         let body = match flag {
             "-O" | "-Os" => &flag[1..],
             _ => flag.strip_prefix("--").filter(|body| !body.starts_with('O')).unwrap_or_default(),
@@ -146,7 +126,7 @@ impl Schedule {
         let bad_argument = |why| invalid(format_args!("bad argument '{text}' for --{name}{}: {why}", pass.argument()));
         let bound: Option<EngineAction> = match (pass.body, Some(text).filter(|text| !text.is_empty())) {
             (Body::Setting(set), argument) => return set(&mut self.settings, argument).map_err(bad_argument),
-            (Body::OnEnginesWithArgument(parse), argument) => Some(parse(argument).map_err(bad_argument)?),
+            (Body::WithOptionalArgument(_, parse), argument @ Some(_)) => Some(parse(argument).map_err(bad_argument)?),
             (Body::WithArgument(parse), argument) => {
                 let action = parse(argument).map_err(bad_argument)?;
                 Some(Arc::new(move |ir, run, _| action(ir, run)))
@@ -154,7 +134,7 @@ impl Schedule {
             (_, None) => None,
             (_, Some(_)) => return Err(invalid(format_args!("--{name} takes no argument, not '{text}'"))),
         };
-        self.passes.push(Pass { job: Job::Listed(pass, bound), preserve_interface: self.preserve_interface });
+        self.passes.push(Pass { job: Job::Listed(row, bound), preserve_interface: self.preserve_interface });
         Ok(())
     }
 }

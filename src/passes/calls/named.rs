@@ -40,6 +40,7 @@ fn inline(ir: &mut Ir, run: &mut Run, inliner: &mut Inliner, takes: Option<&Side
             next = inliner.next_unfilled();
         }
     }
+    graph.give_back();
     if inliner.is_too_deep {
         run.warn("inlining would pass the limit on nesting, so some calls are left");
     }
@@ -95,8 +96,10 @@ pub fn merge_returns(ir: &mut Ir, run: &mut Run, branches: &mut Branches, ssa: &
 }
 
 pub fn wrap_aborts(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    if ir.may_have([Op::FunctionCall]) {
-        returns::wrap_aborts(ir, &CallGraph::new(ir));
+    if ir.may_have([Op::FunctionCall]) && ir.may_have([Op::LoopMerge]) {
+        let graph = CallGraph::new(ir);
+        returns::wrap_aborts(ir, &graph);
+        graph.give_back();
     }
     Ok(())
 }

@@ -49,6 +49,15 @@ impl Branches {
 
     /// Does all three jobs until nothing changes.
     pub fn fold(&mut self, ir: &mut Ir, func: Func) {
+        let cfg = ir.cfg(func);
+        if cfg.has_unreachable() || cfg.labels().iter().any(|&block| sole_target(ir, block).is_some()) {
+            drop(cfg);
+            self.fold_in_sweeps(ir, func);
+        }
+    }
+
+    #[inline(never)]
+    fn fold_in_sweeps(&mut self, ir: &mut Ir, func: Func) {
         // Another sweep is only needed where one construct's exits ran through another's.
         for _ in 0..8 {
             if ir.may_have([Op::Switch]) {

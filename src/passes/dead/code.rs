@@ -5,10 +5,8 @@
 //!
 //! One walk from the end sees nearly every use before its definition. What becomes needed behind the walk is queued.
 
-use std::hint::select_unpredictable as select;
-
 use super::lanes::{self, ALL, Mask};
-use super::mark::{Mark, PackedOption};
+use super::mark::{Marks, PackedOption};
 use crate::analysis::branches::sole_target;
 use crate::analysis::effects::{Effect, effect};
 use crate::analysis::floats::needs_invariance;
@@ -16,7 +14,7 @@ use crate::analysis::memory::{self, Memory};
 use crate::edit::control::branch_to;
 use crate::grammar::Op;
 use crate::ir::view::{CopyMemory, Insert, Variable};
-use crate::ir::{Block, Blocks, Cfg, Field, Func, Id, Inst, Ir, StorageClass, Value};
+use crate::ir::{Block, Blocks, Cfg, Field, Func, Id, Inst, Ir, Operand, StorageClass, Value};
 use crate::support::tables::{Key, SideTable, Table};
 
 /// What may be found dead, besides values that nothing uses.
@@ -30,9 +28,7 @@ pub struct Reach {
 
 #[derive(Default)]
 pub struct DeadCode {
-    marks: Table<Inst, Mark>,
-    run: u32,
-    work: Vec<Inst>,
+    pub(super) marks: Marks,
     /// The instructions that were not needed whole when the walk passed them, last first.
     doubtful: Vec<Inst>,
     /// By header: whether its construct is live.
@@ -57,15 +53,11 @@ impl DeadCode {
 
     /// Whether any function has needed the instruction since [`DeadCode::forget_marks`].
     pub(super) fn is_live(&self, inst: Inst) -> bool {
-        self.mark(inst).mask != 0
+        self.marks.mask(inst) != 0
     }
 
     pub(super) fn forget_marks(&mut self, ir: &Ir) {
-        if self.run == u32::MAX {
-            (self.run, self.marks) = Default::default();
-        }
-        self.run += 1;
-        self.marks.grow(ir.inst_limit(), Mark::EMPTY);
+        self.marks.start_run(ir.inst_limit());
     }
 
     pub(super) fn find_live(&mut self, ir: &Ir, cfg: &Cfg, reach: Reach) {
@@ -77,31 +69,53 @@ impl DeadCode {
         for block in cfg.blocks().rev() {
             self.walk(ir, cfg, block, reach);
         }
-        while let Some(inst) = self.work.pop() {
-            self.visit(ir, cfg, inst, reach);
+        if !self.marks.queue.is_empty() {
+            self.drain_queue(ir, cfg, reach);
         }
-        for &variable in &self.written {
-            let mark = &mut self.marks[ir.def(variable)];
-            (mark.block, mark.stores) = (PackedOption::NONE, PackedOption::NONE);
+        self.written.iter().for_each(|&variable| self.marks.stop_waiting(ir.def(variable)));
+    }
+
+    #[inline]
+    fn walk(&mut self, ir: &Ir, cfg: &Cfg, block: Block, reach: Reach) {
+        let (repeats, mut has_live_code) = (cfg.loop_of(block).is_some(), false);
+        for inst in ir.insts_backwards(cfg.label(block)) {
+            let (op, mut mask) = (ir[inst].op, self.marks.mask(inst));
+            if repeats && memory::may_be_waited_on(ir, inst) {
+                self.marks.need(ir.terminator(cfg.label(block)));
+            }
+            if mask == 0 && self.is_root(ir, cfg, block, inst, reach) {
+                self.marks.need(inst);
+                mask = ALL;
+            }
+            if mask != ALL {
+                self.marks.wait(inst);
+                self.doubtful.push(inst);
+            } else if reach.lanes && matches!(op, Op::CompositeInsert | Op::VectorShuffle) {
+                self.doubtful.push(inst);
+            }
+            if mask != 0 {
+                self.need_operands(ir, inst, mask, reach);
+                if op == Op::Phi || op.is_branch() {
+                    self.need_control(ir, cfg, block, op);
+                } else {
+                    has_live_code = true;
+                }
+            }
+        }
+        if has_live_code && cfg.len() > 1 {
+            self.need_control(ir, cfg, block, Op::Nop);
         }
     }
 
-    fn walk(&mut self, ir: &Ir, cfg: &Cfg, block: Block, reach: Reach) {
-        let repeats = cfg.loop_of(block).is_some();
-        for inst in ir.insts_backwards(cfg.label(block)) {
-            let mut mark = Mark { block: PackedOption::some(block), ..self.mark(inst) };
-            if repeats && memory::may_be_waited_on(ir, inst) {
-                self.need_inst(ir.terminator(cfg.label(block)), ALL);
+    #[inline(never)]
+    fn drain_queue(&mut self, ir: &Ir, cfg: &Cfg, reach: Reach) {
+        while let Some(inst) = self.marks.queue.pop() {
+            self.need_operands(ir, inst, self.marks.mask(inst), reach);
+            if let Some(store) = self.marks.store_of(inst) {
+                self.marks.need(store);
             }
-            if mark.mask == 0 && self.is_root(ir, cfg, block, inst, &mut mark, reach) {
-                mark.mask = ALL;
-            }
-            self.marks[inst] = mark;
-            if mark.mask != ALL || reach.lanes && matches!(ir[inst].op, Op::CompositeInsert | Op::VectorShuffle) {
-                self.doubtful.push(inst);
-            }
-            if mark.mask != 0 {
-                self.visit(ir, cfg, inst, reach);
+            if let Some(block) = cfg.block_of(ir, inst) {
+                self.need_control(ir, cfg, block, ir[inst].op);
             }
         }
     }
@@ -109,22 +123,19 @@ impl DeadCode {
     /// Whether an instruction that nothing has needed so far must stay anyway. A store or a branch that may yet be
     /// needed joins the list of its variable or its construct.
     #[inline]
-    fn is_root(&mut self, ir: &Ir, cfg: &Cfg, block: Block, inst: Inst, mark: &mut Mark, reach: Reach) -> bool {
+    fn is_root(&mut self, ir: &Ir, cfg: &Cfg, block: Block, inst: Inst, reach: Reach) -> bool {
         match effect(ir, inst) {
             Effect::Store | Effect::Opaque => {
-                let Some(variable) = self.own_target(ir, inst).filter(|_| reach.statements) else { return true };
+                let Some(variable) = reach.statements.then(|| self.own_target(ir, inst)).flatten() else { return true };
                 let def = ir.def(variable);
-                let mut target = self.mark(def);
-                if !target.block.is_some() && target.mask == 0 && ir.is_global(variable) {
-                    // The walk never comes to it, so it counts as passed, in the entry block.
-                    target.block = PackedOption::some(Block::ENTRY);
+                if self.is_live(def) {
+                    return true;
+                }
+                if ir.is_global(variable) && !self.marks.is_waiting(def) {
                     self.written.push(variable);
                 }
-                if target.mask == 0 {
-                    mark.stores = target.stores;
-                    self.marks[def] = Mark { stores: PackedOption::some(inst), ..target };
-                }
-                target.mask != 0
+                self.marks.wait_for(inst, def);
+                false
             }
             Effect::Load => memory::of_access(ir, inst) == Memory::Volatile,
             Effect::Reads => memory::of_texels(ir, inst) == Memory::Volatile,
@@ -146,53 +157,33 @@ impl DeadCode {
         }
     }
 
-    /// The local or unread variable that the instruction writes, if that is all it does.
+    /// The local or unread variable that the instruction writes, if that is all it does or the variable is live anyway.
     #[inline]
     fn own_target(&self, ir: &Ir, inst: Inst) -> Option<Value> {
         let pointer = memory::written_pointer(ir, inst)?;
         let root = memory::root(ir, pointer);
-        let is_local = Variable::of(ir, root).is_some_and(|variable| variable.class == StorageClass::Function);
-        let is_own = is_local && !ir.is_global(root) || self.unread.get(root);
-        let is_volatile = |pointer: Value| memory::of_pointer(ir, pointer) == Memory::Volatile;
-        let is_kept = !is_own
-            || memory::has_own_effect(ir, inst)
-            || is_volatile(pointer)
-            || CopyMemory::at(ir, inst).is_some_and(|copy| is_volatile(copy.source));
-        (!is_kept).then_some(root)
+        let is_local = || Variable::of(ir, root).is_some_and(|variable| variable.class == StorageClass::Function);
+        let is_own = if ir.is_global(root) { self.unread.get(root) } else { is_local() };
+        (is_own && (self.is_live(ir.def(root)) || only_writes(ir, inst, pointer))).then_some(root)
     }
 
-    #[inline]
-    fn mark(&self, inst: Inst) -> Mark {
-        let mark = self.marks.get(inst).copied().unwrap_or(Mark::EMPTY);
-        let is_current = mark.run == self.run;
-        // A branch on `is_current` would often be mispredicted.
-        Mark {
-            run: self.run,
-            mask: select(is_current, mark.mask, 0),
-            block: select(is_current, mark.block, PackedOption::NONE),
-            stores: select(is_current, mark.stores, PackedOption::NONE),
-        }
-    }
-
-    #[inline]
-    fn need_inst(&mut self, inst: Inst, mask: Mask) {
-        let mark = self.mark(inst);
-        self.marks[inst] = Mark { mask: mark.mask | mask, ..mark };
-        if mark.block.is_some() && mask & !mark.mask != 0 {
-            self.work.push(inst);
+    #[inline(always)]
+    fn need_operands(&mut self, ir: &Ir, inst: Inst, mask: Mask, reach: Reach) {
+        if !(reach.lanes && lanes::may_need_parts(ir[inst].op, mask) && self.need_lanes(ir, inst, mask)) {
+            ir.ids(inst).for_each(|id| self.marks.need(ir.def(id)));
+            // The type is marked for the sake of [`super::globals`]. No type reads as id 0, which saves a branch.
+            self.marks.need(ir.def(Id::from_word(ir[inst].ty().map_or(0, Operand::word))));
         }
     }
 
     #[inline(never)]
-    fn visit(&mut self, ir: &Ir, cfg: &Cfg, inst: Inst, reach: Reach) {
-        let Mark { mask, block, stores, .. } = self.marks[inst];
-        let (op, Some(block)) = (ir[inst].op, block.get()) else { return };
-        if !(reach.lanes && lanes::operands(ir, inst, mask, |value, mask| self.need_parts(ir, value, mask))) {
-            ir.ids(inst).for_each(|id| self.need_inst(ir.def(id), ALL));
-        }
-        if let Some(store) = stores.get() {
-            self.need_inst(store, ALL);
-        }
+    fn need_lanes(&mut self, ir: &Ir, inst: Inst, mask: Mask) -> bool {
+        lanes::operands(ir, inst, mask, |value, mask| self.need_parts(ir, value, mask))
+    }
+
+    /// Needs the control flow that leads to a live instruction of the block, which has this opcode.
+    #[inline(never)]
+    fn need_control(&mut self, ir: &Ir, cfg: &Cfg, block: Block, op: Op) {
         if op == Op::Phi {
             self.need_entries(ir, cfg, block);
         }
@@ -211,13 +202,13 @@ impl DeadCode {
         // An invariant expression must keep its form, whichever of its lanes this shader happens to use.
         let is_whole =
             needs_invariance(ir) && mask != 0 && matches!(ir.op_of(ir.type_of(value)), Op::TypeVector | Op::TypeMatrix);
-        self.need_inst(ir.def(value), if is_whole { ALL } else { mask });
+        self.marks.need_parts(ir.def(value), if is_whole { ALL } else { mask });
     }
 
     #[inline(never)]
     fn need_entries(&mut self, ir: &Ir, cfg: &Cfg, block: Block) {
         let entries = cfg.predecessors(block).iter().filter(|&from| cfg.is_reachable(from));
-        entries.for_each(|from| self.need_inst(ir.terminator(cfg.label(from)), ALL));
+        entries.for_each(|from| self.marks.need(ir.terminator(cfg.label(from))));
     }
 
     /// A live construct needs its own branch, and every jump to its end or its next iteration.
@@ -229,7 +220,7 @@ impl DeadCode {
         {
             let (place, mut choice) = (cfg.place(header), Some(header));
             while let Some(block) = choice {
-                self.need_inst(ir.terminator(cfg.label(block)), ALL);
+                self.marks.need(ir.terminator(cfg.label(block)));
                 choice = self.choices[block].get();
             }
             for end in [place.merge, place.continue_target].into_iter().flatten().filter(|&end| end != header) {
@@ -239,7 +230,7 @@ impl DeadCode {
                 };
                 let jumps =
                     cfg.predecessors(end).iter().filter(|&from| from < end && cfg.is_reachable(from) && is_jump(from));
-                jumps.for_each(|from| self.need_inst(ir.terminator(cfg.label(from)), ALL));
+                jumps.for_each(|from| self.marks.need(ir.terminator(cfg.label(from))));
             }
             outward = place.construct;
         }
@@ -247,7 +238,7 @@ impl DeadCode {
 
     fn sweep(&mut self, ir: &mut Ir, cfg: &Cfg, reach: Reach) {
         while let Some(inst) = self.doubtful.pop() {
-            let (op, mask) = (ir[inst].op, self.marks[inst].mask);
+            let (op, mask) = (ir[inst].op, self.marks.mask(inst));
             if mask == 0 {
                 if !op.is_terminator() && !matches!(op, Op::SelectionMerge | Op::LoopMerge) && !ir.is_debug(inst) {
                     ir.remove(inst);
@@ -272,11 +263,11 @@ impl DeadCode {
     }
 
     /// Cuts a live instruction off from the operands that none of its needed parts come from.
+    #[inline(never)]
     fn trim(&mut self, ir: &mut Ir, inst: Inst, mask: Mask) {
         for at in 0..ir.word_count(inst) {
             let Some(value) = ir.operand::<Value>(inst, at) else { continue };
-            let mark = self.mark(ir.def(value));
-            if mark.block.is_some() && mark.mask == 0 {
+            if self.marks.is_waiting(ir.def(value)) && !self.is_live(ir.def(value)) {
                 let undef = ir.undef(ir.type_of(value));
                 ir.set(inst, Field::at(at), undef);
                 self.has_opened_folds = true;
@@ -289,6 +280,15 @@ impl DeadCode {
             self.has_opened_folds = true;
         }
     }
+}
+
+/// Whether the write through `pointer` has no other effect.
+#[inline(never)]
+fn only_writes(ir: &Ir, inst: Inst, pointer: Value) -> bool {
+    let is_volatile = |pointer: Value| memory::of_pointer(ir, pointer) == Memory::Volatile;
+    !memory::has_own_effect(ir, inst)
+        && !is_volatile(pointer)
+        && !CopyMemory::at(ir, inst).is_some_and(|copy| is_volatile(copy.source))
 }
 
 /// Whether constant conditions keep the loop from its merge block. Such a loop stays, or the code after it would run.

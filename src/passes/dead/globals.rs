@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::mark::{self, Moment};
 use crate::grammar::Op;
 use crate::ir::view::{AnyVariable, ForwardPointer};
 use crate::ir::{Decoration, ExecutionModel, Id, Inst, Ir, Marks, Operand, Section, ShaderDebugInfo, StorageClass};
@@ -41,12 +42,22 @@ pub fn remove_groups(ir: &mut Ir) {
 }
 
 impl DeadGlobals {
-    /// The module must be settled.
-    pub fn run(&mut self, ir: &mut Ir, keep: Keep) {
-        self.states.reset(ir.inst_limit(), State::Unneeded);
+    /// The module must be settled. `known` saves a walk, if the marks since that moment show all that the code uses.
+    pub fn run(&mut self, ir: &mut Ir, keep: Keep, known: Option<(&mark::Marks, Moment)>) {
         self.passed.clear();
         self.has_indirect_uses = ir.has_locations() || ir.may_have([Op::DecorateId, Op::MemberDecorateIdEXT]);
-        ir.section(Section::Markers).for_each(|marker| self.pass(marker));
+        match known.filter(|_| !self.has_indirect_uses) {
+            Some((marks, moment)) => {
+                let touched = marks.touched_since(moment).take(ir.inst_limit());
+                self.states.reset_to(touched.map(|is_used| if is_used { State::Live } else { State::Unneeded }));
+                self.states.grow(ir.inst_limit(), State::Unneeded);
+                for func in ir.functions() {
+                    self.visit(ir, ir.function_def(func));
+                    ir.params(func).for_each(|inst| self.visit(ir, inst));
+                }
+            }
+            None => self.walk_code(ir),
+        }
         self.find_roots(ir, keep);
         for inst in ir.section_backwards(Section::Globals) {
             if self.is_live(inst) || is_root(ir, inst, keep) {
@@ -67,11 +78,17 @@ impl DeadGlobals {
         }
     }
 
-    fn find_roots(&mut self, ir: &Ir, keep: Keep) {
+    #[inline(never)]
+    fn walk_code(&mut self, ir: &Ir) {
+        self.states.reset(ir.inst_limit(), State::Unneeded);
+        ir.section(Section::Markers).for_each(|marker| self.pass(marker));
         for func in ir.functions() {
             ir.for_each_inst(func, |inst| self.visit(ir, inst));
-            ir.trailer(func).for_each(|inst| self.visit(ir, inst));
         }
+    }
+
+    fn find_roots(&mut self, ir: &Ir, keep: Keep) {
+        ir.functions().for_each(|func| ir.trailer(func).for_each(|inst| self.visit(ir, inst)));
         for section in [Section::Capabilities, Section::Extensions, Section::ExecutionModes, Section::Graphs] {
             ir.section(section).for_each(|inst| self.visit(ir, inst));
         }

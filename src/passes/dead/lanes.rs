@@ -17,6 +17,12 @@ pub fn bit(part: u32) -> Mask {
     1 << part.min(Mask::BITS - 1)
 }
 
+/// False where [`operands`] is sure to say so.
+#[inline]
+pub fn may_need_parts(op: Op, mask: Mask) -> bool {
+    mask != ALL || matches!(op, Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle)
+}
+
 /// Calls `need` for each operand with the parts of it that are needed, which may be none. Says false, having done
 /// nothing, if the instruction needs all of every operand.
 #[inline]

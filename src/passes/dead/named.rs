@@ -6,9 +6,16 @@ use super::globals::{DeadGlobals, remove_groups};
 use super::members::{DeadMembers, Gaps};
 use crate::error::Result;
 use crate::grammar::Op;
-use crate::ir::Ir;
+use crate::ir::{Ir, Marks};
 use crate::passes::control::branches::Branches;
 use crate::passes::{Keep, Run, each_body};
+
+/// What another run of [`aggressive`] could remove.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Left {
+    Nothing,
+    Unknown,
+}
 
 pub fn aggressive(
     ir: &mut Ir,
@@ -16,21 +23,36 @@ pub fn aggressive(
     code: &mut DeadCode,
     globals: &mut DeadGlobals,
     keep: Keep,
-) -> Result<()> {
+) -> Result<Left> {
     remove_dead_functions(ir);
+    let (start, mut keeps_blocks) = (code.marks.now(), true);
     ir.each_body(|ir, func| {
+        let edits = ir.edits();
         branches.prune(ir, func);
+        keeps_blocks &= edits == ir.edits();
         code.run(ir, func, Reach { lanes: false, statements: true });
+        keeps_blocks &= !code.has_opened_folds;
     });
+    let edits = ir.edits();
     code.remove_unread_writes(ir);
-    remove_dead_functions(ir);
-    remove_dead_globals(ir, globals, keep)
+    // Only with a block can a call go.
+    if !keeps_blocks {
+        remove_dead_functions(ir);
+    }
+    let is_described = ir.imports().iter().any(|&(_, set)| set.is_non_semantic() || set.is_debug_info());
+    if !keeps_blocks || edits != ir.edits() || is_described || ir.may_have([Op::DecorationGroup]) {
+        return remove_dead_globals(ir, globals, keep).map(|()| Left::Unknown);
+    }
+    ir.settle()?;
+    globals.run(ir, keep, Some((&code.marks, start)));
+    // A variable that has gone may have been why an access counted as volatile or coherent.
+    Ok(if ir.may_have_marks(Marks::VOLATILE | Marks::COHERENT) { Left::Unknown } else { Left::Nothing })
 }
 
 /// Also removes the decoration groups that this leaves without a target.
 pub fn remove_dead_globals(ir: &mut Ir, globals: &mut DeadGlobals, keep: Keep) -> Result<()> {
     ir.settle()?;
-    globals.run(ir, keep);
+    globals.run(ir, keep, None);
     if ir.may_have([Op::DecorationGroup]) {
         ir.settle()?;
         remove_groups(ir);

@@ -17,7 +17,7 @@ pub fn mend(ir: &mut Ir) {
 
 #[inline(never)]
 fn mend_functions(ir: &mut Ir) {
-    let constructs = ir.all_insts().filter(|&inst| builds_aggregate(ir, inst));
+    let constructs = ir.scan_code(|op| op == Op::CompositeConstruct).filter(|&inst| builds_aggregate(ir, inst));
     let mut functions: Vec<Func> = constructs.filter_map(|inst| ir.function_of(inst)).collect();
     functions.sort_unstable();
     functions.dedup();

@@ -15,14 +15,23 @@ const FIRST_INDEX: Field<Value> = Field::at(1);
 
 #[inline]
 pub fn mend(ir: &mut Ir) {
-    if ir.entry_points().any(|entry| entry.model == ExecutionModel::TessellationControl) {
-        let uses = Uses::new(ir);
-        ir.each_body(|ir, func| mend_function(ir, func, &uses));
+    if ir.has_stage(ExecutionModel::TessellationControl) {
+        mend_functions(ir);
     }
 }
 
 #[cold]
-fn mend_function(ir: &mut Ir, func: Func, uses: &Uses) {
+fn mend_functions(ir: &mut Ir) {
+    let uses = ir.may_have_marks(Marks::RELAXED_PRECISION).then(|| Uses::new(ir));
+    ir.each_body(|ir, func| {
+        if uses.is_some() || ir.has_branches(func) {
+            mend_function(ir, func, uses.as_ref());
+        }
+    });
+}
+
+/// `uses` is `None` if all values have one precision.
+fn mend_function(ir: &mut Ir, func: Func, uses: Option<&Uses>) {
     let cfg = ir.cfg(func);
     // By load, whether its users differ from it in precision. By variable, the load that is for outputs alone.
     let (mut is_mixed, mut own) = (SideTable::<Value, Option<bool>>::default(), SideMap::<Value, Value>::default());
@@ -32,7 +41,7 @@ fn mend_function(ir: &mut Ir, func: Func, uses: &Uses) {
         else {
             continue;
         };
-        if is_mixed.get(index).is_none() {
+        if let Some(uses) = uses.filter(|_| is_mixed.get(index).is_none()) {
             let is_relaxed = |inst: Inst| ir.result_marks(inst).intersects(Marks::RELAXED_PRECISION);
             let mut users = uses.of(index).filter(|&user| !is_chain(ir[user].op) && !ir.only_describes(user));
             is_mixed.set(index, Some(users.any(|user| is_relaxed(user) != is_relaxed(load))));

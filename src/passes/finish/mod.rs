@@ -13,10 +13,15 @@ use crate::ir::Ir;
 
 /// Leaves the module settled.
 pub fn finish(ir: &mut Ir, phi_order: &mut PhiOrder) -> Result<()> {
+    restore_forms(ir, phi_order);
+    ir.settle()
+}
+
+/// The edits of [`finish`], which [`Ir::settle`] must follow.
+pub fn restore_forms(ir: &mut Ir, phi_order: &mut PhiOrder) {
     localize_sampled_images(ir);
     negative_indexes::mend(ir);
     invocation_indexes::mend(ir);
     aggregate_copies::mend(ir);
     phi_order.run(ir);
-    ir.settle()
 }

@@ -1,7 +1,7 @@
 //! A logical pointer may not be indexed by a negative constant, even in code that never runs, and folding can make one.
 //! An unsigned constant with the same bits is valid and means the same, as indexes are read as signed.
 
-use crate::grammar::Op;
+use crate::grammar::{Class, Op};
 use crate::ir::{Field, Inst, Ir, ScalarKind, Section, Signedness, Value};
 
 #[inline]
@@ -13,7 +13,8 @@ pub fn mend(ir: &mut Ir) {
 
 #[inline(never)]
 fn mend_chains(ir: &mut Ir) {
-    if !ir.section(Section::Globals).any(|inst| ir[inst].op == Op::Constant && is_negative(ir, ir[inst].value())) {
+    let has_top_bit = |&inst: &Inst| ir[inst].op == Op::Constant && ir.words(inst).last() >= Some(&(1 << 31));
+    if !ir.section(Section::Globals).filter(has_top_bit).any(|inst| is_negative(ir, ir[inst].value())) {
         return;
     }
     let negative_at = |ir: &Ir, chain: Inst, at: usize| ir.operand(chain, at).filter(|&index| is_negative(ir, index));
@@ -21,6 +22,9 @@ fn mend_chains(ir: &mut Ir) {
         index_places(ir, chain).any(|at| negative_at(ir, chain, at).is_some())
             && ir.is_barred_from_phis(ir[chain].value_type())
     };
+    if !ir.scan_code(|op| op.class() == Class::Memory).any(|inst| is_faulty(&inst)) {
+        return;
+    }
     for chain in ir.all_code().filter(is_faulty).collect::<Vec<Inst>>() {
         for at in index_places(ir, chain) {
             if let Some(index) = negative_at(ir, chain, at)

@@ -4,10 +4,20 @@ use super::copies::{Copies, Sources};
 use super::privates;
 use super::split::{Policy, Splitter};
 use super::ssa::{Promote, Ssa};
-use super::variables::variables;
+use super::variables::{may_have_variables, variables};
 use crate::error::Result;
-use crate::ir::{Ir, Value};
-use crate::passes::{Run, each_body};
+use crate::ir::{Func, Ir, Value};
+use crate::passes::Run;
+
+/// One function for all these passes, so that those with nothing to do run next to no code of their own.
+#[inline(never)]
+fn each_with_variables(ir: &mut Ir, job: &mut dyn FnMut(&mut Ir, Func)) {
+    ir.each_body(|ir, func| {
+        if may_have_variables(ir, func) {
+            job(ir, func);
+        }
+    });
+}
 
 pub fn private_to_local(ir: &mut Ir, _: &mut Run) -> Result<()> {
     privates::localize(ir, privates::Sharing::OneFunction);
@@ -15,7 +25,7 @@ pub fn private_to_local(ir: &mut Ir, _: &mut Run) -> Result<()> {
 }
 
 pub fn split_aggregates(ir: &mut Ir, run: &mut Run, splitter: &mut Splitter, most_parts: u32) -> Result<()> {
-    ir.each_body(|ir, func| splitter.run(ir, func, Policy::UpTo(most_parts)));
+    each_with_variables(ir, &mut |ir, func| splitter.run(ir, func, Policy::UpTo(most_parts)));
     if splitter.budget.is_passed {
         run.warn("splitting would pass its budget, so some variables are left whole");
     }
@@ -23,11 +33,12 @@ pub fn split_aggregates(ir: &mut Ir, run: &mut Run, splitter: &mut Splitter, mos
 }
 
 pub fn expand_chains(ir: &mut Ir, ssa: &mut Ssa) -> Result<()> {
-    each_body(ir, |ir, func| ssa.expand_chains(ir, func))
+    each_with_variables(ir, &mut |ir, func| ssa.expand_chains(ir, func));
+    Ok(())
 }
 
 fn promote_with(ir: &mut Ir, run: &mut Run, ssa: &mut Ssa, promote: Promote) -> Result<()> {
-    ir.each_body(|ir, func| {
+    each_with_variables(ir, &mut |ir, func| {
         // A variable whose pointer was kept in another is free once that one is gone.
         let holds_pointer = |variable: Value| ir.pointee_of(variable).is_some_and(|ty| ir.storage_class(ty).is_some());
         let rounds = if variables(ir, func).any(|variable| holds_pointer(variable.result)) { 4 } else { 1 };
@@ -48,7 +59,7 @@ pub fn promote_single_stores(ir: &mut Ir, run: &mut Run, ssa: &mut Ssa) -> Resul
 }
 
 pub fn propagate_copies(ir: &mut Ir, copies: &mut Copies) -> Result<()> {
-    each_body(ir, |ir, func| {
+    each_with_variables(ir, &mut |ir, func| {
         // A copy of a copy takes a run for each link.
         for _ in 0..8 {
             let edits = ir.edits();
@@ -57,5 +68,6 @@ pub fn propagate_copies(ir: &mut Ir, copies: &mut Copies) -> Result<()> {
                 break;
             }
         }
-    })
+    });
+    Ok(())
 }

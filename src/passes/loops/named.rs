@@ -4,6 +4,7 @@ use super::shape::separate_loops;
 use super::unroll::{Loops, Unroller};
 use super::{fission, fusion, hoist, peel, unswitch};
 use crate::error::Result;
+use crate::grammar::Op;
 use crate::ir::{Func, Ir};
 use crate::passes::control::branches::Branches;
 use crate::passes::values::fold::{Folder, Role};
@@ -30,7 +31,9 @@ fn in_folded_rounds(ir: &mut Ir, mut round: impl FnMut(&mut Ir, Func) -> bool) -
 }
 
 fn unroll_loops(ir: &mut Ir, run: &mut Run, unroller: &mut Unroller, folder: &mut Folder, loops: Loops) -> Result<()> {
-    unroller.start();
+    if !ir.may_have([Op::LoopMerge]) {
+        return Ok(());
+    }
     folder.start(ir, Role::InRecipe);
     in_folded_rounds(ir, |ir, func| unroller.run(ir, func, folder, loops))?;
     if unroller.is_over_budget {

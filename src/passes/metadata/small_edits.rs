@@ -5,8 +5,8 @@ use crate::ir::view::Function;
 use crate::ir::{FunctionControl, Ir};
 use crate::passes::Run;
 
-pub fn compact_ids(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    ir.rebuild(|module| module.with_dense_ids())
+pub fn compact_ids(ir: &mut Ir) -> Result<()> {
+    ir.reload(&ir.write_dense())
 }
 
 pub fn remove_dont_inline(ir: &mut Ir, _: &mut Run) -> Result<()> {

@@ -25,21 +25,28 @@ const FORMS: [(Op, Form); 4] = [
     (Op::InBoundsPtrAccessChain, Form { has_element: true, in_bounds: true }),
 ];
 
+#[inline]
 fn form(op: Op) -> Option<Form> {
     FORMS.iter().find(|&&(other, _)| other == op).map(|&(_, form)| form)
 }
 
 pub fn combine(ir: &mut Ir, _: &mut Run) -> Result<()> {
-    let is_joinable = |&inst: &Inst| {
-        form(ir[inst].op).is_some()
-            && memory::parent(ir, ir[inst].value()).is_some_and(|base| form(ir.op_of(base)).is_some())
-    };
-    let chains: Vec<Inst> = ir.all_code().filter(is_joinable).collect();
-    if !chains.is_empty() {
-        let folder = Folder::new(ir);
-        chains.into_iter().for_each(|inst| _ = join(ir, &folder, inst));
+    if ir.scan_code(|op| form(op).is_some()).any(|inst| is_joinable(ir, inst)) {
+        join_all(ir);
     }
     Ok(())
+}
+
+#[inline]
+fn is_joinable(ir: &Ir, inst: Inst) -> bool {
+    form(ir[inst].op).is_some() && ir.operand::<Value>(inst, 0).is_some_and(|base| form(ir.op_of(base)).is_some())
+}
+
+#[inline(never)]
+fn join_all(ir: &mut Ir) {
+    let (chains, folder) =
+        (ir.all_code().filter(|&inst| is_joinable(ir, inst)).collect::<Vec<Inst>>(), Folder::new(ir));
+    chains.into_iter().for_each(|inst| _ = join(ir, &folder, inst));
 }
 
 /// A chain's base, its element if it has one, and its indexes.

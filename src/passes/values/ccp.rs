@@ -34,6 +34,32 @@ impl Ccp {
     }
 }
 
+/// False if [`Ccp::run`] would find nothing. The first constant that it finds has to come from the module's own.
+pub fn may_find_constant(ir: &Ir) -> bool {
+    ir.scan_code(Folder::has_rules).any(|inst| {
+        let op = ir[inst].op;
+        let operands = ir.words_from(inst, if op == Op::ExtInst { Extended::number.position() + 1 } else { 0 });
+        let is_const = |at: usize| operands.get(at).is_some_and(|&word| ir.is_const(Value::from_word(word)));
+        (is_const(0) | is_const(1) | (op == Op::Phi)) && may_be_constant(ir, inst)
+    })
+}
+
+#[inline(never)]
+fn may_be_constant(ir: &Ir, inst: Inst) -> bool {
+    let mut values = ir.values(inst);
+    match ir[inst].op {
+        Op::Phi | Op::VectorShuffle | Op::BitwiseOr | Op::LogicalOr | Op::LogicalAnd => {
+            values.any(|value| ir.is_const(value))
+        }
+        Op::Select => values.next().is_some_and(|condition| ir.is_const(condition)),
+        Op::FMul | Op::IMul | Op::BitwiseAnd | Op::Dot | Op::VectorTimesScalar => {
+            let may_be_zero = |value: Value| ir.is_const(value) && ir.const_bits(value).is_none_or(|bits| bits == 0);
+            values.clone().any(may_be_zero) || values.all(|value| ir.is_const(value))
+        }
+        _ => values.all(|value| ir.is_const(value)),
+    }
+}
+
 /// A value is interesting when it is a constant, which is then its fact.
 struct Constants<'a> {
     folder: &'a Folder,

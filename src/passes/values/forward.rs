@@ -4,11 +4,12 @@
 //! Every write that the walk has passed is logged, whichever branch it is on. Only a back edge leads to an earlier
 //! block, so a fact holds if its block dominates, no loop has been entered since, and no later write may touch it.
 
+use crate::analysis::effects::{Effect, effect};
 use crate::analysis::floats::{is_less_precise, may_extract_from_load};
 use crate::analysis::memory::{self, Memory, Path, Region, Target};
 use crate::grammar::Op;
 use crate::ir::view::{Load, Store};
-use crate::ir::{Block, Cfg, Inst, Ir, StorageClass, Value};
+use crate::ir::{Block, Cfg, Func, Inst, Ir, StorageClass, Value};
 use crate::support::tables::SideTable;
 
 /// How many writes to other parts of the same memory a fact outlives, and how many stores are watched at once.
@@ -48,7 +49,8 @@ pub struct Forwarding {
     /// Stores of the current block that nothing has read.
     unread: Vec<(Inst, Target)>,
     has_addresses: bool,
-    pub only_locals: bool,
+    /// Whether only the function's own variables and its parameters are followed.
+    only_locals: bool,
 }
 
 #[inline]
@@ -62,7 +64,35 @@ impl Forwarding {
         self.latest.clear();
         self.log.clear();
         (self.locals_since, self.others_since) = (0, 0);
-        self.has_addresses = ir.has_physical_addresses();
+        (self.has_addresses, self.only_locals) = (ir.has_physical_addresses(), false);
+    }
+
+    /// A walk of its own, which follows the function's variables and parameters within each block.
+    pub fn forward_locals(&mut self, ir: &mut Ir, func: Func) {
+        let cfg = ir.cfg(func);
+        self.start_function(ir);
+        self.only_locals = true;
+        // No local lies in a global variable, unless addresses can be computed.
+        let is_global = |ir: &Ir, access: Inst| {
+            let root = ir.operand(access, 0).map(|pointer| memory::root(ir, pointer));
+            root.is_some_and(|root| ir.op_of(root) == Op::Variable && ir.is_global(root))
+        };
+        for block in cfg.blocks().filter(|&block| cfg.is_reachable(block)) {
+            self.forget_all();
+            let mut cursor = ir.cursor(cfg.label(block));
+            while let Some(inst) = cursor.next(ir) {
+                match effect(ir, inst) {
+                    Effect::Load | Effect::Store if !self.has_addresses && is_global(ir, inst) => {}
+                    Effect::Load => match memory::of_access(ir, inst) {
+                        Memory::ReadOnly => {}
+                        memory => self.load(ir, &cfg, block, inst, memory),
+                    },
+                    Effect::Store => self.store(ir, &cfg, block, inst),
+                    Effect::Opaque => self.opaque(ir, inst),
+                    _ => {}
+                }
+            }
+        }
     }
 
     /// Follow it with [`Forwarding::forget_all`] unless the facts of earlier blocks may still hold.
@@ -145,7 +175,8 @@ impl Forwarding {
             return ir.replace(result, value);
         }
         let footprint = target.footprint(ir);
-        let whole = self.known(ir, cfg, block, footprint.path.root, target).filter(|_| !self.only_locals);
+        let is_part = !self.only_locals && footprint.path.root != pointer;
+        let whole = is_part.then(|| self.known(ir, cfg, block, footprint.path.root, target)).flatten();
         let whole = whole.filter(|whole| !whole.is_loaded || may_extract_from_load(ir, whole.value, result));
         self.facts.set(pointer, Some(Fact { value: result, block, time: self.now(), is_loaded: true }));
         if !whole.is_some_and(|whole| extract_from(ir, inst, &footprint.path, whole.value)) {

@@ -2,23 +2,32 @@
 
 use crate::analysis::memory::{self, Memory};
 use crate::analysis::uses::Uses;
+use crate::error::Result;
 use crate::grammar::Op;
 use crate::ir::view::{Extract, Load};
 use crate::ir::{Builder, Inst, Ir, Marks, StorageClass, Value};
-use crate::passes::{Action, action, number};
+use crate::passes::number;
 
-pub fn parse(argument: Option<&str>) -> Result<Action, String> {
-    let threshold: f64 = number(argument, Some(0.9))?;
-    if threshold.is_nan() || threshold < 0.0 {
-        return Err("it must be a number that is not negative".into());
-    }
-    action(move |ir, _| {
-        reduce(ir, threshold);
-        Ok(())
-    })
+/// The share below which a load is split.
+pub fn parse(argument: Option<&str>) -> Result<f64, String> {
+    let share: f64 = number(argument, None)?;
+    if share >= 0.0 { Ok(share) } else { Err("it must be a number that is not negative".into()) }
 }
 
-fn reduce(ir: &mut Ir, threshold: f64) {
+pub fn reduce(ir: &mut Ir, threshold: f64) -> Result<()> {
+    if ir.scan_code(|op| op == Op::Load).any(|inst| loads_aggregate(ir, inst)) {
+        split_loads(ir, threshold);
+    }
+    Ok(())
+}
+
+#[inline]
+fn loads_aggregate(ir: &Ir, load: Inst) -> bool {
+    matches!(ir.op_of(ir[load].value_type()), Op::TypeStruct | Op::TypeArray)
+}
+
+#[inline(never)]
+fn split_loads(ir: &mut Ir, threshold: f64) {
     let mut loads: Vec<Load> = Vec::new();
     for func in ir.functions() {
         ir.for_each_inst(func, |inst| loads.extend(candidate(ir, inst)));
@@ -45,8 +54,7 @@ fn reduce(ir: &mut Ir, threshold: f64) {
 /// The instruction, if it is a plain load of a struct or an array.
 #[inline(always)]
 fn candidate(ir: &Ir, inst: Inst) -> Option<Load> {
-    let is_aggregate = || matches!(ir.op_of(ir[inst].value_type()), Op::TypeStruct | Op::TypeArray);
-    Load::at(ir, inst).filter(|&load| is_aggregate() && is_plain(ir, load))
+    Load::at(ir, inst).filter(|&load| loads_aggregate(ir, inst) && is_plain(ir, load))
 }
 
 fn is_plain(ir: &Ir, Load { inst, pointer, .. }: Load) -> bool {

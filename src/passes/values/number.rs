@@ -13,21 +13,17 @@ use crate::ir::view::{BranchIf, Load, Unary};
 use crate::ir::{Block, Cfg, Func, Inst, InstSet, Ir, Label, Operand, Value};
 use crate::support::tables::{Key, SideMap, Table};
 
-/// What the walk does.
+/// What the walk does, besides replacing a value by an earlier one that is the same.
 #[derive(Clone, Copy)]
 pub struct Jobs {
-    /// Replaces a value by an earlier one that is the same.
-    pub number: bool,
     /// Uses what is known about memory.
     pub forward: bool,
-    /// Only about the function's own variables.
-    pub only_locals: bool,
     /// Carries what it knows from one block to those that it dominates.
     pub across_blocks: bool,
 }
 
 impl Jobs {
-    pub const ALL: Jobs = Jobs { number: true, forward: true, only_locals: false, across_blocks: true };
+    pub const ALL: Jobs = Jobs { forward: true, across_blocks: true };
 }
 
 /// Which successors a block can go to.
@@ -57,7 +53,7 @@ enum Reach {
 #[derive(Default)]
 pub struct Numbering {
     values: ByContent,
-    memory: Forwarding,
+    pub(super) memory: Forwarding,
     exits: Table<Block, Exits>,
     /// For a condition, a block that is only entered when it is true.
     true_in: SideMap<Value, Block>,
@@ -80,7 +76,6 @@ impl Numbering {
         let cfg = ir.cfg(func);
         self.values.reset(ir, &cfg);
         self.memory.start_function(ir);
-        self.memory.only_locals = jobs.only_locals;
         self.true_in.clear();
         self.false_in.clear();
         self.stretch = 0;
@@ -180,7 +175,9 @@ impl Numbering {
             Effect::Reads => self.memory.reads(),
             Effect::Opaque => {
                 self.stretch += 1;
-                self.memory.opaque(ir, inst);
+                if walk.jobs.forward {
+                    self.memory.opaque(ir, inst);
+                }
             }
             Effect::Structure if ir[inst].op == Op::Phi => self.number(ir, walk, inst, Reach::Stretch),
             Effect::Store | Effect::Structure => {}
@@ -192,7 +189,7 @@ impl Numbering {
         let is_handle = ir.is_image_or_sampler(ir[inst].value_type());
         self.number(ir, walk, inst, if is_handle { Reach::Stretch } else { walk.reach() });
         let Some(load) = Load::at(ir, inst) else { return };
-        if !walk.jobs.forward || !walk.jobs.number || ir.is_global(load.pointer) {
+        if !walk.jobs.forward || ir.is_global(load.pointer) {
             return;
         }
         let path = Path::of(ir, load.pointer);
@@ -210,7 +207,7 @@ impl Numbering {
     #[inline]
     fn number(&mut self, ir: &mut Ir, walk: &Walk, inst: Inst, reach: Reach) {
         let (op, ty, words) = (ir[inst].op, ir[inst].ty(), ir.words(inst));
-        let Some(result) = ir[inst].result().filter(|_| walk.jobs.number) else { return };
+        let Some(result) = ir[inst].result() else { return };
         // Which of two mirrored instructions comes first depends on the rest of the shader.
         let commutes = || op.is_commutative() && !needs_invariance(ir);
         let swapped = match *words {

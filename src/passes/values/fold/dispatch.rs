@@ -7,11 +7,16 @@ use crate::grammar::{OPS, Op, table};
 use crate::ir::{Func, Inst, Ir};
 
 impl Folder {
+    #[inline]
+    pub fn has_rules(op: Op) -> bool {
+        HAS_RULES[op as usize]
+    }
+
     /// Whether [`Folder::evaluate`] may stand for this instruction, decorations and all.
     #[inline]
     pub fn can_evaluate(ir: &Ir, inst: Inst) -> bool {
         let data = &ir[inst];
-        data.ty().is_some() && rules_for(data.op).is_some() && is_understood(ir, inst) && !ir.is_continued(inst)
+        data.ty().is_some() && Folder::has_rules(data.op) && is_understood(ir, inst) && !ir.is_continued(inst)
     }
 
     /// The operands must be resolved. New instructions go right before `inst`.
@@ -38,10 +43,11 @@ impl Folder {
         outcome
     }
 
-    /// Counts uses, and folds each reachable instruction once, after those that it uses.
-    pub fn fold_function(&mut self, ir: &mut Ir, func: Func) {
+    /// Counts uses, and folds each reachable instruction once, after those that it uses. Says whether another walk may
+    /// fold more: round a loop, with the new counts, or among the instructions that this one has made.
+    pub fn fold_function(&mut self, ir: &mut Ir, func: Func) -> bool {
         self.count_uses(func);
-        let cfg = ir.cfg(func);
+        let (cfg, edits, first_new) = (ir.cfg(func), ir.edits(), ir.next_id());
         for block in cfg.blocks().filter(|&block| cfg.is_reachable(block)) {
             let mut cursor = ir.cursor(cfg.label(block));
             while let Some(inst) = cursor.next(ir) {
@@ -51,11 +57,16 @@ impl Folder {
                 }
             }
         }
+        edits != ir.edits()
+            && (self.has_counted_uses()
+                || ir.ids_since(first_new).any(|id| !ir.is_global(id))
+                || cfg.blocks().any(|block| cfg.predecessors(block).iter().any(|from| from >= block)))
     }
 }
 
 type Rules = Option<fn(&mut Site) -> Step>;
 
+static HAS_RULES: [bool; OPS.len()] = table!(OPS, false, |info| rules_for(info.op).is_some());
 static RULES: [Rules; OPS.len()] = table!(OPS, None, |info| rules_for(info.op));
 
 #[rustfmt::skip]

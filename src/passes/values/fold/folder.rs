@@ -73,6 +73,11 @@ impl Folder {
         self.uses.get_mut().uncounted = Some(func);
     }
 
+    /// Whether a rule has asked since [`Folder::count_uses`].
+    pub(super) fn has_counted_uses(&self) -> bool {
+        self.uses.borrow().uncounted.is_none()
+    }
+
     /// Few functions ever ask, so the counting waits for that.
     pub(super) fn uses(&self, ir: &Ir) -> RefMut<'_, SideTable<Id, u8>> {
         RefMut::map(self.uses.borrow_mut(), |Uses { uncounted, counts }| {
