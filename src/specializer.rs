@@ -92,7 +92,6 @@ impl Specializer {
         // Loading it again leaves out the removed instructions, which each call would copy.
         let input = if options.validate { Input::Validated } else { Input::Unchecked };
         let mut ir = Ir::load(Module::read(&target.write(ir, engines)?)?, input)?;
-        ir.drop_redundant_markers();
         for func in ir.bodies() {
             ir.cfg(func);
         }

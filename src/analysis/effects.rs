@@ -142,3 +142,19 @@ pub fn is_ordered(ir: &Ir, inst: Inst) -> bool {
         _ => false,
     })
 }
+
+/// Whether each lane of the result depends on that lane of the vector operands alone, and any value there is harmless.
+#[rustfmt::skip]
+pub fn is_lane_wise(ir: &Ir, inst: Inst) -> bool {
+    use Op::*;
+    match ir[inst].op {
+        _ if promises_no_wrap(ir, inst) => false,
+        SNegate | FNegate | IAdd | FAdd | ISub | FSub | IMul | FMul | FDiv | FRem | FMod | VectorTimesScalar
+        | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert | QuantizeToF16 | Bitcast => true,
+        ExtInst => ir.glsl(inst).is_some_and(|function| {
+            let lane_wise = [Glsl::Round..=Glsl::InverseSqrt, Glsl::FMin..=Glsl::Fma, Glsl::NMin..=Glsl::NClamp];
+            lane_wise.iter().any(|range| range.contains(&function))
+        }),
+        op => matches!(op.class(), Class::Bit | Class::RelationalAndLogical | Class::Derivative),
+    }
+}

@@ -14,15 +14,17 @@ pub struct Uses {
 impl Uses {
     /// Costs one walk over the module, so build it once for a pass and not once for an edit.
     pub fn new(ir: &Ir) -> Uses {
-        let insts: Vec<Inst> = ir.module_insts().chain(ir.section(Section::Markers)).collect();
+        let mut insts: Vec<Inst> = Vec::with_capacity(ir.inst_limit());
+        ir.module_insts().chain(ir.section(Section::Markers)).for_each(|inst| insts.push(inst));
         let mut edges: Vec<(u32, u32)> = Vec::with_capacity(3 * insts.len());
         let mut last_user: Table<Id, u32> = Table::new(ir.bound() as usize, u32::MAX);
         for (&inst, at) in insts.iter().zip(0..) {
-            for id in ir.ids(inst).skip(ir.attached_to(inst).is_some().into()).chain(ir[inst].ty().map(Id::from)) {
+            let operands = ir.ids(inst).skip(ir.attached_to(inst).is_some().into());
+            operands.chain(ir[inst].ty().map(Id::from)).for_each(|id| {
                 if last_user.get_mut(id).is_some_and(|last| std::mem::replace(last, at) != at) {
                     edges.push((id.index() as u32, at));
                 }
-            }
+            });
         }
         let mut graph = Graph::default();
         graph.rebuild(ir.bound() as usize, edges.iter().copied());

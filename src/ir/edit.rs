@@ -57,6 +57,9 @@ impl Ir {
             self.fail(format!("{op} would need {count} operands, more than an instruction can hold"));
             return (0, 0);
         }
+        if op == Op::CompositeConstruct && self.is_struct_or_array(ty) {
+            self.seen.builds_aggregate = Some(true);
+        }
         self.kinds.resize(self.pool.len(), Kind::IdRef);
         let (shape, words) = (Shape::of(op), &self.pool[start..]);
         self.seen.note(op, words.first().copied().unwrap_or(0));

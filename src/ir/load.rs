@@ -143,11 +143,11 @@ impl Ir {
         let (prev, next) = (Inst::NONE, Inst::NONE);
         let blank = Data { op: Op::Nop, len: 0, ty: 0, result: 0, loc: Loc::default(), start: 0, prev, next, owner: 0 };
         self.insts.extend((0..FIRST).map(|at| Data { prev: Inst(at), next: Inst(at), ..blank }));
-        let (ids, pool, mut seen) = (&mut self.ids[..], &self.pool[..], Seen::default());
+        let (ids, mut seen) = (&mut self.ids[..], Seen::default());
         self.insts.extend(module.insts.iter().map(|inst| {
             let (at, span) = (inst.index + FIRST, inst.arg_range());
             ids[inst.result as usize].def = Inst(at);
-            seen.note(inst.op, pool.get(span.start).copied().unwrap_or(0));
+            seen.note_op(inst.op);
             let (start, len, prev, next) = (span.start as u32, span.len() as u16, Inst(at - 1), Inst(at + 1));
             Data { op: inst.op, len, ty: inst.ty, result: inst.result, start, prev, next, ..blank }
         }));
@@ -260,6 +260,10 @@ impl Ir {
                 if attached::is_attached(self[inst].op) {
                     self.attach(inst);
                 }
+            }
+        } else if head == Section::Globals.head() {
+            for data in &self.insts[first.0 as usize..end.0 as usize] {
+                self.seen.note(data.op, self.pool.get(data.start as usize).copied().unwrap_or(0));
             }
         }
         end

@@ -48,8 +48,6 @@ pub(super) struct Run {
 pub(super) struct Locations {
     /// `Loc(n)` is entry `n - 1`.
     pub entries: Vec<(Location, Run)>,
-    /// Whether to write only the markers that the code needs, rather than each run as it was read.
-    pub minimal: bool,
 }
 
 pub(super) fn is_marker(op: Op, set: Option<ExtSet>, number: ShaderDebugInfo) -> bool {
@@ -88,10 +86,5 @@ impl Ir {
     /// Whether any instruction may have a line or a scope.
     pub fn has_locations(&self) -> bool {
         self.section(Section::Markers).next().is_some()
-    }
-
-    /// From now on, a marker that repeats what is already in force is not written.
-    pub fn drop_redundant_markers(&mut self) {
-        self.locations.minimal = true;
     }
 }

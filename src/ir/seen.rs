@@ -2,7 +2,7 @@
 //!
 //! A yes may be about an instruction that is gone, so it must only lead to a walk, and never decide a result.
 
-use super::{Ir, Marks, Operand, StorageClass};
+use super::{Inst, Ir, Marks, Operand, StorageClass, Type};
 use crate::grammar::{OPS, Op};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -12,15 +12,23 @@ pub(super) struct Seen {
     storage_classes: u32,
     /// A constant's first word has had its top bit set, or a type's numbers go on past that word.
     sign_bit: bool,
+    /// Whether an `OpCompositeConstruct` has made a struct or an array. `None` until the input has been searched.
+    pub builds_aggregate: Option<bool>,
     pub marks: Marks,
 }
 
 impl Seen {
+    /// All that is needed for an instruction inside a function.
+    #[inline]
+    pub fn note_op(&mut self, op: Op) {
+        self.ops[op as usize / 64] |= 1 << (op as usize % 64);
+    }
+
     /// Records a new or changed instruction. Its `first` operand is a variable's storage class, a constant's low word or
     /// an integer type's width.
     #[inline]
     pub fn note(&mut self, op: Op, first: u32) {
-        self.ops[op as usize / 64] |= 1 << (op as usize % 64);
+        self.note_op(op);
         self.storage_classes |= u32::from(op.is_variable()) << first.min(31);
         self.sign_bit |= (op == Op::Constant) & (first >> 31 != 0) | (op == Op::TypeInt) & (first == 64);
     }
@@ -45,7 +53,25 @@ impl Ir {
         self.seen.sign_bit
     }
 
-    /// False if the module has never had a variable of this storage class.
+    /// Whether the instruction is an `OpCompositeConstruct` of a struct or an array.
+    #[inline]
+    pub fn builds_aggregate(&self, inst: Inst) -> bool {
+        self[inst].op == Op::CompositeConstruct && self.is_struct_or_array(self[inst].ty)
+    }
+
+    #[inline]
+    pub(super) fn is_struct_or_array(&self, ty: u32) -> bool {
+        matches!(self.op_of(Type(ty)), Op::TypeStruct | Op::TypeArray)
+    }
+
+    /// False if [`Ir::builds_aggregate`] has never held.
+    pub fn may_build_aggregate(&mut self) -> bool {
+        let search = || self.scan_code(|op| op == Op::CompositeConstruct).any(|inst| self.builds_aggregate(inst));
+        let found = self.seen.builds_aggregate.unwrap_or_else(search);
+        *self.seen.builds_aggregate.insert(found)
+    }
+
+    /// False if the module has never had a global variable of this storage class.
     #[inline]
     pub fn may_have_variable(&self, class: StorageClass) -> bool {
         self.seen.storage_classes >> class.word().min(31) & 1 != 0

@@ -106,7 +106,7 @@ impl Ir {
         ids.clear();
         imports.clear();
         locations.entries.clear();
-        (locations.minimal, *seen, *invariants, *pending, *edits, *doubts_merges, *fault) = Default::default();
+        (*seen, *invariants, *pending, *edits, *doubts_merges, *fault) = Default::default();
         (*takeovers, *code_start) = Default::default();
         Some(self).keep(size);
     }

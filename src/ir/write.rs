@@ -1,6 +1,7 @@
 //! The IR back to words, with the line and scope markers that its instructions need.
 
 use super::{Data, Inst, Ir, Location, Operand, Section, ShaderDebugInfo};
+use crate::binary::HEADER_WORDS;
 use crate::grammar::{Kind, MAGIC, Op};
 use crate::support::spare::Spare;
 use crate::support::tables::Key;
@@ -18,7 +19,9 @@ pub enum Nops {
 struct Writer<'a> {
     ir: &'a Ir,
     nops: Nops,
+    /// Longer than what has been written, so that an instruction takes one test for room.
     out: Vec<u32>,
+    len: usize,
     /// A marker that is written twice needs a second id.
     bound: u32,
     written: Vec<bool>,
@@ -69,12 +72,18 @@ impl Ir {
 
     fn write_with(&self, nops: Nops, dense: Option<DenseIds>) -> Vec<u32> {
         let mut out = Vec::take();
-        out.clear();
-        out.reserve(self.pool.len() + STRIDE);
-        out.extend([MAGIC, self.header.version, self.header.generator, 0, self.header.schema]);
+        out.resize((self.code_start.1 as usize + 512).max(out.len()), 0);
+        out[..HEADER_WORDS].copy_from_slice(&[
+            MAGIC,
+            self.header.version,
+            self.header.generator,
+            0,
+            self.header.schema,
+        ]);
         let written = vec![false; if self.has_locations() { self.insts.len() } else { 0 }];
         let (bound, in_force) = (self.bound(), Location::default());
-        let mut writer = Writer { ir: self, nops, out, bound, written, in_force, follows_merge: false, dense };
+        let mut writer =
+            Writer { ir: self, nops, out, len: HEADER_WORDS, bound, written, in_force, follows_merge: false, dense };
         for head in 1..=Section::Globals as u32 {
             writer.members(Inst(head));
         }
@@ -90,6 +99,7 @@ impl Ir {
             run.markers.clone().filter(|_| self.edits == 0).for_each(|marker| writer.marker(Inst(marker)));
         }
         writer.out[3] = writer.dense.map_or(writer.bound, |dense| dense.count + 1);
+        writer.out.truncate(writer.len);
         writer.out
     }
 }
@@ -104,10 +114,10 @@ impl Writer<'_> {
 
     /// The list from `inst` round to its `head`. With `is_head`, it starts there.
     fn run(&mut self, mut inst: Inst, head: Inst, mut is_head: bool) {
-        let ir = self.ir;
+        let (ir, has_locations) = (self.ir, !self.written.is_empty());
         while inst != head || std::mem::take(&mut is_head) {
             let data = &ir[inst];
-            if !self.written.is_empty() && ir.attached_to(inst).is_none() {
+            if has_locations && ir.attached_to(inst).is_none() {
                 self.locate(inst);
             }
             if data.op != Op::Nop || self.nops == Nops::Keep {
@@ -121,18 +131,30 @@ impl Writer<'_> {
     #[inline(always)]
     fn words<'k>(&mut self, op: Op, ty: u32, result: u32, pool: &[u32], kinds: impl Fn() -> &'k [Kind], count: u16) {
         let count = usize::from(count);
-        let (start, head) = (self.out.len(), 1 + usize::from(ty != 0) + usize::from(result != 0));
-        let first = ((head + count) as u32) << 16 | op.code();
-        self.out.extend_from_slice(&[first, if ty != 0 { ty } else { result }, result]);
-        self.out.truncate(start + head);
+        let (start, head) = (self.len, 1 + usize::from(ty != 0) + usize::from(result != 0));
+        if start + 3 + STRIDE + count > self.out.len() {
+            self.make_room(count);
+        }
+        let room = &mut self.out[start..];
+        room[..3].copy_from_slice(&[
+            ((head + count) as u32) << 16 | op.code(),
+            if ty != 0 { ty } else { result },
+            result,
+        ]);
         match pool.first_chunk::<STRIDE>() {
-            Some(chunk) if count <= STRIDE => self.out.extend_from_slice(chunk),
-            _ => self.out.extend_from_slice(&pool[..count]),
+            Some(chunk) if count <= STRIDE => room[head..head + STRIDE].copy_from_slice(chunk),
+            _ => room[head..head + count].copy_from_slice(&pool[..count]),
         }
-        self.out.truncate(start + head + count);
+        self.len = start + head + count;
         if let Some(dense) = &mut self.dense {
-            dense.renumber(&mut self.out[start + 1..], kinds());
+            dense.renumber(&mut room[1..head + count], kinds());
         }
+    }
+
+    #[cold]
+    fn make_room(&mut self, operands: usize) {
+        self.out.reserve((self.ir.pool.len() + 512).saturating_sub(self.out.len()));
+        self.out.resize(self.len + operands + 512, 0);
     }
 
     #[inline(never)]
@@ -147,10 +169,9 @@ impl Writer<'_> {
 
         if let Some((_, run)) = ir.locations.entries.get(loc.0.wrapping_sub(1) as usize)
             && run.before == Some(inst)
-            && (ir.edits == 0 || !ir.locations.minimal)
+            && ir.edits == 0
         {
-            let markers = run.markers.clone().map(Inst);
-            markers.filter(|&marker| ir.edits == 0 || allows(marker)).for_each(|marker| self.marker(marker));
+            run.markers.clone().for_each(|marker| self.marker(Inst(marker)));
         }
         let wanted = ir.location(inst);
         if ir.edits != 0 && wanted != self.in_force {

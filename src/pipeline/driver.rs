@@ -42,7 +42,7 @@ pub enum Goal {
 
 pub struct Recipe {
     pub goal: Goal,
-    /// In order. They come in lists, so that recipes can share one.
+    /// In order. They come in lists, so that a step can try the first again.
     pub stages: &'static [&'static [Stage]],
     pub rounds: Rounds,
 }
@@ -145,7 +145,6 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             let words = self.run.input.map_or_else(|| ir.write(Nops::Skip).into(), Cow::Borrowed);
             self.input = Some((words, all_words(ir)));
         }
-        ir.drop_redundant_markers();
         self.renew_budgets(ir);
         self.recipe.stages.iter().try_for_each(|stages| self.run_stages(ir, stages))?;
         if self.shortfalls.is_empty() { Ok(()) } else { self.judge_shortfalls(ir) }

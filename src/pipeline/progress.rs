@@ -80,12 +80,12 @@ impl Progress {
 }
 
 impl Schedule {
-    /// Whether the pass at `at` compacts ids, and it is as good to do that as the module is written. No pass's result
-    /// depends on which numbers the ids have, but a custom pass can see them.
+    /// Whether the pass at `at` compacts ids, and it is as good to do that as the module is written: the list ends
+    /// with another, and nothing in between shows ids or goes by their order.
     #[inline]
     pub fn can_defer_compaction(&self, at: usize) -> bool {
         let compacts = |pass: &Pass| matches!(pass.body(), Some(Body::CompactIds));
-        let is_blind = |pass: &Pass| !matches!(pass.body(), None | Some(Body::OnMetadata(_)));
+        let is_blind = |pass: &Pass| !matches!(pass.body(), None | Some(Body::OnMetadata(_) | Body::Recipe(_)));
         compacts(&self.passes[at]) && self.passes.last().is_some_and(compacts) && self.passes[at..].iter().all(is_blind)
     }
 }

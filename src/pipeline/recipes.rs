@@ -1,6 +1,6 @@
 //! The recipes, as tables of [steps](super::steps).
 
-use super::driver::Stage::{self, Inline, Once, Simplify, SimplifyIfChanged};
+use super::driver::Stage::{Inline, Once, Simplify, SimplifyIfChanged};
 use super::driver::{Goal, Recipe, Rounds};
 use super::legal_steps::*;
 use super::steps::*;
@@ -19,26 +19,39 @@ const LEGALIZING: Rounds = Rounds {
     after_change: &[&SPLIT, &SSA, &NARROW_CHOICES],
 };
 
-/// What `-O` and `-Os` do before they remove what has become unused.
-const OPTIMIZE: &[Stage] = &[
-    Once(&CONSTANTS),
-    Once(&EXPAND_COPIES),
-    Inline,
-    Once(&LOCALIZE),
-    Simplify,
-    Once(&LOAD_PARTS),
-    Once(&DEAD_FUNCTIONS),
-];
-
 /// `-O`.
-pub static PERFORMANCE: Recipe =
-    Recipe { goal: Goal::Speed, rounds: OPTIMIZING, stages: &[OPTIMIZE, &[Once(&DEAD_GLOBALS)]] };
+pub static PERFORMANCE: Recipe = Recipe {
+    goal: Goal::Speed,
+    rounds: OPTIMIZING,
+    stages: &[&[
+        Once(&CONSTANTS),
+        Once(&EXPAND_COPIES),
+        Inline,
+        Once(&LOCALIZE),
+        Simplify,
+        Once(&LOAD_PARTS),
+        Once(&DEAD_FUNCTIONS),
+        Once(&DEAD_GLOBALS),
+    ]],
+};
 
-/// `-Os`.
+/// `-Os`. [`TRY_GROWING`] runs its first list again.
 pub static SIZE: Recipe = Recipe {
     goal: Goal::Size,
     rounds: OPTIMIZING,
-    stages: &[OPTIMIZE, &[Once(&TRY_GROWING), Once(&DEAD_MEMBERS), Once(&DEAD_GLOBALS), Once(&UNDO_GROWTH)]],
+    stages: &[
+        &[
+            Once(&CONSTANTS),
+            Once(&EXPAND_COPIES),
+            Inline,
+            Once(&LOCALIZE),
+            Once(&JOIN_STORES),
+            Simplify,
+            Once(&LOAD_PARTS),
+            Once(&DEAD_FUNCTIONS),
+        ],
+        &[Once(&TRY_GROWING), Once(&VECTORIZE), Once(&DEAD_MEMBERS), Once(&DEAD_GLOBALS), Once(&UNDO_GROWTH)],
+    ],
 };
 
 /// `--legalize-hlsl`.

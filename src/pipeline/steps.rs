@@ -17,9 +17,11 @@ use crate::passes::locals::split::Policy;
 use crate::passes::locals::ssa::Promote;
 use crate::passes::locals::variables::variables;
 use crate::passes::loops::unroll::Loops;
+use crate::passes::values::join_stores::join_stores;
 use crate::passes::values::load_parts::load_parts;
 use crate::passes::values::number::Jobs;
 use crate::passes::values::spec_constants;
+use crate::passes::values::vectorize::vectorize;
 
 /// A step of `-O` or `-Os`, which `--skip-step` can name.
 #[derive(Clone, Copy, Debug)]
@@ -66,13 +68,14 @@ pub fn steps() -> impl Iterator<Item = StepInfo> {
             ),
             (driver::INLINE, "Replaces a function's calls by their code. -Os keeps a call where that is shorter."),
             of_module(&LOCALIZE),
+            of_module(&JOIN_STORES),
         ])
         .chain(in_rounds.map(|step| (step.name, step.help)))
         .chain([(
             driver::UNREAD_WRITES,
             "Removes writes to Private and Workgroup variables that no result depends on.",
         )])
-        .chain([&LOAD_PARTS, &TRY_GROWING, &DEAD_MEMBERS, &DEAD_GLOBALS, &UNDO_GROWTH].map(of_module));
+        .chain([&LOAD_PARTS, &TRY_GROWING, &VECTORIZE, &DEAD_MEMBERS, &DEAD_GLOBALS, &UNDO_GROWTH].map(of_module));
     rows.map(|(name, help)| StepInfo { name, help })
 }
 
@@ -106,6 +109,33 @@ pub static LOCALIZE: ModuleStep = ModuleStep {
     help: "Makes Private variables local, in each entry point.",
     run: |_, ir| {
         privates::localize(ir, privates::Sharing::PerEntryPoint);
+        Ok(())
+    },
+};
+
+pub static JOIN_STORES: ModuleStep = ModuleStep {
+    name: "join-stores",
+    help: "In -Os, stores an output vector once, where a block writes it in parts.",
+    run: |_, ir| {
+        // The parts would fold together, or not, by what else writes the output.
+        if !needs_invariance(ir) {
+            join_stores(ir);
+        }
+        Ok(())
+    },
+};
+
+pub static VECTORIZE: ModuleStep = ModuleStep {
+    name: "vectorize",
+    help: "In -Os, computes a vector with one instruction, where each of its lanes is computed alike.",
+    run: |pipeline, ir| {
+        // What else uses a lane depends on more than the invariant outputs.
+        if !needs_invariance(ir) {
+            let engines = &mut *pipeline.engines;
+            for func in vectorize(ir, &mut engines.folder) {
+                engines.dead_code.run(ir, func, Reach { lanes: false, statements: false });
+            }
+        }
         Ok(())
     },
 };

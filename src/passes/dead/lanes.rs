@@ -1,9 +1,9 @@
 //! Which parts of its operands an instruction needs, given the parts of its result that are needed.
 
-use crate::analysis::effects::promises_no_wrap;
-use crate::grammar::{Class, Op};
+use crate::analysis::effects::is_lane_wise;
+use crate::grammar::Op;
 use crate::ir::view::{Construct, CopyObject, Extract, Insert, Shuffle, VectorType};
-use crate::ir::{Glsl, Inst, Ir, Value};
+use crate::ir::{Inst, Ir, Value};
 
 /// A bit for each lane of a vector, or each part of another composite. The last bit stands for all later parts too.
 pub type Mask = u32;
@@ -96,20 +96,4 @@ fn has_known_lanes(ir: &Ir, construct: Construct) -> bool {
     let widths = construct.parts(ir).map(|part| u64::from(lane_count(ir, part)));
     VectorType::of(ir, ir[construct.inst].value_type())
         .is_none_or(|vector| vector.count < Mask::BITS && widths.sum::<u64>() == u64::from(vector.count))
-}
-
-/// Whether each lane of the result depends on that lane of the vector operands alone, and any value there is harmless.
-#[rustfmt::skip]
-fn is_lane_wise(ir: &Ir, inst: Inst) -> bool {
-    use Op::*;
-    match ir[inst].op {
-        _ if promises_no_wrap(ir, inst) => false,
-        SNegate | FNegate | IAdd | FAdd | ISub | FSub | IMul | FMul | FDiv | FRem | FMod | VectorTimesScalar
-        | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert | QuantizeToF16 | Bitcast => true,
-        ExtInst => ir.glsl(inst).is_some_and(|function| {
-            let lane_wise = [Glsl::Round..=Glsl::InverseSqrt, Glsl::FMin..=Glsl::Fma, Glsl::NMin..=Glsl::NClamp];
-            lane_wise.iter().any(|range| range.contains(&function))
-        }),
-        op => matches!(op.class(), Class::Bit | Class::RelationalAndLogical | Class::Derivative),
-    }
 }

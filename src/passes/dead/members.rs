@@ -49,7 +49,9 @@ static MAY_USE_MEMBERS: [bool; OPS.len()] = table!(OPS, true, |info| match info.
     Op::TypeStruct | Op::TypePointer => true,
     Op::Constant | Op::ConstantNull | Op::TypeForwardPointer | Op::FunctionEnd => false,
     Op::Label | Op::Branch | Op::BranchConditional | Op::SelectionMerge | Op::LoopMerge | Op::Return => false,
-    op => !op.is_type(),
+    Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended | Op::Select => true,
+    Op::VectorShuffle => false,
+    op => !op.is_type() && !matches!(info.class, Class::Arithmetic | Class::Bit | Class::RelationalAndLogical),
 });
 
 /// It goes by place and not by view, as an `OpSpecConstantOp` has the same operands after an opcode.
@@ -233,10 +235,6 @@ impl DeadMembers {
             }
             Load | Function | TypeStruct | TypePointer => return,
             _ if ir.is_debug(inst) => return self.users.push(inst),
-            // These take numbers alone.
-            _ if matches!(op.class(), Class::Arithmetic | Class::Bit) => {
-                return ty.into_iter().for_each(|ty| self.keep_whole(ir, ty));
-            }
             Variable | Undef if ir.is_global(ir[inst].id()) => return,
             Variable | FunctionParameter | FunctionCall | Phi | Select | CopyObject | Store | ReturnValue => true,
             _ => false,

@@ -10,14 +10,17 @@ use crate::support::tables::SideMap;
 
 #[inline]
 pub fn mend(ir: &mut Ir) {
-    if ir.may_have([Op::SelectionMerge, Op::LoopMerge]) && ir.may_have([Op::CompositeConstruct]) {
+    if ir.may_have([Op::SelectionMerge, Op::LoopMerge])
+        && ir.may_have([Op::CompositeConstruct])
+        && ir.may_build_aggregate()
+    {
         mend_functions(ir);
     }
 }
 
 #[inline(never)]
 fn mend_functions(ir: &mut Ir) {
-    let constructs = ir.scan_code(|op| op == Op::CompositeConstruct).filter(|&inst| builds_aggregate(ir, inst));
+    let constructs = ir.scan_code(|op| op == Op::CompositeConstruct).filter(|&inst| ir.builds_aggregate(inst));
     let mut functions: Vec<Func> = constructs.filter_map(|inst| ir.function_of(inst)).collect();
     functions.sort_unstable();
     functions.dedup();
@@ -29,13 +32,9 @@ fn mend_functions(ir: &mut Ir) {
     }
 }
 
-fn builds_aggregate(ir: &Ir, inst: Inst) -> bool {
-    ir[inst].op == Op::CompositeConstruct && matches!(ir.op_of(ir[inst].value_type()), Op::TypeStruct | Op::TypeArray)
-}
-
 fn mend_function(ir: &mut Ir, cfg: &Cfg, func: Func) {
     let is_out_of_scope = |ir: &Ir, value: Value, used_in: Option<Block>| {
-        builds_aggregate(ir, ir.def(value))
+        ir.builds_aggregate(ir.def(value))
             && cfg.home_of(ir, value).zip(used_in).is_some_and(|(home, used_in)| !is_in_scope(cfg, home, used_in))
     };
     let mut uses: Vec<(Inst, Value)> = Vec::new();

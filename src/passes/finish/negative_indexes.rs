@@ -1,7 +1,7 @@
 //! A logical pointer may not be indexed by a negative constant, even in code that never runs, and folding can make one.
 //! An unsigned constant with the same bits is valid and means the same, as indexes are read as signed.
 
-use crate::grammar::{Class, Op};
+use crate::grammar::Op;
 use crate::ir::{Field, Inst, Ir, ScalarKind, Section, Signedness, Value};
 
 #[inline]
@@ -13,16 +13,17 @@ pub fn mend(ir: &mut Ir) {
 
 #[inline(never)]
 fn mend_chains(ir: &mut Ir) {
-    let has_top_bit = |&inst: &Inst| ir[inst].op == Op::Constant && ir.words(inst).last() >= Some(&(1 << 31));
-    if !ir.section(Section::Globals).filter(has_top_bit).any(|inst| is_negative(ir, ir[inst].value())) {
+    if !ir.section(Section::Globals).any(|inst| has_top_bit(ir, inst) && is_negative(ir, ir[inst].value())) {
         return;
     }
-    let negative_at = |ir: &Ir, chain: Inst, at: usize| ir.operand(chain, at).filter(|&index| is_negative(ir, index));
+    let negative_at = |ir: &Ir, chain: Inst, at: usize| {
+        ir.operand(chain, at).filter(|&index| has_top_bit(ir, ir.def(index)) && is_negative(ir, index))
+    };
     let is_faulty = |&chain: &Inst| {
         index_places(ir, chain).any(|at| negative_at(ir, chain, at).is_some())
             && ir.is_barred_from_phis(ir[chain].value_type())
     };
-    if !ir.scan_code(|op| op.class() == Class::Memory).any(|inst| is_faulty(&inst)) {
+    if !ir.scan_code(|op| first_index(op).is_some()).any(|inst| is_faulty(&inst)) {
         return;
     }
     for chain in ir.all_code().filter(is_faulty).collect::<Vec<Inst>>() {
@@ -40,16 +41,24 @@ fn mend_chains(ir: &mut Ir) {
 
 /// The operands that pick a part, if this is an access chain. The one that steps over whole pointees may be negative.
 fn index_places(ir: &Ir, inst: Inst) -> std::ops::Range<usize> {
-    let first = match ir[inst].op {
-        Op::AccessChain | Op::InBoundsAccessChain => 1,
-        Op::PtrAccessChain
-        | Op::InBoundsPtrAccessChain
-        | Op::UntypedAccessChainKHR
-        | Op::UntypedInBoundsAccessChainKHR => 2,
-        Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => 3,
-        _ => return 0..0,
-    };
-    first..ir.word_count(inst)
+    first_index(ir[inst].op).map_or(0..0, |first| first..ir.word_count(inst))
+}
+
+#[inline]
+fn first_index(op: Op) -> Option<usize> {
+    use Op::*;
+    match op {
+        AccessChain | InBoundsAccessChain => Some(1),
+        PtrAccessChain | InBoundsPtrAccessChain | UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR => Some(2),
+        UntypedPtrAccessChainKHR | UntypedInBoundsPtrAccessChainKHR => Some(3),
+        _ => None,
+    }
+}
+
+/// A quick test that every negative constant passes, as a narrow one extends its sign.
+#[inline]
+fn has_top_bit(ir: &Ir, inst: Inst) -> bool {
+    ir[inst].op == Op::Constant && ir.words(inst).last() >= Some(&(1 << 31))
 }
 
 fn is_negative(ir: &Ir, value: Value) -> bool {

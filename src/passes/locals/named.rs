@@ -6,6 +6,7 @@ use super::split::{Policy, Splitter};
 use super::ssa::{Promote, Ssa};
 use super::variables::{may_have_variables, variables};
 use crate::error::Result;
+use crate::grammar::Op;
 use crate::ir::{Func, Ir, Value};
 use crate::passes::Run;
 
@@ -33,7 +34,13 @@ pub fn split_aggregates(ir: &mut Ir, run: &mut Run, splitter: &mut Splitter, mos
 }
 
 pub fn expand_chains(ir: &mut Ir, ssa: &mut Ssa) -> Result<()> {
-    each_with_variables(ir, &mut |ir, func| ssa.expand_chains(ir, func));
+    let derives = |op: Op| matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject);
+    let is_local = |ir: &Ir, base: Value| ir.op_of(base) == Op::Variable && !ir.is_global(base);
+    let has_chain =
+        |ir: &Ir| ir.scan_code(derives).any(|inst| ir.operand(inst, 0).is_some_and(|base| is_local(ir, base)));
+    if ir.functions().any(|func| ir.has_body(func) && may_have_variables(ir, func)) && has_chain(ir) {
+        each_with_variables(ir, &mut |ir, func| ssa.expand_chains(ir, func));
+    }
     Ok(())
 }
 

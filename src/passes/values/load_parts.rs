@@ -19,7 +19,7 @@ struct Taken {
 
 pub fn load_parts(ir: &mut Ir) {
     let is_aggregate = |ty: Type| matches!(ir.op_of(ty), Op::TypeStruct | Op::TypeArray);
-    let loads = ir.all_insts().filter(|&inst| ir[inst].op == Op::Load && is_aggregate(ir[inst].value_type()));
+    let loads = ir.scan_code(|op| op == Op::Load).filter(|&inst| is_aggregate(ir[inst].value_type()));
     let mut loads: Vec<Load> = loads.filter_map(|inst| Load::at(ir, inst)).filter(|&load| is_plain(ir, load)).collect();
     if loads.is_empty() {
         return;

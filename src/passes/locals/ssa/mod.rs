@@ -1,17 +1,19 @@
 //! Promotes local variables to SSA values: phis at iterated dominance frontiers, then one renaming walk for all
 //! variables (Cytron et al., 1991). A phi is only made once a load is found to need it.
 
+mod describe;
 mod place;
 
 use std::cmp::Reverse;
 
+use self::describe::describe;
 use super::budget::Budget;
 use super::variables::typed_variables;
 use crate::analysis::effects::is_ordered;
 use crate::analysis::memory::{self, Role, Use, UseVisitor, walk_uses};
 use crate::grammar::Op;
-use crate::ir::view::{self, ChainOrCopy, DebugScope, DebugValue, Load, Store};
-use crate::ir::{Block, Builder, Cfg, Func, Handle, Id, Inst, Ir, Label, Location, ShaderDebugInfo, Type, Value};
+use crate::ir::view::{self, ChainOrCopy, DebugValue, Load, Store};
+use crate::ir::{Block, Builder, Cfg, Func, Handle, Id, Inst, Ir, Label, Type, Value};
 use crate::support::graph::Graph;
 use crate::support::tables::{SideMap, Table};
 
@@ -516,19 +518,4 @@ impl Ssa {
             }
         }
     }
-}
-
-/// Tells a debugger, before `anchor`, that the declared variable now has this value.
-#[inline(never)]
-fn describe(ir: &mut Ir, declaration: Inst, value: Value, anchor: Inst) {
-    let Some(declared) = DebugValue::at(ir, declaration) else { return };
-    let expression = ir.shared_debug(declared.import, ShaderDebugInfo::DebugExpression, None);
-    let indexes: Vec<Value> = declared.indexes(ir).collect();
-    let (here, scope) = (ir.location(anchor), ir.location(declaration).scope);
-    let inlined_at = |scope: Option<Inst>| DebugScope::at(ir, scope?)?.inlined_at;
-    let is_in_scope = here.scope.is_some() && inlined_at(here.scope) == inlined_at(scope);
-    let loc = if is_in_scope { ir[anchor].loc } else { ir.add_location(Location { scope, ..here }) };
-    let operands = (declared.import, ShaderDebugInfo::DebugValue, declared.variable, value, expression, &indexes);
-    let void = ir[declaration].value_type();
-    Builder::before(anchor).located(loc).value(ir, Op::ExtInst, void, operands);
 }
