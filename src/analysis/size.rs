@@ -1,6 +1,6 @@
 //! How large a module is, by measures that debug information cannot sway.
 
-use crate::grammar::Op;
+use crate::grammar::{OPS, Op, Part, table};
 use crate::ir::{Func, Id, Inst, Ir, Operand, Section, Type};
 use crate::support::tables::Table;
 
@@ -15,14 +15,18 @@ fn words_of(ir: &Ir, inst: Inst) -> usize {
 
 /// The words of the functions, the globals and the decorations, which is all that optimizing can make longer.
 pub fn all_words(ir: &Ir) -> usize {
-    let mut words = 0;
-    let mut count =
-        |inst: Inst| words += if ir.is_debug(inst) || ir[inst].op == Op::Nop { 0 } else { words_of(ir, inst) };
-    for section in [Section::Annotations, Section::FromGroups, Section::Globals] {
-        ir.section(section).for_each(&mut count);
-    }
-    ir.functions().for_each(|func| ir.for_each_inst(func, &mut count));
-    words
+    let words = ir.count_words(|op| IS_COUNTED[op as usize]);
+    if ir.has_debug_info() { words - debug_words(ir) } else { words }
+}
+
+static IS_COUNTED: [bool; OPS.len()] = table!(OPS, false, |info| match Part::of(info.op) {
+    Some(part) => part as u8 >= Part::Annotations as u8,
+    None => !matches!(info.op, Op::Nop | Op::Line | Op::NoLine),
+});
+
+#[cold]
+fn debug_words(ir: &Ir) -> usize {
+    ir.all_insts().filter(|&inst| ir.is_debug(inst)).map(|inst| words_of(ir, inst)).sum()
 }
 
 /// Whether a settled module is longer than `limit`, by [`all_words`] less what only debug information needs.

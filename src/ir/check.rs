@@ -47,13 +47,19 @@ impl Ir {
     #[inline(never)]
     fn next_unusual(&self, first: u32, foreign: Range<u32>) -> Option<Inst> {
         let (pool, kinds) = (&self.pool[..], &self.kinds[..self.pool.len()]);
+        let last = pool.len().checked_sub(1)?;
         (first..self.insts.len() as u32).map(Inst).find(|&inst| match OPERANDS[self[inst].op as usize] {
             Operands::Target => pool[self[inst].start as usize] >= self.bound(),
             Operands::Ruled => true,
             Operands::Plain => {
-                let mut operands = pool[self.span(inst)].iter().zip(&kinds[self.span(inst)]);
-                !self.has_earlier_type(inst)
-                    || operands.any(|(&id, kind)| kind.is_id() & !self.is_in_scope(Id(id), inst, &foreign))
+                let Range { start, end } = self.span(inst);
+                let is_stray = |at: usize| {
+                    let is_id = (at < end) & kinds[at.min(last)].is_id();
+                    is_id & !self.is_in_scope(Id(pool[at.min(last)] * u32::from(is_id)), inst, &foreign)
+                };
+                // Lengths follow no pattern, so the usual ones take no branch.
+                !self.has_earlier_type(inst) | is_stray(start) | is_stray(start + 1)
+                    || end > start + 2 && (start + 2..end).fold(false, |found, at| found | is_stray(at))
             }
         })
     }
@@ -77,7 +83,11 @@ impl Ir {
         if !self.has_earlier_type(inst) {
             return Err(fault(ErrorKind::InvalidId, inst, format_args!("the type %{ty} of {op} is no earlier type")));
         }
-        for id in self.ids(inst).filter(|&id| !self.is_in_scope(id, inst, foreign)) {
+        let is_own_label = |id: Id| {
+            let label = &self[self.def(id)];
+            label.op == Op::Label && super::shapes_cfg(op) && label.owner == self[Inst(owner)].owner
+        };
+        for id in self.ids(inst).filter(|&id| !is_own_label(id) && !self.is_in_scope(id, inst, foreign)) {
             self.check_rare_reference(inst, id)?;
         }
         let is_sound = match op {
@@ -104,6 +114,7 @@ impl Ir {
     }
 
     /// A use of an id that is undefined, comes later, or is in an earlier function.
+    #[inline(never)]
     fn check_rare_reference(&self, inst: Inst, id: Id) -> Result<()> {
         let (op, def) = (self[inst].op, self.def(id));
         let wrong = |why: &str| Err(fault(ErrorKind::InvalidId, inst, format_args!("{op} uses {id}, which {why}")));

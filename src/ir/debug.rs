@@ -57,6 +57,12 @@ impl Ir {
         self.imports.iter().any(|&(_, set)| matches!(set, ExtSet::ShaderDebugInfo | ExtSet::ClDebugInfo))
     }
 
+    /// Whether the module imports any set whose instructions mention values without keeping them alive.
+    #[inline]
+    pub fn has_descriptions(&self) -> bool {
+        self.imports.iter().any(|&(_, set)| set.is_non_semantic() || set.is_debug_info())
+    }
+
     /// The operand word that stands for a number in the debug set `import`.
     pub fn debug_number(&mut self, import: Id, number: u32) -> u32 {
         if self.ext_set(import.0) == Some(ExtSet::ShaderDebugInfo) { self.uint(number).0 } else { number }

@@ -164,6 +164,29 @@ impl Ir {
     /// Replaces each constant and `OpUndef` by the first that is the same, so that equal values have equal ids.
     /// Types that this makes the same, such as cooperative matrices, merge too.
     pub fn unify_constants(&mut self) {
+        if self.pending.aliases || self.may_repeat_global() {
+            self.merge_repeats();
+        }
+    }
+
+    /// False if no two globals that could merge are the same. This is quick, and leaves the index to be built by the first pass that needs it.
+    #[inline]
+    fn may_repeat_global(&self) -> bool {
+        const BITS: usize = 1 << 13;
+        let (mut seen, mut repeats) = ([0u64; BITS / 64], false);
+        for inst in self.section(Section::Globals).filter(|&inst| !self[inst].op.is_variable()) {
+            let (op, words) = (self[inst].op, self.words(inst));
+            if !matches!(op, Op::TypePointer | Op::TypeStruct | Op::TypeArray) {
+                let bit = InstSet::hash(op, self[inst].ty(), words) as usize % BITS;
+                repeats |= seen[bit / 64] >> (bit % 64) & 1 != 0;
+                seen[bit / 64] |= 1 << (bit % 64);
+            }
+        }
+        repeats
+    }
+
+    #[inline(never)]
+    fn merge_repeats(&mut self) {
         let mut cursor = self.section_cursor(Section::Globals);
         let (mut set, mut has_merged_types) = (self.empty_index(), false);
         while let Some(inst) = cursor.next(self) {

@@ -385,6 +385,13 @@ impl Ir {
         (Section::COUNT as u32 + 1..self.insts.len() as u32).map(Inst).filter(|&inst| self.is_placed(inst))
     }
 
+    /// How many words the instructions with such an opcode take in the binary.
+    #[inline]
+    pub fn count_words(&self, wanted: impl Fn(Op) -> bool) -> usize {
+        let words = |data: &Data| 1 + usize::from(data.ty != 0) + usize::from(data.result != 0) + usize::from(data.len);
+        self.insts.iter().map(|data| words(data) * usize::from(wanted(data.op) & (data.prev != Inst::NONE))).sum()
+    }
+
     /// The instructions whose opcode passes `wanted`: all those in functions, and maybe some others, in no useful order.
     /// It is the quickest way for a pass to learn that it has nothing to do.
     #[inline]

@@ -24,7 +24,7 @@ impl Ir {
         }
         if self.pending.removals {
             self.mend_preamble();
-            if self.imports.iter().any(|&(_, set)| set.is_non_semantic() || set.is_debug_info()) {
+            if self.has_descriptions() {
                 self.mend_non_semantic();
             }
         }

@@ -12,6 +12,7 @@ use crate::ir::{Func, Ir, Nops, Operand};
 use crate::passes::calls::inline::{Bounds, Uncalled, copies_more_than};
 use crate::passes::calls::returns;
 use crate::passes::dead::functions::keep_functions;
+use crate::passes::dead::mark::Moment;
 use crate::passes::finish::{PhiOrder, finish};
 use crate::passes::legalize::functions_to_keep;
 use crate::passes::values::fold::Role;
@@ -112,6 +113,8 @@ pub struct Pipeline<'a, 'b> {
     declined_copies: usize,
     /// For [`Goal::Legality`], what has cut a job short.
     shortfalls: Vec<&'static str>,
+    /// When dead-code removal last ran, and the revision that it left, if its marks show all that the function uses.
+    pub last_marked: Option<(Moment, (u32, u64))>,
     /// For [`Goal::Size`], the module as it came, and [`all_words`] of it.
     pub input: Option<(Cow<'b, [u32]>, usize)>,
 }
@@ -136,6 +139,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             wants_another_round: false,
             declined_copies: 0,
             shortfalls: Vec::new(),
+            last_marked: None,
             input: None,
         }
     }
@@ -187,7 +191,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         let mut copy = ir.copy();
         (self.goal, self.is_trial) = (goal, true);
         let outcome = self.run_stages(&mut copy, self.recipe.stages[0]);
-        (self.goal, self.is_trial) = (self.recipe.goal, false);
+        (self.goal, self.is_trial, self.last_marked) = (self.recipe.goal, false, None);
         outcome.map(|()| copy)
     }
 
@@ -285,7 +289,13 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     }
 
     fn simplify_all(&mut self, ir: &mut Ir) -> Result<()> {
-        ir.bodies().into_iter().try_for_each(|func| self.simplify(ir, func))?;
+        let mut outcome = Ok(());
+        ir.each_body(|ir, func| {
+            if outcome.is_ok() {
+                outcome = self.simplify(ir, func);
+            }
+        });
+        outcome?;
         let mut writers: Vec<Func> = Vec::new();
         self.step(ir, UNREAD_WRITES, None, |pipeline, ir| {
             if pipeline.skips_steps() {

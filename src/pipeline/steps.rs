@@ -182,7 +182,12 @@ pub static DEAD_MEMBERS: ModuleStep = ModuleStep {
 pub static DEAD_GLOBALS: ModuleStep = ModuleStep {
     name: "dead-globals",
     help: "Removes the types, constants and variables that nothing uses.",
-    run: |pipeline, ir| remove_dead_globals(ir, &mut pipeline.engines.dead_globals, pipeline.run.keep()),
+    run: |pipeline, ir| {
+        let (engines, keep) = (&mut *pipeline.engines, pipeline.run.keep());
+        let is_current = |&(_, revision): &(_, _)| revision == ir.revision() && ir.functions().nth(1).is_none();
+        let known = pipeline.last_marked.filter(is_current).map(|(moment, _)| (&engines.dead_code.marks, moment));
+        remove_dead_globals(ir, &mut engines.dead_globals, keep, known)
+    },
 };
 
 /// No estimate can tell how far a copy will fold.
@@ -303,7 +308,9 @@ pub static DEAD_CODE: FunctionStep = FunctionStep {
         if pipeline.skips_steps() {
             pipeline.engines.branches.prune(ir, func);
         }
+        let start = pipeline.engines.dead_code.marks.now();
         pipeline.engines.dead_code.run(ir, func, Reach { lanes: true, statements: true });
+        pipeline.last_marked = (!pipeline.engines.dead_code.has_opened_folds).then(|| (start, ir.revision()));
         pipeline.wants_another_round = pipeline.wants_another_round
             || pipeline.engines.dead_code.has_opened_folds
             || ir.has_branches(func) && has_idle_phi(ir, func);

@@ -28,7 +28,7 @@ pub struct Reach {
 
 #[derive(Default)]
 pub struct DeadCode {
-    pub(super) marks: Marks,
+    pub marks: Marks,
     /// The instructions that were not needed whole when the walk passed them, last first.
     doubtful: Vec<Inst>,
     /// By header: whether its construct is live.
@@ -171,9 +171,9 @@ impl DeadCode {
     fn need_operands(&mut self, ir: &Ir, inst: Inst, mask: Mask, reach: Reach) {
         if !(reach.lanes && lanes::may_need_parts(ir[inst].op, mask) && self.need_lanes(ir, inst, mask)) {
             ir.ids(inst).for_each(|id| self.marks.need(ir.def(id)));
-            // The type is marked for the sake of [`super::globals`]. No type reads as id 0, which saves a branch.
-            self.marks.need(ir.def(Id::from_word(ir[inst].ty().map_or(0, Operand::word))));
         }
+        // The type is marked for the sake of `super::globals`. No type reads as id 0, which saves a branch.
+        self.marks.need(ir.def(Id::from_word(ir[inst].ty().map_or(0, Operand::word))));
     }
 
     #[inline(never)]

@@ -18,6 +18,9 @@ enum State {
     Live,
 }
 
+/// The marks of dead-code removal, if those since this moment show just what the code now uses.
+pub type Known<'a> = (&'a mark::Marks, Moment);
+
 /// Marks what the code uses, and then walks the globals backwards, as nearly all use only earlier ones.
 #[derive(Default)]
 pub struct DeadGlobals {
@@ -42,11 +45,11 @@ pub fn remove_groups(ir: &mut Ir) {
 }
 
 impl DeadGlobals {
-    /// The module must be settled. `known` saves a walk, if the marks since that moment show all that the code uses.
-    pub fn run(&mut self, ir: &mut Ir, keep: Keep, known: Option<(&mark::Marks, Moment)>) {
+    /// The module must be settled. `known` may save a walk.
+    pub fn run(&mut self, ir: &mut Ir, keep: Keep, known: Option<Known>) {
         self.passed.clear();
         self.has_indirect_uses = ir.has_locations() || ir.may_have([Op::DecorateId, Op::MemberDecorateIdEXT]);
-        match known.filter(|_| !self.has_indirect_uses) {
+        match known.filter(|_| !self.has_indirect_uses && !ir.has_descriptions()) {
             Some((marks, moment)) => {
                 let touched = marks.touched_since(moment).take(ir.inst_limit());
                 self.states.reset_to(touched.map(|is_used| if is_used { State::Live } else { State::Unneeded }));
@@ -171,6 +174,7 @@ impl DeadGlobals {
     }
 }
 
+#[inline(never)]
 fn is_root(ir: &Ir, inst: Inst, keep: Keep) -> bool {
     match ir[inst].op {
         Op::Variable | Op::UntypedVariableKHR => {

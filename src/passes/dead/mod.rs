@@ -4,7 +4,7 @@ pub mod code;
 pub mod functions;
 pub mod globals;
 pub mod lanes;
-mod mark;
+pub mod mark;
 pub mod members;
 pub mod named;
 mod unread;

@@ -2,7 +2,7 @@
 
 use super::code::{DeadCode, Reach};
 use super::functions::remove_dead_functions;
-use super::globals::{DeadGlobals, remove_groups};
+use super::globals::{DeadGlobals, Known, remove_groups};
 use super::members::{DeadMembers, Gaps};
 use crate::error::Result;
 use crate::grammar::Op;
@@ -39,20 +39,17 @@ pub fn aggressive(
     if !keeps_blocks {
         remove_dead_functions(ir);
     }
-    let is_described = ir.imports().iter().any(|&(_, set)| set.is_non_semantic() || set.is_debug_info());
-    if !keeps_blocks || edits != ir.edits() || is_described || ir.may_have([Op::DecorationGroup]) {
-        return remove_dead_globals(ir, globals, keep).map(|()| Left::Unknown);
-    }
-    ir.settle()?;
-    globals.run(ir, keep, Some((&code.marks, start)));
+    let is_exact = keeps_blocks && edits == ir.edits() && !ir.has_descriptions();
+    remove_dead_globals(ir, globals, keep, is_exact.then_some((&code.marks, start)))?;
     // A variable that has gone may have been why an access counted as volatile or coherent.
-    Ok(if ir.may_have_marks(Marks::VOLATILE | Marks::COHERENT) { Left::Unknown } else { Left::Nothing })
+    let may_free_loads = ir.may_have_marks(Marks::VOLATILE | Marks::COHERENT);
+    Ok(if is_exact && !may_free_loads && !ir.may_have([Op::DecorationGroup]) { Left::Nothing } else { Left::Unknown })
 }
 
-/// Also removes the decoration groups that this leaves without a target.
-pub fn remove_dead_globals(ir: &mut Ir, globals: &mut DeadGlobals, keep: Keep) -> Result<()> {
+/// Also removes the decoration groups that this leaves without a target. See [`DeadGlobals::run`] for `known`.
+pub fn remove_dead_globals(ir: &mut Ir, globals: &mut DeadGlobals, keep: Keep, known: Option<Known>) -> Result<()> {
     ir.settle()?;
-    globals.run(ir, keep, None);
+    globals.run(ir, keep, known);
     if ir.may_have([Op::DecorationGroup]) {
         ir.settle()?;
         remove_groups(ir);

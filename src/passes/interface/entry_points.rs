@@ -101,5 +101,5 @@ fn keep(ir: &mut Ir, run: &Run, name: &str) -> Result<()> {
     unwanted.collect::<Vec<_>>().into_iter().for_each(|inst| ir.remove(inst));
     remove_dead_functions(ir);
     // What the entry point lists stays, so that it still fits the stages around it.
-    remove_dead_globals(ir, &mut DeadGlobals::default(), Keep { interface: true, ..run.keep() })
+    remove_dead_globals(ir, &mut DeadGlobals::default(), Keep { interface: true, ..run.keep() }, None)
 }

@@ -146,7 +146,7 @@ pub fn sweep(ir: &mut Ir) -> Result<()> {
     remove_dead_functions(ir);
     ir.settle()?;
     let keep = Keep { bindings: false, spec_constants: false, interface: false, outputs: false };
-    remove_dead_globals(ir, &mut DeadGlobals::default(), keep)?;
+    remove_dead_globals(ir, &mut DeadGlobals::default(), keep, None)?;
     ir.settle()
 }
 
