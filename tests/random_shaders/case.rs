@@ -128,6 +128,11 @@ impl<'a> Case<'a> {
         if self.has_debug_info {
             checks.push(self.commutes_with_stripping(&output, job));
         }
+        if let Job::Optimize(flags) = job
+            && flags.len() > 1
+        {
+            checks.push(self.equals_one_at_a_time(&output, flags));
+        }
         Ok(checks)
     }
 
@@ -140,6 +145,15 @@ impl<'a> Case<'a> {
             } else {
                 properties::same_volatile_accesses(expected, &actual)?;
             }
+        }
+        Ok(())
+    }
+
+    fn equals_one_at_a_time(&self, output: &[u32], flags: &[&'static str]) -> Result<()> {
+        let alone = |words: Vec<u32>, &flag: &&'static str| self.run(&words, &Job::Optimize(vec![flag]));
+        let expected = flags.iter().chain(&["--compact-ids"]).try_fold(self.words.clone(), alone)?;
+        if alone(output.to_vec(), &"--compact-ids")? != expected {
+            return Err("the list differs from its passes one at a time: ids aside".into());
         }
         Ok(())
     }

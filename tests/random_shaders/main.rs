@@ -87,6 +87,17 @@ fn sequences_of_passes_keep_the_meaning() {
     });
 }
 
+/// A list leaves out a pass that it knows to have nothing to do, and compacts ids only once.
+#[test]
+fn lists_with_repeats_keep_the_meaning() {
+    check_seeds(30, |random| {
+        let few = [(); 4].map(|()| random.choice(PASSES).unwrap());
+        let choices = [&few[..], &["--eliminate-dead-code-aggressive", "--ssa-rewrite", "--compact-ids"]].concat();
+        let list = (0..14).map(|_| choices[random.usize(..choices.len())]);
+        vec![Job::Optimize(list.chain(["--compact-ids"]).collect())]
+    });
+}
+
 #[test]
 fn specializing_keeps_the_meaning() {
     check_seeds(50, |_| vec![Job::Specialize]);

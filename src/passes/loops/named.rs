@@ -34,6 +34,7 @@ fn unroll_loops(ir: &mut Ir, run: &mut Run, unroller: &mut Unroller, folder: &mu
     if !ir.may_have([Op::LoopMerge]) {
         return Ok(());
     }
+    unroller.start();
     folder.start(ir, Role::InRecipe);
     in_folded_rounds(ir, |ir, func| unroller.run(ir, func, folder, loops))?;
     if unroller.is_over_budget {
