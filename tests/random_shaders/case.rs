@@ -131,7 +131,7 @@ impl<'a> Case<'a> {
         if let Job::Optimize(flags) = job
             && flags.len() > 1
         {
-            checks.push(self.equals_one_at_a_time(&output, flags));
+            checks.push(self.equals_one_at_a_time(flags));
         }
         Ok(checks)
     }
@@ -149,10 +149,12 @@ impl<'a> Case<'a> {
         Ok(())
     }
 
-    fn equals_one_at_a_time(&self, output: &[u32], flags: &[&'static str]) -> Result<()> {
-        let alone = |words: Vec<u32>, &flag: &&'static str| self.run(&words, &Job::Optimize(vec![flag]));
-        let expected = flags.iter().chain(&["--compact-ids"]).try_fold(self.words.clone(), alone)?;
-        if alone(output.to_vec(), &"--compact-ids")? != expected {
+    /// Without lines, as a list remembers those that the binary between two passes has no place for.
+    fn equals_one_at_a_time(&self, flags: &[&'static str]) -> Result<()> {
+        let run = |words: Vec<u32>, flags: &[&'static str]| self.run(&words, &Job::Optimize(flags.into()));
+        let input = run(self.words.clone(), &["--strip-debug", "--strip-nonsemantic"])?;
+        let expected = flags.chunks(1).try_fold(input.clone(), run)?;
+        if run(run(input, flags)?, &["--compact-ids"])? != run(expected, &["--compact-ids"])? {
             return Err("the list differs from its passes one at a time: ids aside".into());
         }
         Ok(())
