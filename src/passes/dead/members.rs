@@ -15,6 +15,7 @@ use crate::support::tables::{SideMap, SideTable};
 pub enum Gaps {
     Anywhere,
     /// GLSL and HLSL can place only a block's own members, so SPIRV-Cross refuses a gap in a struct inside one.
+    /// A struct that [`fills_padding`] counts as a block.
     OnlyInBlocks,
 }
 
@@ -100,6 +101,19 @@ fn may_shrink(ir: &Ir, pointer: PointerType) -> bool {
     }
 }
 
+/// Whether a member starts off a 16-byte boundary right after a struct, an array or a matrix. A uniform buffer needs a
+/// device feature for that, unless the earlier member goes.
+fn fills_padding(ir: &Ir, ty: Type) -> bool {
+    let is_padded = |member: u32| {
+        let op = ir.part_type(ty, member).map(|part| ir.op_of(part));
+        matches!(op, Some(Op::TypeStruct | Op::TypeArray | Op::TypeMatrix))
+    };
+    ir.decorations(ty).any(|d| {
+        let is_off_boundary = d.decoration == Decoration::Offset && d.values.first().is_some_and(|at| at % 16 != 0);
+        is_off_boundary && d.member.and_then(|member| member.checked_sub(1)).is_some_and(is_padded)
+    })
+}
+
 impl DeadMembers {
     pub fn run(&mut self, ir: &mut Ir, gaps: Gaps) {
         if !ir.may_have([Op::TypeStruct]) || ir.has_physical_addresses() || !ir.has_capability(Capability::Shader) {
@@ -127,7 +141,8 @@ impl DeadMembers {
     fn keep_nested_layouts(&mut self, ir: &Ir) {
         for at in 0..self.structs.len() {
             let ty = self.structs[at];
-            if !ir.marks(ty).intersects(Marks::BLOCK) && ir.member_decoration(ty, 0, Decoration::Offset).is_some() {
+            let is_laid_out = || ir.member_decoration(ty, 0, Decoration::Offset).is_some();
+            if !ir.marks(ty).intersects(Marks::BLOCK) && is_laid_out() && !fills_padding(ir, ty) {
                 self.keep_whole(ir, ty);
             }
         }
@@ -267,7 +282,7 @@ impl DeadMembers {
             for (at, _, new) in steps.filter(|&(_, old, new)| Some(old) != new).collect::<Vec<_>>() {
                 // Only an insert can name a dead member, and it then changes nothing.
                 let Some(new) = new else { return ir.replace(ir[inst].value(), indexes.base) };
-                let word = ir.operand(inst, at).map_or(new, |old| ir.constant(ir.type_of(old), new.into()).word());
+                let word = if indexes.are_ids { ir.uint(new).word() } else { new };
                 ir.set(inst, Field::at(at), word);
             }
         } else if matches!(ir[inst].op, Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite) {
