@@ -118,6 +118,11 @@ impl Ir {
         ir.fault.take().map_or(Ok(ir), Err)
     }
 
+    /// The instruction at this place in the binary that was loaded.
+    pub fn loaded(&self, index: u32) -> Inst {
+        Inst(FIRST + index)
+    }
+
     /// Replaces the module by what `edit` makes of its binary. No handle survives this.
     pub fn rebuild(&mut self, edit: impl FnOnce(&Module<'_>) -> Vec<u32>) -> Result<()> {
         self.settle()?;

@@ -178,7 +178,7 @@ impl Ir {
         false
     }
 
-    fn can_be_undefined(&self, ty: Type) -> bool {
+    pub fn can_be_undefined(&self, ty: Type) -> bool {
         self.scalar(ty).is_some() || self.part_count(ty).is_some()
     }
 

@@ -93,6 +93,11 @@ fn specializing_keeps_the_meaning() {
 }
 
 #[test]
+fn specializing_an_uber_shader_keeps_the_meaning() {
+    check_shaders(250, generator::uber_shader, |_| vec![Job::Specialize]);
+}
+
+#[test]
 fn each_choice_gets_its_resource() {
     // The second is how glslang legalizes, in short.
     let named = [
@@ -134,13 +139,17 @@ fn seeds(default_count: u64) -> Range<u64> {
     }
 }
 
-/// Goes on after a fault, and reports the smallest shaders that show each kind.
 fn check_seeds(default_count: u64, jobs: fn(&mut Rng) -> Vec<Job>) {
+    check_shaders(default_count, generator::shader, jobs);
+}
+
+/// Goes on after a fault, and reports the smallest shaders that show each kind.
+fn check_shaders(default_count: u64, generate: fn(&mut Rng) -> generator::Shader, jobs: fn(&mut Rng) -> Vec<Job>) {
     let mut faults: BTreeMap<String, Vec<(usize, String)>> = BTreeMap::new();
     let is_alone = env::var("SEED").is_ok();
     for seed in seeds(default_count) {
         let mut random = Rng::with_seed(seed);
-        let shader = generator::shader(&mut random);
+        let shader = generate(&mut random);
         let inputs = case::inputs(&mut random, &shader);
         if is_alone {
             println!("{}", shader.text);

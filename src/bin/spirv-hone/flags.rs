@@ -57,6 +57,7 @@ pub struct Settings {
     pub link: LinkOptions,
     /// A `SpecId`, and its value as it was written.
     pub constants: Vec<(u32, String)>,
+    pub validate_result: bool,
     pub diff: DiffOptions,
     /// The lines that `diff` shows around a change.
     pub context: Option<usize>,

@@ -2,14 +2,14 @@
 
 use std::ffi::c_void;
 
-use crate::ffi::boundary::{array, create, destroy, module, null, required};
+use crate::ffi::boundary::{array, create, destroy, module, null, required, update};
 use crate::ffi::context::{call, spv_const_context};
 use crate::ffi::diagnostic::{Source, spv_diagnostic, spv_result_t};
 use crate::ffi::optimizer::spv_const_optimizer_options;
 use crate::ffi::text::{deliver, spv_binary};
 use crate::{MapEntry, OptimizerOptions, Result, Specializer};
 
-/// A module that is ready to be specialized. It never changes, so threads can share it.
+/// A module that is ready to be specialized. Specializing does not change it, so threads can share it.
 pub struct spv_hone_specializer_t(pub(super) Specializer);
 
 /// The same layout as `VkSpecializationMapEntry`.
@@ -52,6 +52,13 @@ pub unsafe extern "C" fn spvHoneSpecializerCreate(
             Ok(())
         })
     }
+}
+
+/// Whether each result is validated, by the rules that the module was prepared with. That catches values that make it
+/// invalid. Off by default. No other thread may be using the specializer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn spvHoneSpecializerSetValidateResults(specializer: *mut spv_hone_specializer_t, validate: bool) {
+    unsafe { update(specializer, |specializer| _ = specializer.0.validate_results(validate)) }
 }
 
 /// Frees a specializer.

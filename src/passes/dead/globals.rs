@@ -154,7 +154,8 @@ impl DeadGlobals {
     }
 }
 
-fn is_root(ir: &Ir, inst: Inst, keep: Keep) -> bool {
+/// Whether a global stays though nothing uses it.
+pub fn is_root(ir: &Ir, inst: Inst, keep: Keep) -> bool {
     match ir[inst].op {
         Op::Variable | Op::UntypedVariableKHR => {
             AnyVariable::at(ir, inst).is_none_or(|variable| is_wanted_outside(ir, variable, keep))

@@ -29,7 +29,7 @@ fn mend_functions(ir: &mut Ir) {
     }
 }
 
-fn builds_aggregate(ir: &Ir, inst: Inst) -> bool {
+pub fn builds_aggregate(ir: &Ir, inst: Inst) -> bool {
     ir[inst].op == Op::CompositeConstruct && matches!(ir.op_of(ir[inst].value_type()), Op::TypeStruct | Op::TypeArray)
 }
 

@@ -5,6 +5,8 @@ mod invocation_indexes;
 mod negative_indexes;
 mod phi_order;
 
+pub use aggregate_copies::builds_aggregate;
+pub use negative_indexes::index_places;
 pub use phi_order::PhiOrder;
 
 use crate::edit::handles::localize_sampled_images;

@@ -35,7 +35,7 @@ fn mend_chains(ir: &mut Ir) {
 }
 
 /// The operands that pick a part, if this is an access chain. The one that steps over whole pointees may be negative.
-fn index_places(ir: &Ir, inst: Inst) -> std::ops::Range<usize> {
+pub fn index_places(ir: &Ir, inst: Inst) -> std::ops::Range<usize> {
     let first = match ir[inst].op {
         Op::AccessChain | Op::InBoundsAccessChain => 1,
         Op::PtrAccessChain

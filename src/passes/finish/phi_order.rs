@@ -25,6 +25,8 @@ pub struct PhiOrder {
     is_stale: Vec<bool>,
     work: Vec<u32>,
     search: Search,
+    /// Whether the trace goes on through copies and the phis of other blocks.
+    sees_through: bool,
 }
 
 impl PhiOrder {
@@ -51,6 +53,22 @@ impl PhiOrder {
         });
     }
 
+    /// Gives a loop an order that stays safe whichever of the phis inside it are replaced by one of their values.
+    /// If there is none, it leaves the loop as it is, and says so.
+    pub fn order_for_any_folding(&mut self, ir: &mut Ir, cfg: &Cfg, header: Block) -> bool {
+        let (label, before) = (cfg.label(header), ir.phis(cfg.label(header)).collect::<Vec<Inst>>());
+        self.sees_through = true;
+        let is_safe = before.len() < 2 || !self.find_stale(ir, cfg, header) || {
+            self.sort(ir, label);
+            !self.find_stale(ir, cfg, header)
+        };
+        self.sees_through = false;
+        if !is_safe {
+            before.into_iter().rev().for_each(|phi| ir.move_after(phi, ir.def(label)));
+        }
+        is_safe
+    }
+
     /// Says whether any phi's next value reads a phi that stands before it.
     fn find_stale(&mut self, ir: &Ir, cfg: &Cfg, header: Block) -> bool {
         self.trace(ir, cfg, header);
@@ -70,7 +88,7 @@ impl PhiOrder {
 
     /// Builds the graphs. A phi of another block and a copy are variables to the reader, so the trace stops at them.
     fn trace(&mut self, ir: &Ir, cfg: &Cfg, header: Block) {
-        let PhiOrder { nodes, places, reads, .. } = self;
+        let PhiOrder { nodes, places, reads, sees_through, .. } = self;
         nodes.clear();
         places.clear();
         reads.clear();
@@ -80,7 +98,7 @@ impl PhiOrder {
         let is_expression = |def: Inst| {
             ir[def].ty().is_some_and(|ty| {
                 let is_variable = ir[def].op == Op::Phi || ir[def].op == Op::CopyObject && can_be_copied(ir, ty);
-                !is_variable && cfg.construct_blocks(header).contains(cfg.block_of(ir, def))
+                (*sees_through || !is_variable) && cfg.construct_blocks(header).contains(cfg.block_of(ir, def))
             })
         };
         while let Some(&inst) = nodes.get(reads.len()) {

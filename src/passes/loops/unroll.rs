@@ -20,7 +20,7 @@ use crate::passes::values::fold::Folder;
 const PER_LOOP: usize = 250_000;
 const BUDGET: usize = 1_000_000;
 /// What a loop may grow to under [`Loops::Small`], and under [`Loops::Worthwhile`] unless it becomes straight-line code.
-const SMALL: usize = 128;
+pub const SMALL: usize = 128;
 /// What a loop may grow to for [`Need::Resource`].
 const FOR_RESOURCE: usize = 4096;
 

@@ -37,6 +37,8 @@ struct Features {
     /// Four invocations under maximal reconvergence, rather than one.
     subgroups: bool,
     spec_constants: bool,
+    /// Many values, conditions and selectors are specialization constants.
+    uber: bool,
     groups: bool,
     debug: Option<DebugInfo>,
 }
@@ -66,8 +68,16 @@ pub fn needs_legalizing(text: &str) -> bool {
 }
 
 pub fn shader(random: &mut Rng) -> Shader {
+    generate(random, |features| features)
+}
+
+pub fn uber_shader(random: &mut Rng) -> Shader {
+    generate(random, |features| Features { spec_constants: true, uber: true, ..features })
+}
+
+fn generate(random: &mut Rng, adjust: fn(Features) -> Features) -> Shader {
     let mut one_in = |count: u32| random.u32(..count) == 0;
-    let features = Features {
+    let features = adjust(Features {
         aggregates: one_in(2),
         globals: one_in(3),
         bindings: one_in(2),
@@ -76,10 +86,11 @@ pub fn shader(random: &mut Rng) -> Shader {
         atomics: one_in(4),
         subgroups: one_in(3),
         spec_constants: one_in(3),
+        uber: false,
         groups: one_in(4),
         floats: (random.u32(..3) == 0).then(|| FloatMode::random(random)),
         debug: random.choice([None, None, Some(DebugInfo::Lines), Some(DebugInfo::NonSemantic)]).unwrap(),
-    };
+    });
     let mut this = Generator {
         random,
         features,

@@ -46,6 +46,7 @@ impl Generator<'_> {
         match self.random.u32(..16) {
             0 | 1 => return self.pick(&["%true", "%false"]).into(),
             2..5 if self.features.spec_constants => return self.pick(&["%is_on", "%is_less"]).into(),
+            6..9 if self.features.uber => return self.pick(&["%is_on", "%is_less"]).into(),
             5 if self.features.subgroups => return self.define(Type::Bool, "GroupNonUniformElect", "%c3".into()),
             _ => {}
         }
@@ -60,6 +61,10 @@ impl Generator<'_> {
     }
 
     pub fn value(&mut self, ty: Type) -> String {
+        if self.features.uber && matches!(ty, Type::Int | Type::Float) && self.one_in(5) {
+            let constant = format!("%s{}", self.random.u32(..3));
+            return if ty == Type::Int { constant } else { self.define(ty, "ConvertUToF", constant) };
+        }
         let known: Vec<&String> =
             self.function.values.iter().filter(|value| value.0 == ty).map(|value| &value.1).collect();
         let recent = known[known.len().saturating_sub(4)..].to_vec();

@@ -4,7 +4,7 @@ use spirv_hone::{MapEntry, Specializer};
 
 use super::{Tool, validate};
 use crate::batch::{self, Job, Outcome};
-use crate::flags::{Flag, OUTPUT, Settings, number, value};
+use crate::flags::{Flag, OUTPUT, Settings, number, switch, value};
 use crate::message::{Listing, Message, Result};
 use crate::output::module_bytes;
 
@@ -20,7 +20,7 @@ pub const TOOL: Tool = Tool {
 };
 
 const FLAGS: &[Flag] =
-    &[value("--set", " <id>=<value>", "Gives the constant with that SpecId a number, true or false.", |s, pair| {
+    &[switch("--validate-result", "Fails if the values make the module invalid.", |s| s.validate_result = true), value("--set", " <id>=<value>", "Gives the constant with that SpecId a number, true or false.", |s, pair| {
         let pair = pair.to_string_lossy();
         let (id, text) = pair.split_once('=').ok_or_else(|| Message::error(format!("'{pair}' is not <id>=<value>")))?;
         s.constants.push((number(id.as_ref())?, text.into()));
@@ -33,8 +33,9 @@ fn run(settings: &Settings) -> Result<bool> {
 }
 
 fn specialize(settings: &Settings, words: &[u32]) -> Result<Vec<u8>> {
-    let specializer = Specializer::new(words, settings.env(), &settings.optimize)
+    let mut specializer = Specializer::new(words, settings.env(), &settings.optimize)
         .map_err(|error| Listing::new(words).explain(&error))?;
+    specializer.validate_results(settings.validate_result);
     let (mut entries, mut data) = (Vec::new(), Vec::new());
     for &(constant_id, ref text) in &settings.constants {
         let bytes = specializer.encode(constant_id, text).map_err(|error| Message::error(error.message()))?;

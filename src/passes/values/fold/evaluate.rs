@@ -2,15 +2,15 @@
 
 use super::composites::{construct, extract, insert, shuffle};
 use super::constant::{Constant, Number, Shape};
-use super::float_mode::Freedoms;
+use super::float_mode::{FloatModes, Freedoms};
 use super::folder::Folder;
 use super::{exact, glsl, lanes, linear};
 use crate::binary::Definitions;
 use crate::grammar::{ExtSet, Op};
 use crate::ir::{Glsl, Inst, Ir, Operand, Type, Value};
 
-#[derive(Clone, Copy)]
-enum Operation {
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Operation {
     Core(Op),
     Glsl(Glsl),
 }
@@ -83,33 +83,9 @@ impl Folder {
         (!words.is_empty()).then_some(values)
     }
 
-    /// Whether the device may not keep a denormal lane.
-    fn flushes(&self, value: &Constant) -> bool {
-        !self.floats.of_width(value.shape.scalar.width).contains(Freedoms::KEEP_DENORMALS)
-            && value.lanes().any(Number::is_denormal)
-    }
-
-    /// Whether the device may not round such values as the host does.
-    fn rounds_otherwise(&self, value: &Constant) -> bool {
-        value.shape.is_float() && !self.floats.of_width(value.shape.scalar.width).contains(Freedoms::NEAREST)
-    }
-
     fn numeric(&self, ir: &mut Ir, operation: Operation, ty: Type, words: &[u32]) -> Option<Value> {
         let (values, out) = (self.operands(ir, words)?, Shape::of(ir, ty)?);
-        let result = match operation {
-            Operation::Core(op) => linear::compute(op, out, &values),
-            Operation::Glsl(function) => glsl::compute(function, out, &values),
-        }?;
-        let is_exact = || match operation {
-            Operation::Core(op) => exact::is_exact(op, &values, &result),
-            Operation::Glsl(function) => exact::is_exact_function(function, &values),
-        };
-        let any =
-            |test: fn(&Folder, &Constant) -> bool| values[..words.len()].iter().chain([&result]).any(|k| test(self, k));
-        let only_moves = matches!(operation, Operation::Core(Op::Bitcast | Op::Select | Op::Transpose));
-        if !only_moves && (any(Folder::flushes) || any(Folder::rounds_otherwise) && !is_exact()) {
-            return None;
-        }
+        let result = self.floats.compute(operation, out, &values, words.len())?;
         ir.can_compute_with(out.scalar).then(|| result.intern(ir, ty))
     }
 
@@ -121,7 +97,7 @@ impl Folder {
         words: &[u32],
         lane: impl Fn(Number, Number) -> Option<[u64; 2]>,
     ) -> Option<Value> {
-        let [x, y, ..] = self.operands(ir, words).filter(|values| !self.flushes(&values[0]))?;
+        let [x, y, ..] = self.operands(ir, words).filter(|values| !self.floats.flushes(&values[0]))?;
         let mut members = [None; 2];
         for (member, at) in members.iter_mut().zip(0..) {
             let part = ir.part_type(ty, at)?;
@@ -129,5 +105,41 @@ impl Folder {
             *member = Some(value.intern(ir, part));
         }
         Some(ir.intern(Op::ConstantComposite, ty, members))
+    }
+}
+
+impl FloatModes {
+    /// Whether the device may not keep a denormal lane.
+    fn flushes(&self, value: &Constant) -> bool {
+        !self.of_width(value.shape.scalar.width).contains(Freedoms::KEEP_DENORMALS)
+            && value.lanes().any(Number::is_denormal)
+    }
+
+    /// Whether the device may not round such values as the host does.
+    fn rounds_otherwise(&self, value: &Constant) -> bool {
+        value.shape.is_float() && !self.of_width(value.shape.scalar.width).contains(Freedoms::NEAREST)
+    }
+
+    /// The operation on the first `count` of `values`, unless that is left to the device.
+    pub(super) fn compute(
+        &self,
+        operation: Operation,
+        out: Shape,
+        values: &[Constant; 4],
+        count: usize,
+    ) -> Option<Constant> {
+        let result = match operation {
+            Operation::Core(op) => linear::compute(op, out, values),
+            Operation::Glsl(function) => glsl::compute(function, out, values),
+        }?;
+        let is_exact = || match operation {
+            Operation::Core(op) => exact::is_exact(op, values, &result),
+            Operation::Glsl(function) => exact::is_exact_function(function, values),
+        };
+        let any =
+            |test: fn(&FloatModes, &Constant) -> bool| values[..count].iter().chain([&result]).any(|k| test(self, k));
+        let only_moves = matches!(operation, Operation::Core(Op::Bitcast | Op::Select | Op::Transpose));
+        (only_moves || !any(FloatModes::flushes) && (!any(FloatModes::rounds_otherwise) || is_exact()))
+            .then_some(result)
     }
 }

@@ -46,7 +46,7 @@ const DEFAULT_TYPE: usize = 2;
 const DEFAULT_MASK: usize = 3;
 
 /// For 16, 32 and 64 bits: what holds under every entry point, as they may share functions.
-#[derive(Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct FloatModes([Freedoms; 3]);
 
 fn slot(width: u32) -> usize {

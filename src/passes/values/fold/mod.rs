@@ -3,6 +3,7 @@
 //! - `constant`, `lanes`, `linear`, `glsl`, `exact` and `composites` compute with constants, for `evaluate`.
 //! - `arithmetic`, `logic`, `extended`, `vectors`, `aggregates` and `memory` hold the rules, in the words of `site`.
 //!   `dispatch` picks those for an instruction.
+//! - `detached` computes with constants where there is no module, for the specializer.
 //! - `float_mode` says what a rule may assume of floats. `docs/floats.md` lists the rules that change a value.
 //!
 //! A rule turns one instruction into at most one, unless it has a reason to expect that others will die.
@@ -11,6 +12,7 @@ mod aggregates;
 mod arithmetic;
 mod composites;
 mod constant;
+mod detached;
 mod dispatch;
 mod evaluate;
 mod exact;
@@ -29,4 +31,5 @@ mod vectors;
 #[cfg(test)]
 mod tests;
 
+pub use detached::{Calculation, Numbers, Outcome};
 pub use folder::{Folded, Folder, Role};

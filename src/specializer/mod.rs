@@ -1,4 +1,8 @@
 //! Specialization at pipeline-creation time: the work that no value can change is done once.
+//!
+//! A call takes the quick way of [`template`] if it can, and otherwise runs a recipe on a copy of the module.
+
+mod template;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -10,7 +14,9 @@ use crate::optimizer::{check_bound, load};
 use crate::passes::values::spec_constants;
 use crate::passes::{Detail, Run, finish};
 use crate::pipeline::{Engines, FREEZE, PERFORMANCE, Pipeline, Recipe, SPECIALIZE, StepLimits};
+use crate::support::spare::Spare;
 use crate::{Error, ErrorKind, OptimizerOptions, Result, TargetEnv};
+use template::Template;
 
 /// Where one constant's value lies among the bytes, as in `VkSpecializationMapEntry`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,16 +29,26 @@ pub struct MapEntry {
     pub size: usize,
 }
 
-/// A module that is ready to be specialized. It never changes, so threads can share it.
+/// A module that is ready to be specialized. Specializing does not change it, so threads can share it.
 #[derive(Clone, Debug)]
 pub struct Specializer {
-    /// Reading a module fills its caches, so each call works on a copy, and holds the lock only to make that.
+    /// Reading a module fills its caches, so the recipe works on a copy, and holds the lock only to make that.
     ir: Arc<Mutex<Box<Ir>>>,
     /// By `SpecId`. Several constants may share one.
     constants: Vec<(u32, Inst)>,
     /// Those that are an `OpSpecConstantDataKHR`, with the bytes of their defaults.
     data: Vec<(u32, Inst, usize)>,
+    shortcut: Arc<Shortcut>,
     target: Target,
+}
+
+/// What a call can do without the recipe.
+#[derive(Debug)]
+enum Shortcut {
+    /// The module has no specialization constant, so this is every result.
+    Ready(Vec<u32>),
+    Template(Box<Template>),
+    None,
 }
 
 /// What the recipes run for, where bindings and the interface must stay.
@@ -42,13 +58,14 @@ pub(crate) struct Target {
     name: &'static str,
     env: TargetEnv,
     options: OptimizerOptions,
+    validates_results: bool,
 }
 
 impl Target {
     pub fn new(name: &'static str, env: TargetEnv, options: &OptimizerOptions) -> Target {
         // A pipeline's layout and its neighbouring stages must fit every result.
         let kept = OptimizerOptions { preserve_bindings: true, preserve_spec_constants: true, ..options.clone() };
-        Target { name, env, options: OptimizerOptions { validate_after_each: false, ..kept } }
+        Target { name, env, options: OptimizerOptions { validate_after_each: false, ..kept }, validates_results: false }
     }
 
     pub fn run(&self, recipe: &'static Recipe, ir: &mut Ir, engines: &mut Engines) -> Result<()> {
@@ -74,7 +91,15 @@ impl Target {
         engines.give_back(&ir);
         let (words, bound) = (ir.write(Nops::Skip), ir.bound());
         ir.give_back();
-        check_bound(bound, words[3], self.options.max_id_bound).map(|()| words)
+        check_bound(bound, words[3], self.options.max_id_bound)?;
+        self.checked(words)
+    }
+
+    fn checked(&self, words: Vec<u32>) -> Result<Vec<u32>> {
+        if self.validates_results {
+            self.validate(&words)?;
+        }
+        Ok(words)
     }
 }
 
@@ -91,7 +116,8 @@ impl Specializer {
         target.run(&PERFORMANCE, &mut ir, &mut engines)?;
         // Loading it again leaves out the removed instructions, which each call would copy.
         let input = if options.validate { Input::Validated } else { Input::Unchecked };
-        let mut ir = Ir::load(Module::read(&target.write(ir, engines)?)?, input)?;
+        let words = target.write(ir, engines)?;
+        let mut ir = Ir::load(Module::read(&words)?, input)?;
         ir.drop_redundant_markers();
         for func in ir.bodies() {
             ir.cfg(func);
@@ -100,7 +126,18 @@ impl Specializer {
         constants.sort_unstable();
         let data = constants.iter().filter(|(_, inst)| ir[*inst].op == Op::SpecConstantDataKHR);
         let data = data.map(|&(id, inst)| (id, inst, 4 * ir.word_count(inst))).collect();
-        Ok(Specializer { ir: Arc::new(Mutex::new(ir)), constants, data, target })
+        let shortcut = Arc::new(match ir.section(Section::Globals).any(|inst| ir[inst].op.is_spec_constant()) {
+            true => Template::new(&ir, input).map(Box::new).map_or(Shortcut::None, Shortcut::Template),
+            false => Shortcut::Ready(words),
+        });
+        Ok(Specializer { ir: Arc::new(Mutex::new(ir)), constants, data, shortcut, target })
+    }
+
+    /// Whether each result is validated, by the rules that the module was prepared with. That
+    /// catches values that make it invalid. Off by default.
+    pub fn validate_results(&mut self, validate: bool) -> &mut Specializer {
+        self.target.validates_results = validate;
+        self
     }
 
     fn module(&self) -> MutexGuard<'_, Box<Ir>> {
@@ -112,6 +149,30 @@ impl Specializer {
     /// As in Vulkan, a constant with no entry keeps its default, and an entry with no constant is ignored. Values are
     /// in the machine's byte order.
     pub fn specialize(&self, entries: &[MapEntry], data: &[u8]) -> Result<Vec<u32>> {
+        match self.quickly(entries, data)? {
+            Some(words) => { #[cfg(debug_assertions)] if std::env::var("WHY").is_ok() { eprintln!("QUICK {}", matches!(*self.shortcut, Shortcut::Template(_))); } self.target.checked(words) } //TMP
+//TMP            Some(words) => self.target.checked(words),
+            None => { if std::env::var("WHY").is_ok() { eprintln!("RECIPE {}", matches!(*self.shortcut, Shortcut::None)); } self.by_recipe(entries, data) } //TMP
+//TMP            None => self.by_recipe(entries, data),
+        }
+    }
+
+    fn quickly(&self, entries: &[MapEntry], data: &[u8]) -> Result<Option<Vec<u32>>> {
+        check_entries(entries)?;
+        Ok(match &*self.shortcut {
+            Shortcut::Ready(ready) => {
+                let mut words = Vec::take();
+                ready.clone_into(&mut words);
+                Some(words)
+            }
+            Shortcut::Template(template) => {
+                template.specialize(entries, data).filter(|words| words[3] <= self.target.options.max_id_bound)
+            }
+            Shortcut::None => None,
+        })
+    }
+
+    fn by_recipe(&self, entries: &[MapEntry], data: &[u8]) -> Result<Vec<u32>> {
         let mut engines = Engines::borrow();
         let mut ir = self.frozen(entries, data, &mut engines)?;
         self.target.run(&SPECIALIZE, &mut ir, &mut engines)?;
@@ -124,11 +185,7 @@ impl Specializer {
 
     /// A copy of the module in which the constants have these values, and no code has changed yet.
     pub(crate) fn frozen(&self, entries: &[MapEntry], data: &[u8], engines: &mut Engines) -> Result<Box<Ir>> {
-        let mut ids: Vec<u32> = entries.iter().map(|entry| entry.constant_id).collect();
-        ids.sort_unstable();
-        if let Some(pair) = ids.windows(2).find(|pair| pair[0] == pair[1]) {
-            return Err(invalid(format!("specialization constant {} has two entries", pair[0])));
-        }
+        check_entries(entries)?;
         let mut ir = self.module().copy();
         for entry in entries {
             self.constants_of(entry.constant_id).try_for_each(|constant| set(&mut ir, constant, entry, data))?;
@@ -167,6 +224,18 @@ impl Specializer {
     fn constants_of(&self, id: u32) -> impl Iterator<Item = Inst> {
         let from = &self.constants[self.constants.partition_point(|constant| constant.0 < id)..];
         from.iter().take_while(move |constant| constant.0 == id).map(|constant| constant.1)
+    }
+}
+
+fn check_entries(entries: &[MapEntry]) -> Result<()> {
+    if entries.is_sorted_by(|first, second| first.constant_id < second.constant_id) {
+        return Ok(());
+    }
+    let mut ids: Vec<u32> = entries.iter().map(|entry| entry.constant_id).collect();
+    ids.sort_unstable();
+    match ids.windows(2).find(|pair| pair[0] == pair[1]) {
+        Some(pair) => Err(invalid(format!("specialization constant {} has two entries", pair[0]))),
+        None => Ok(()),
     }
 }
 
