@@ -105,10 +105,10 @@ static long specialize(const Library* l, const Module* m) {
   return take(l, binary);
 }
 
-// Turns on every other boolean specialization constant. Says whether there are any.
-static bool choose_features(const Library* ours, Module* m) {
+// Gives the boolean specialization constants these two values by turns. Says whether there are any.
+static bool choose_features(Module* m, bool even, bool odd) {
   enum { kOpSpecConstantTrue = 48, kOpSpecConstantFalse = 49, kOpDecorate = 71, kSpecId = 1 };
-  static const uint32_t values[] = {1, 0};
+  static const uint32_t values[] = {0, 1};
   uint32_t *spec_ids = calloc(m->words[3], sizeof *spec_ids), count = 0;
   spv_hone_map_entry_t* entries = calloc(m->count, sizeof *entries);
   char* end = m->features_flag = malloc(8 * m->count + 64);
@@ -117,13 +117,13 @@ static bool choose_features(const Library* ours, Module* m) {
     const uint32_t op = *at & 0xFFFF;
     if (op == kOpDecorate && at[2] == kSpecId) spec_ids[at[1]] = at[3] + 1;
     if ((op == kOpSpecConstantTrue || op == kOpSpecConstantFalse) && spec_ids[at[2]]) {
-      entries[count] = (spv_hone_map_entry_t){spec_ids[at[2]] - 1, 4 * (count % 2), 4};
-      end += sprintf(end, "%u:%s ", entries[count].constant_id, count % 2 ? "false" : "true");
-      ++count;
+      const bool is_on = count % 2 ? odd : even;
+      entries[count] = (spv_hone_map_entry_t){spec_ids[at[2]] - 1, 4 * is_on, 4};
+      end += sprintf(end, "%u:%s ", entries[count++].constant_id, is_on ? "true" : "false");
     }
   }
   m->features = (spv_hone_specialization_info_t){count, entries, sizeof values, values};
-  return count && !ours->spvHoneSpecializerCreate(ours->spvContextCreate(m->env), NULL, m->words, m->count, &m->specializer, NULL);
+  return count;
 }
 
 static long validate(const Library* l, const Module* m) {
@@ -175,6 +175,16 @@ static void measure(const char* name, long (*task)(const Library*, const Module*
   printf("%s %.9f %ld %.9f %ld\n", name, best[0], size[0], best[1], size[1]);
 }
 
+static void measure_specializing(const Library* l, Module* m) {
+  if (m->words[0] != 0x07230203 || !choose_features(m, false, false)) return;
+  if (l->spvHoneSpecializerCreate(l->spvContextCreate(m->env), NULL, m->words, m->count, &m->specializer, NULL)) return;
+  measure("spec-none", specialize, l, m);
+  choose_features(m, true, false);
+  measure("spec-half", specialize, l, m);
+  choose_features(m, true, true);
+  measure("spec-all", specialize, l, m);
+}
+
 static Module read_module(const char* path) {
   FILE* file = fopen(path, "rb");
   if (!file || fseek(file, 0, SEEK_END)) die("cannot read the module");
@@ -198,6 +208,6 @@ int main(int argc, char** argv) {
   measure("val", validate, libraries, &module);
   measure("as", assemble, libraries, &module);
   measure("dis", disassemble, libraries, &module);
-  if (module.words[0] == 0x07230203 && choose_features(libraries, &module)) measure("specialize", specialize, libraries, &module);
+  measure_specializing(libraries, &module);
   return 0;
 }

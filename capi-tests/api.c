@@ -170,6 +170,23 @@ static void specialization(void) {
   spvHoneSpecializerDestroy(specializer);
 }
 
+static void validated_specialization(void) {
+  spv_binary result = NULL, binary = assemble(
+      "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main \"main\"\n"
+      "OpDecorate %width SpecId 0 OpDecorate %size BuiltIn WorkgroupSize\n"
+      "%void = OpTypeVoid %fn = OpTypeFunction %void %uint = OpTypeInt 32 0 %uvec3 = OpTypeVector %uint 3\n"
+      "%width = OpSpecConstant %uint 0 %size = OpSpecConstantComposite %uvec3 %width %width %width\n"
+      "%main = OpFunction %void None %fn %entry = OpLabel OpReturn OpFunctionEnd");
+  spv_hone_specializer_t* specializer = NULL;
+  EXPECT(spvHoneSpecializerCreate(context, NULL, binary->code, binary->wordCount, &specializer, NULL) == SPV_SUCCESS);
+  EXPECT(spvHoneSpecialize(context, specializer, NULL, &result, NULL) == SPV_SUCCESS);
+  spvBinaryDestroy(result);
+  spvHoneSpecializerSetValidateResults(specializer, true);
+  EXPECT(spvHoneSpecialize(context, specializer, NULL, &result, NULL) == SPV_ERROR_INVALID_DATA);
+  spvBinaryDestroy(binary);
+  spvHoneSpecializerDestroy(specializer);
+}
+
 static void pipelines(void) {
   spv_binary vertex = NULL, fragment = NULL, results[2];
   spv_hone_specializer_t* prepared = NULL;
@@ -208,6 +225,7 @@ int main(void) {
   all_errors();
   consumers();
   specialization();
+  validated_specialization();
   pipelines();
   spvContextDestroy(context);
   return finish();

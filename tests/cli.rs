@@ -421,3 +421,22 @@ fn a_pipeline_is_written_whole_or_not_at_all() {
     assert!(folder.fail("pipeline a.frag.spvasm a.vert.spvasm -o blocked").contains("cannot write"));
     assert_eq!(folder.read("blocked/a.frag.spv"), b"old");
 }
+
+#[test]
+fn specialize_validates_its_result_on_request() {
+    let folder = Folder::empty();
+    let size = "OpDecorate %width SpecId 0
+        OpDecorate %size BuiltIn WorkgroupSize
+        %uint = OpTypeInt 32 0
+        %uvec3 = OpTypeVector %uint 3
+        %width = OpSpecConstant %uint 1
+        %size = OpSpecConstantComposite %uvec3 %width %width %width
+        %void =";
+    folder.write("a.spvasm", SHADER.replace("%void =", size));
+    folder.succeed("as a.spvasm -o a.spv");
+    folder.succeed("specialize a.spv --set 0=0 -o empty.spv");
+    folder.fail("val empty.spv");
+    folder.succeed("specialize a.spv --set 0=2 --validate-result -o fine.spv");
+    assert!(folder.fail("specialize a.spv --set 0=0 --validate-result -o refused.spv").contains("specialization"));
+    assert!(!folder.path("refused.spv").exists());
+}

@@ -146,6 +146,21 @@ fn a_bad_value_is_an_error_that_names_its_constant() {
 }
 
 #[test]
+fn a_result_is_validated_on_request() {
+    let shader = SHADER.replace("%Data = OpTypeStruct %double", "%Row = OpTypeArray %uint %width\n%Data = OpTypeStruct %double %Row %uint").replace(
+        "OpDecorate %Data Block",
+        "OpDecorate %Data Block\nOpDecorate %Row ArrayStride 4\nOpMemberDecorate %Data 1 Offset 8\nOpMemberDecorate %Data 2 Offset 40",
+    );
+    let (mut specializer, entries) = (prepare_text(&shader), [MapEntry { constant_id: 1, offset: 0, size: 4 }]);
+    let (fits, overlaps) = (8u32.to_ne_bytes(), 9u32.to_ne_bytes());
+    let unchecked = specializer.specialize(&entries, &overlaps).unwrap();
+    let fault = validate(&unchecked, ENV, &Default::default()).unwrap_err();
+    specializer.validate_results(true);
+    assert!(specializer.specialize(&entries, &fits).is_ok());
+    assert!(specializer.specialize(&entries, &overlaps).unwrap_err().message().contains(fault.message()));
+}
+
+#[test]
 fn text_is_encoded_by_the_type_of_its_constant() {
     let specializer = prepare();
     assert_eq!(specializer.encode(0, "true").unwrap(), 1u32.to_ne_bytes());

@@ -9,6 +9,9 @@
 // As a `member`: the result itself, and no member of it.
 #define SPV_HONE_NO_MEMBER 4294967295
 
+// A flag of `spvHoneOptimizePipeline`: also move the varyings that are left into fewer locations.
+#define SPV_HONE_PIPELINE_PACK_VARYINGS 1
+
 // The module, during one call of a pass and on its thread. At any other time, functions that take it do nothing.
 //
 // A function that is misused returns 0, null or false, and the run fails with the reason once the pass has returned.
@@ -18,10 +21,7 @@ typedef struct spv_hone_editor_t spv_hone_editor_t;
 // Where a pass on words puts its result, during one call of the pass and on its thread.
 typedef struct spv_hone_output_t spv_hone_output_t;
 
-// A flag of `spvHoneOptimizePipeline`: also move the varyings that are left into fewer locations.
-#define SPV_HONE_PIPELINE_PACK_VARYINGS 1
-
-// A module that is ready to be specialized. It never changes, so threads can share it.
+// A module that is ready to be specialized. Specializing does not change it, so threads can share it.
 typedef struct spv_hone_specializer_t spv_hone_specializer_t;
 
 // A message callback with state of its own. The object that is given one owns it from then on.
@@ -434,6 +434,10 @@ spv_result_t spvHoneSpecializerCreate(spv_const_context context,
                                       size_t num_words,
                                       struct spv_hone_specializer_t **specializer,
                                       spv_diagnostic *diagnostic);
+
+// Whether each result is validated, by the rules that the module was prepared with. That catches values that make it
+// invalid. Off by default. No other thread may be using the specializer.
+SPIRV_TOOLS_EXPORT void spvHoneSpecializerSetValidateResults(struct spv_hone_specializer_t *specializer, bool validate);
 
 // Frees a specializer.
 SPIRV_TOOLS_EXPORT void spvHoneSpecializerDestroy(struct spv_hone_specializer_t *specializer);

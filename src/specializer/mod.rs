@@ -3,6 +3,8 @@
 //! A call takes the quick way of [`template`] if it can, and otherwise runs a recipe on a copy of the module.
 
 mod template;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -150,10 +152,8 @@ impl Specializer {
     /// in the machine's byte order.
     pub fn specialize(&self, entries: &[MapEntry], data: &[u8]) -> Result<Vec<u32>> {
         match self.quickly(entries, data)? {
-            Some(words) => { #[cfg(debug_assertions)] if std::env::var("WHY").is_ok() { eprintln!("QUICK {}", matches!(*self.shortcut, Shortcut::Template(_))); } self.target.checked(words) } //TMP
-//TMP            Some(words) => self.target.checked(words),
-            None => { if std::env::var("WHY").is_ok() { eprintln!("RECIPE {}", matches!(*self.shortcut, Shortcut::None)); } self.by_recipe(entries, data) } //TMP
-//TMP            None => self.by_recipe(entries, data),
+            Some(words) => self.target.checked(words),
+            None => self.by_recipe(entries, data),
         }
     }
 

@@ -128,7 +128,18 @@ impl<'a> Case<'a> {
         if self.has_debug_info {
             checks.push(self.commutes_with_stripping(&output, job));
         }
+        if self.has_debug_info && matches!(job, Job::Specialize) {
+            checks.push(self.keeps_prepared_locations(&output));
+        }
         Ok(checks)
+    }
+
+    /// Preparing is `-O` with everything preserved, and a result has the ids of that.
+    fn keeps_prepared_locations(&self, output: &[u32]) -> Result<()> {
+        let mut options = OptimizerOptions::default();
+        (options.validate, options.preserve_bindings, options.preserve_spec_constants) = (false, true, true);
+        let prepared = Optimizer::new(ENV).preserve_interface(true).add_flag("-O")?.run(&self.words, &options)?;
+        read(&prepared, |before| read(output, |after| properties::same_locations(before, after)))
     }
 
     fn behaves_alike(&self, output: &Module) -> Result<()> {

@@ -94,6 +94,38 @@ pub fn phis_update_in_order(module: &Module) -> Result<()> {
     Ok(())
 }
 
+/// An instruction that both modules have is at the same line and in the same scope in both.
+pub fn same_locations(before: &Module, after: &Module) -> Result<()> {
+    let before = locations(before);
+    match locations(after).into_iter().find(|(id, location)| before.get(id).is_some_and(|old| old != location)) {
+        Some((id, location)) => {
+            Err(format!("a location changes: %{id} is at {location:?}, not {:?}", before[&id]).into())
+        }
+        None => Ok(()),
+    }
+}
+
+/// The line and the scope of each result in a block. A phi or a variable cannot have all markers.
+fn locations(module: &Module) -> BTreeMap<Id, [Option<u32>; 2]> {
+    let (mut found, [mut line, mut scope]) = (BTreeMap::new(), [None; 2]);
+    for inst in module.insts.iter().skip_while(|inst| inst.op != "Label") {
+        match if inst.op == "ExtInst" { inst.text[1] } else { inst.op } {
+            "Line" => line = Some(inst.words[1]),
+            "DebugLine" => line = Some(module.definition(inst.id(3)).words[0]),
+            "DebugScope" => scope = Some(inst.words[2]),
+            "NoLine" | "DebugNoLine" => line = None,
+            "DebugNoScope" => scope = None,
+            "Branch" | "BranchConditional" | "Switch" | "Return" | "ReturnValue" | "Unreachable" => {
+                [line, scope] = [None; 2]
+            }
+            "Label" | "Phi" | "Variable" => {}
+            _ if inst.result != 0 => _ = found.insert(inst.result, [line, scope]),
+            _ => {}
+        }
+    }
+    found
+}
+
 fn reach(start: Id, successors: impl Fn(Id) -> Vec<Id>) -> BTreeSet<Id> {
     let (mut seen, mut pending) = (BTreeSet::new(), vec![start]);
     while let Some(id) = pending.pop() {

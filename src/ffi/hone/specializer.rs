@@ -57,7 +57,10 @@ pub unsafe extern "C" fn spvHoneSpecializerCreate(
 /// Whether each result is validated, by the rules that the module was prepared with. That catches values that make it
 /// invalid. Off by default. No other thread may be using the specializer.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn spvHoneSpecializerSetValidateResults(specializer: *mut spv_hone_specializer_t, validate: bool) {
+pub unsafe extern "C" fn spvHoneSpecializerSetValidateResults(
+    specializer: *mut spv_hone_specializer_t,
+    validate: bool,
+) {
     unsafe { update(specializer, |specializer| _ = specializer.0.validate_results(validate)) }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::arrange::arrange;
+use super::repeats::Repeated;
 use super::{
     ALWAYS, Block, BlockNumber, Choice, Description, Facts, Function, Markers, Node, OpenConstant, Phi, Role, Site,
     Source, Template, Traits,
@@ -248,7 +249,8 @@ impl<'a> Builder<'a> {
         }
         let blocks = first..first + cfg.len() as BlockNumber;
         self.template.functions.push(Function { node, blocks, opening: 0..0, closing: 0..0 });
-        cfg.blocks().try_for_each(|block| self.add_block(cfg, block, first))?;
+        let repeated = self.find_repeats(func);
+        cfg.blocks().try_for_each(|block| self.add_block(cfg, block, first, &repeated))?;
         self.watch_loops(cfg, first, tangled);
         Some(())
     }
@@ -258,7 +260,7 @@ impl<'a> Builder<'a> {
     }
 
     /// `first` is the number of the function's entry block.
-    fn add_block(&mut self, cfg: &Cfg, block: ir::Block, first: BlockNumber) -> Option<()> {
+    fn add_block(&mut self, cfg: &Cfg, block: ir::Block, first: BlockNumber, repeated: &Repeated) -> Option<()> {
         let (ir, label, place) = (self.ir, cfg.label(block), cfg.place(block));
         let number = |block: ir::Block| first + block.index() as BlockNumber;
         for (graph, edges) in [
@@ -268,7 +270,7 @@ impl<'a> Builder<'a> {
             edges.iter().for_each(|other| graph.push_edge(number(other)));
             graph.end_node();
         }
-        let Template { phis, sites, descriptions, .. } = &self.template;
+        let Template { phis, sites, repeats, descriptions, .. } = &self.template;
         let mut plan = Block {
             label: self.node(label),
             ending: self.ending(cfg, block),
@@ -278,6 +280,7 @@ impl<'a> Builder<'a> {
             in_continue: place.in_continue,
             phis: phis.len()..0,
             sites: sites.len()..0,
+            repeats: repeats.len()..0,
             descriptions: descriptions.len()..0,
             ..Block::default()
         };
@@ -298,6 +301,9 @@ impl<'a> Builder<'a> {
             }
             self.need_operands(node, inst);
             self.watch_indexes(inst);
+            if let Some(&value) = repeated.get(&node) {
+                self.add_repeat(node, value);
+            }
             if has_effect(ir, inst) && plan.effects == ALWAYS {
                 plan.effects = node;
                 self.bind(node, Bond::Alone);
@@ -308,8 +314,9 @@ impl<'a> Builder<'a> {
             }
         }
         self.add_ending(cfg, block, first, &mut plan)?;
-        let Template { phis, sites, descriptions, .. } = &self.template;
+        let Template { phis, sites, repeats, descriptions, .. } = &self.template;
         (plan.phis.end, plan.sites.end, plan.descriptions.end) = (phis.len(), sites.len(), descriptions.len());
+        plan.repeats.end = repeats.len();
         let is_marker = |&node: &Node| ir.is_in(self.inst(node), Section::Markers);
         self.spans.push((1..plan.label).rev().take_while(is_marker).last().unwrap_or(plan.label)..plan.ending);
         self.template.blocks.push(plan);

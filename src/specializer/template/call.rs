@@ -16,6 +16,10 @@ pub struct BlockState {
     pub is_live: bool,
     /// The only successor that is still taken; `None` if all are.
     pub taken: Option<BlockNumber>,
+    /// The nearest other block that dominates it, over the edges that are taken.
+    pub dominator: BlockNumber,
+    /// Whether it dominates the block that the sweep is in.
+    pub is_in_reach: bool,
     /// Whether it has lost its merge instruction.
     pub is_dissolved: bool,
     /// How many instructions and branches had folded before it.
@@ -50,6 +54,8 @@ pub struct Tables {
     /// By part, and by made constant.
     pub is_needed: Vec<bool>,
     pub blocks: Vec<BlockState>,
+    /// By repeated value: the latest instruction that still computes it, and its block.
+    pub computed: Vec<(Node, BlockNumber)>,
     pub made: Vec<Made>,
     pub shared: FxHashMap<(Node, [u64; 4]), Node>,
     /// The phis of loops that an earlier sweep found to keep their first value.

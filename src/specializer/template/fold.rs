@@ -33,15 +33,20 @@ impl Call<'_> {
         self.tables.made.clear();
         self.tables.shared.clear();
         template.open.iter().enumerate().try_for_each(|(at, open)| self.freeze(open, self.tables.given[at]))?;
-        for function in template.functions.iter().filter(|function| !function.blocks.is_empty()) {
-            self.state_mut(function.blocks.start).is_live = true;
-        }
-        for (block, number) in template.blocks.iter().zip(0..) {
-            self.state_mut(number).folds = self.folds;
-            if self.state(number).is_live {
-                template.phis[block.phis.clone()].iter().try_for_each(|phi| self.fold_phi(phi, block))?;
-                template.sites[block.sites.clone()].iter().try_for_each(|site| self.fold_site(site))?;
-                self.fold_branch(block, number)?;
+        refill(&mut self.tables.computed, template.repeated_values, (ALWAYS, 0));
+        for function in &template.functions {
+            let mut last = function.blocks.start;
+            for number in function.blocks.clone() {
+                let block = &template.blocks[number as usize];
+                self.state_mut(number).folds = self.folds;
+                self.state_mut(number).is_live |= number == function.blocks.start;
+                if self.state(number).is_live {
+                    self.enter(std::mem::replace(&mut last, number), number);
+                    template.phis[block.phis.clone()].iter().try_for_each(|phi| self.fold_phi(phi, block))?;
+                    self.share_repeats(block, number);
+                    template.sites[block.sites.clone()].iter().try_for_each(|site| self.fold_site(site))?;
+                    self.fold_branch(block, number)?;
+                }
             }
         }
         Some(())
@@ -152,11 +157,12 @@ impl Call<'_> {
         {
             let taken =
                 choice.cases.iter().find(|case| case.0 == selector.lanes[0]).map_or(choice.default, |case| case.1);
-            (self.state_mut(number).taken, self.state_mut(taken).is_live) = (Some(taken), true);
+            self.state_mut(number).taken = Some(taken);
+            self.take_edge(number, taken);
             self.folds += u32::from(!choice.cases.is_empty());
             return choice.can_lose_cases.then_some(());
         }
-        self.template.successors.edges(number).iter().for_each(|&to| self.state_mut(to).is_live = true);
+        self.template.successors.edges(number).iter().for_each(|&to| self.take_edge(number, to));
         Some(())
     }
 

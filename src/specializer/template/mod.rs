@@ -1,7 +1,9 @@
 //! The quick way to specialize: the prepared module's own words, and a record of what the constants can change in them.
 //!
 //! A call never builds an IR. It folds the instructions that a constant reaches, in the blocks that still run (`fold`),
-//! marks what is still needed (`mark`), and copies that (`write`). It moves no instruction, and makes none but constants.
+//! shares the values that now dominate their `repeats`, marks what is still needed (`mark`), and copies that (`write`).
+//! It moves no instruction, and makes none but constants.
+//!
 //! Where the values open more than that, or would undo what `passes::finish` has done, it gives way to the recipe
 //! (`openings`). `arrange`, `build` and `parts` make the template.
 //!
@@ -14,6 +16,7 @@ mod fold;
 mod mark;
 mod openings;
 mod parts;
+mod repeats;
 mod write;
 
 use std::ops::Range;
@@ -23,6 +26,7 @@ use rustc_hash::FxHashMap;
 use crate::passes::values::fold::{Calculation, Numbers};
 use crate::support::graph::Graph;
 use openings::Openings;
+use repeats::Repeat;
 
 /// An instruction, by its place in the module, from 1. The constants that a call makes come after the last.
 type Node = u32;
@@ -57,6 +61,9 @@ pub struct Template {
     incoming: Vec<(Node, BlockNumber)>,
     /// The instructions in functions that may fold.
     sites: Vec<Site>,
+    repeats: Vec<Repeat>,
+    /// How many values they compute.
+    repeated_values: usize,
     descriptions: Vec<Description>,
     openings: Openings,
 
@@ -167,6 +174,7 @@ struct Block {
 
     phis: Range<usize>,
     sites: Range<usize>,
+    repeats: Range<usize>,
     descriptions: Range<usize>,
     /// Up to its ending, which is the last.
     pieces: Range<usize>,

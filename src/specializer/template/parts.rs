@@ -39,7 +39,8 @@ impl Builder<'_> {
     /// From each node to those that need it, or may in a call.
     fn users(&self) -> Graph {
         let (Template { phis, incoming, blocks, .. }, mut users) = (&self.template, Graph::default());
-        let of_phis = phis.iter().flat_map(|phi| incoming[phi.incoming.clone()].iter().map(|&(value, _)| (value, phi.node)));
+        let of_phis =
+            phis.iter().flat_map(|phi| incoming[phi.incoming.clone()].iter().map(|&(value, _)| (value, phi.node)));
         let of_choices = blocks.iter().filter_map(|block| Some((block.choice.as_ref()?.selector, block.ending)));
         let fixed = self.needs.iter().map(|&(user, needed)| (needed, user));
         users.rebuild(self.bonds.len(), fixed.chain(of_phis).chain(of_choices));

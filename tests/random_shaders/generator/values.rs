@@ -61,9 +61,12 @@ impl Generator<'_> {
     }
 
     pub fn value(&mut self, ty: Type) -> String {
-        if self.features.uber && matches!(ty, Type::Int | Type::Float) && self.one_in(5) {
-            let constant = format!("%s{}", self.random.u32(..3));
-            return if ty == Type::Int { constant } else { self.define(ty, "ConvertUToF", constant) };
+        if self.features.uber && ty == Type::Int && self.one_in(5) {
+            return format!("%s{}", self.random.u32(..3));
+        } else if self.features.uber && self.one_in(8) {
+            let (condition, a, b) =
+                (self.pick(&["%is_on", "%is_less"]), self.plain_constant(ty), self.plain_constant(ty));
+            return self.define(ty, "Select", format!("{condition} {a} {b}"));
         }
         let known: Vec<&String> =
             self.function.values.iter().filter(|value| value.0 == ty).map(|value| &value.1).collect();

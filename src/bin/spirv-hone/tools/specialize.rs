@@ -19,13 +19,15 @@ pub const TOOL: Tool = Tool {
     run,
 };
 
-const FLAGS: &[Flag] =
-    &[switch("--validate-result", "Fails if the values make the module invalid.", |s| s.validate_result = true), value("--set", " <id>=<value>", "Gives the constant with that SpecId a number, true or false.", |s, pair| {
+const FLAGS: &[Flag] = &[
+    switch("--validate-result", "Fails if the values make the module invalid.", |s| s.validate_result = true),
+    value("--set", " <id>=<value>", "Gives the constant with that SpecId a number, true or false.", |s, pair| {
         let pair = pair.to_string_lossy();
         let (id, text) = pair.split_once('=').ok_or_else(|| Message::error(format!("'{pair}' is not <id>=<value>")))?;
         s.constants.push((number(id.as_ref())?, text.into()));
         Ok(())
-    })];
+    }),
+];
 
 fn run(settings: &Settings) -> Result<bool> {
     let convert = &|words: &[u32], _: &mut Outcome| specialize(settings, words);

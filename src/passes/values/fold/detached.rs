@@ -7,7 +7,7 @@ use super::folder::Folder;
 use super::site::is_understood;
 use crate::analysis::effects::{Effect, effect};
 use crate::grammar::Op::{self, *};
-use crate::ir::{Inst, Ir, Operand, Scalar, ScalarKind, Type, Value};
+use crate::ir::{Glsl, Inst, Ir, Operand, Scalar, ScalarKind, Type, Value};
 
 const LANES: usize = 4;
 
@@ -124,15 +124,13 @@ impl Calculation {
 
     /// Whether the operand at this place may give an outcome when no other is known.
     pub fn may_be_decided_by(&self, at: usize) -> bool {
-        let Operation::Core(op) = self.operation else { return false };
-        match op {
-            Select => at == 0,
-            ISub | UDiv | SDiv | UMod | ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic | FSub | FDiv => {
-                at == 1
-            }
-            IAdd | IMul | BitwiseAnd | BitwiseOr | BitwiseXor | LogicalAnd | LogicalOr | FAdd | FMul => true,
-            VectorTimesScalar => true,
-            _ => false,
+        match self.operation {
+            Operation::Glsl(function) => function == Glsl::FMix && at == 2,
+            Operation::Core(Select) => at == 0,
+            Operation::Core(ISub | UDiv | SDiv | UMod | FSub) => at == 1,
+            Operation::Core(ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic) => at == 1,
+            Operation::Core(IAdd | IMul | BitwiseAnd | BitwiseOr | BitwiseXor | LogicalAnd | LogicalOr) => true,
+            Operation::Core(op) => matches!(op, FAdd | FMul | FDiv | VectorTimesScalar | Dot),
         }
     }
 
@@ -146,11 +144,9 @@ impl Calculation {
         if operands.iter().all(Option::is_some) {
             return self.evaluate(operands).map(Outcome::Constant);
         }
-        let at = operands
-            .iter()
-            .position(Option::is_some)
-            .filter(|&at| operands.len() == 2 && self.may_be_decided_by(at))?;
-        self.by_one_operand(operands[at]?.splat()?, 1 - at, if is_exact { Freedoms::empty() } else { self.freedoms })
+        let (at, k) = operands.iter().enumerate().rev().find_map(|(at, k)| Some((at, k.as_ref()?.splat()?)))?;
+        self.may_be_decided_by(at).then_some(())?;
+        self.by_one_operand(at, k, if is_exact { Freedoms::empty() } else { self.freedoms })
     }
 
     fn evaluate(&self, operands: &[Option<Numbers>]) -> Option<Numbers> {
@@ -173,23 +169,27 @@ impl Calculation {
         }
     }
 
-    /// Identities and absorbing elements. `k` is in every lane of one operand, and `other` is the unknown one.
-    fn by_one_operand(&self, k: Number, other: usize, freedoms: Freedoms) -> Option<Outcome> {
-        let (Operation::Core(op), out) = (self.operation, self.out?) else { return None };
-        let allows = |wanted: Freedoms| freedoms.contains(wanted | Freedoms::IEEE);
+    /// Identities and absorbing elements. `k` is in every lane of the operand `at`.
+    fn by_one_operand(&self, at: usize, k: Number, freedoms: Freedoms) -> Option<Outcome> {
+        let (out, allows) = (self.out?, |wanted: Freedoms| freedoms.contains(wanted | Freedoms::IEEE));
+        let Operation::Core(op) = self.operation else {
+            let end = [0.0, 1.0].into_iter().position(|end| k.float() == end);
+            return end.filter(|_| allows(Freedoms::ZERO_ABSORBS)).map(Outcome::Operand);
+        };
         let all = |bits: u64| out.with(|_| Some(bits)).map(Outcome::Constant);
-        let (is_full, same) = (k.bits == k.scalar.mask(), Some(Outcome::Operand(other)));
+        let (is_full, other) = (k.bits == k.scalar.mask(), Some(Outcome::Operand(usize::from(at == 0))));
         match op {
-            IAdd | ISub | BitwiseOr | BitwiseXor | LogicalOr if k.bits == 0 => same,
-            ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic if k.bits == 0 => same,
-            IMul | UDiv | SDiv if k.bits == 1 => same,
-            BitwiseAnd | LogicalAnd if is_full => same,
+            IAdd | ISub | BitwiseOr | BitwiseXor | LogicalOr if k.bits == 0 => other,
+            ShiftLeftLogical | ShiftRightLogical | ShiftRightArithmetic if k.bits == 0 => other,
+            IMul | UDiv | SDiv if k.bits == 1 => other,
+            BitwiseAnd | LogicalAnd if is_full => other,
             IMul | BitwiseAnd | LogicalAnd if k.bits == 0 => all(0),
             UMod if k.bits == 1 => all(0),
             BitwiseOr | LogicalOr if is_full => all(u64::MAX),
-            FAdd | FSub if k.is_zero() && allows(Freedoms::UNSIGNED_ZERO) => same,
-            FMul | FDiv | VectorTimesScalar if k.float() == 1.0 && allows(Freedoms::empty()) => same,
-            FMul | VectorTimesScalar if k.is_zero() && allows(Freedoms::ZERO_ABSORBS) => all(0),
+            FAdd | FSub if k.is_zero() && allows(Freedoms::UNSIGNED_ZERO) => other,
+            FDiv if at == 0 => all(0).filter(|_| k.is_zero() && allows(Freedoms::ZERO_ABSORBS)),
+            FMul | FDiv | VectorTimesScalar if k.float() == 1.0 && allows(Freedoms::empty()) => other,
+            FMul | VectorTimesScalar | Dot if k.is_zero() && allows(Freedoms::ZERO_ABSORBS) => all(0),
             _ => None,
         }
     }
