@@ -191,6 +191,63 @@ fn what_needs_mending_is_left_to_the_recipe() {
 }
 
 #[test]
+fn a_break_keeps_the_constructs_around_it() {
+    let body = "%is_large = OpSGreaterThan %bool %i %count
+        OpSelectionMerge %stay None
+        OpBranchConditional %is_large %maybe %stay
+        %maybe = OpLabel
+        %is_small = OpFOrdLessThan %bool %sum %half
+        OpBranchConditional %is_small %done %stay
+        %stay = OpLabel
+        OpStore %out %sum
+        %more = OpFMul %float %sum %sum";
+    assert!(quickly(&prepare("", &repeat("%n", "None", body)), 3).unwrap().contains("FOrdLessThan BranchConditional"));
+}
+
+#[test]
+fn a_switch_stays_while_code_breaks_out_of_it() {
+    let code = "OpSelectionMerge %end None
+        OpSwitch %count %end 1 %first 2 %second
+        %first = OpLabel
+        %is_small = OpFOrdLessThan %bool %x %half
+        OpSelectionMerge %stay None
+        OpBranchConditional %is_small %leave %stay
+        %leave = OpLabel
+        OpStore %count_out %n
+        OpSelectionMerge %inner None
+        OpBranchConditional %on %end %inner
+        %inner = OpLabel
+        OpBranch %stay
+        %stay = OpLabel
+        OpStore %count_out %1
+        OpBranch %second
+        %second = OpLabel
+        OpStore %out %x
+        OpBranch %end
+        %end = OpLabel";
+    let [none, first, second] = [0, 1, 2].map(|count| quickly(&prepare("", code), count).unwrap());
+    assert_eq!([none, second], ["Return", "Load Store Return"]);
+    assert!(first.contains("SelectionMerge Switch") && first.matches("Store").count() == 3, "{first}");
+}
+
+/// Until the `if` folds, its phi hides that the next value of `%sum` reads `%i`.
+#[test]
+fn phis_keep_a_safe_order_when_one_between_them_goes() {
+    let body = |term: &str| when_on("a", term) + "%more = OpPhi %float %half %body %wave %a";
+    let (sum, index) = ("%sum = OpPhi %float %x %entry %more %latch", "%i = OpPhi %int %0 %entry %next %latch");
+    let code = repeat("%n", "None", &body("%k = OpConvertSToF %float %i\n%wave = OpDPdx %float %k"));
+    let code = code.replace(sum, "").replace(index, &format!("{index}\n{sum}")) + "OpStore %out %sum";
+    let specializer = prepare("", &code);
+    let options = DisassembleOptions { friendly_names: true, ..DisassembleOptions::default() };
+    let text = disassemble(&specializer.quickly(&[], &[]).unwrap().unwrap(), &options).unwrap();
+    assert!(text.find("OpPhi %float").unwrap() < text.find("OpPhi %int").unwrap(), "{text}");
+
+    // No order is safe where each reads the other.
+    let crossed = code.replace("%next = OpIAdd %int %i %1", "%next = OpConvertFToS %int %sum");
+    assert_eq!(quickly(&prepare("", &crossed), 1), None);
+}
+
+#[test]
 fn debug_information_keeps_no_code_and_stays_true() {
     let code = "%y = OpDPdx %float %x\n%note = OpExtInst %void %debug DebugValue %local %y %expression\nOpLine %file 7 0\nOpStore %count_out %n\n";
     let specializer = prepare("", &(code.to_string() + &when_on("a", "OpStore %out %y")));

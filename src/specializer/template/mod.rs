@@ -12,8 +12,11 @@
 mod arrange;
 mod build;
 mod call;
+mod code;
 mod fold;
+mod globals;
 mod mark;
+mod markers;
 mod openings;
 mod parts;
 mod repeats;
