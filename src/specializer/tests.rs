@@ -166,7 +166,7 @@ fn a_loop_that_becomes_short_is_left_to_the_recipe() {
             prepare("", &(repeat("%count", control, "%more = OpFMul %float %sum %sum") + "OpStore %out %sum"));
         [0, 1, 2, 1000].map(|count| quickly(&specializer, count).is_some())
     };
-    assert_eq!(takes("None"), [false, false, true, true]);
+    assert_eq!(takes("None"), [false, true, true, true]);
     assert_eq!(takes("Unroll"), [false, false, false, true]);
 }
 

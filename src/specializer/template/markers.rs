@@ -3,7 +3,7 @@
 use super::build::{Bond, Builder};
 use super::{ALWAYS, Markers, Node, Role};
 use crate::grammar::Op;
-use crate::ir::view::{self};
+use crate::ir::view::Extended;
 use crate::ir::{Operand, Section, ShaderDebugInfo};
 
 impl Builder<'_> {
@@ -27,7 +27,7 @@ impl Builder<'_> {
                 };
                 in_force[kind] = node;
                 self.need_operands(node, inst);
-                if let Some(extended) = view::Extended::at(ir, inst) {
+                if let Some(extended) = Extended::at(ir, inst) {
                     self.template.marker_sets[kind] = [ir[inst].value_type().word(), extended.import.word()];
                     self.needs.push((ALWAYS, self.node(ir[inst].value_type())));
                 }

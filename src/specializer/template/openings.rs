@@ -104,10 +104,10 @@ impl Builder<'_> {
         }
         counter.leaves.iter().find(|&&leaf| self.has(leaf, Traits::MAY_BE_KNOWN))?;
         counter.steps.sort_unstable_by_key(|site| site.node);
-        counter.most_trips = match control.contains(LoopControl::Unroll) {
-            true => (SMALL / each.size(ir)).max(1),
-            false => each.tests_at_top(test).into(),
-        };
+        // Without the hint, only a loop whose body never runs is worth the recipe's time.
+        if control.contains(LoopControl::Unroll) {
+            counter.most_trips = (SMALL / each.size(ir)).max(1);
+        }
         Some(counter)
     }
 
