@@ -84,7 +84,7 @@ impl Optimizer {
 
     /// Runs the passes over a module.
     pub fn run(&self, words: &[u32], options: &OptimizerOptions) -> Result<Vec<u32>> {
-        self.run_in_detail(words, options, Detail::Passes, &mut |_| {})
+        self.run_in_detail(words, options, Detail::Findings, &mut |_| {})
     }
 
     /// As [`Optimizer::run`], and tells `observer` what happens.

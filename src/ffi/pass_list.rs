@@ -134,7 +134,7 @@ impl spv_optimizer_t {
         }
         let current = if self.dead_stores.is_empty() { None } else { Some(self.current_passes()?) };
         let mut analyses = self.analyses.iter();
-        let detail = if report.has_reader() { Detail::Steps } else { Detail::Passes };
+        let detail = if report.has_reader() { Detail::Steps } else { Detail::Findings };
         let output =
             current.as_ref().unwrap_or(&self.passes).run_in_detail(
                 words,

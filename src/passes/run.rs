@@ -18,10 +18,12 @@ pub struct Keep {
     pub outputs: bool,
 }
 
-/// The smallest units of work that the observer is told of.
+/// What the observer is told of.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
-    Passes,
+    /// Warnings and the results of analyses.
+    Findings,
+    /// Each pass and each step too.
     Steps,
 }
 

@@ -174,8 +174,9 @@ impl DeadGlobals {
     }
 }
 
+/// Whether a global stays though nothing uses it.
 #[inline(never)]
-fn is_root(ir: &Ir, inst: Inst, keep: Keep) -> bool {
+pub fn is_root(ir: &Ir, inst: Inst, keep: Keep) -> bool {
     match ir[inst].op {
         Op::Variable | Op::UntypedVariableKHR => {
             AnyVariable::at(ir, inst).is_none_or(|variable| is_wanted_outside(ir, variable, keep))

@@ -40,7 +40,7 @@ fn mend_chains(ir: &mut Ir) {
 }
 
 /// The operands that pick a part, if this is an access chain. The one that steps over whole pointees may be negative.
-fn index_places(ir: &Ir, inst: Inst) -> std::ops::Range<usize> {
+pub fn index_places(ir: &Ir, inst: Inst) -> std::ops::Range<usize> {
     first_index(ir[inst].op).map_or(0..0, |first| first..ir.word_count(inst))
 }
 
