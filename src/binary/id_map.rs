@@ -25,6 +25,11 @@ impl<T: Copy + Default> IdMap<T> {
         IdMap { dense: vec![T::default(); len], sparse: FxHashMap::default() }
     }
 
+    /// The values of the quick ids, which include all that are under both the bound and the module's length.
+    pub fn dense_mut(&mut self) -> &mut [T] {
+        &mut self.dense
+    }
+
     #[inline]
     pub fn get(&self, id: Id) -> T {
         match self.dense.get(id as usize) {

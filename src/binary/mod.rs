@@ -20,7 +20,7 @@ pub use id_map::IdMap;
 pub use lines::Lines;
 pub use operands::{Definitions, classify, set_bits};
 pub use shape::Shape;
-pub use string::{decode_string, encode_string, string_bytes, string_is, string_len};
+pub use string::{decode_string, encode_string, string_bytes, string_is, string_len, zero_bytes};
 
 pub type Id = u32;
 pub const HEADER_WORDS: usize = 5;

@@ -1,9 +1,15 @@
 //! Literal strings: UTF-8, four bytes to a word from the low end, closed by a zero byte.
 
+/// 0 if the word has no zero byte. Otherwise its lowest set bit is the high bit of the first.
+#[inline(always)]
+pub fn zero_bytes(word: u32) -> u32 {
+    word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080
+}
+
 /// The number of words that the string at the start of `words` takes, or `None` if it never closes.
 #[inline]
 pub fn string_len(words: &[u32]) -> Option<usize> {
-    words.iter().position(|word| word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080 != 0).map(|at| at + 1)
+    words.iter().position(|&word| zero_bytes(word) != 0).map(|at| at + 1)
 }
 
 pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {

@@ -7,7 +7,7 @@ use super::boundary::{Owned, array, module, null};
 use super::context::{call, spv_const_context};
 use super::diagnostic::{Source, spv_diagnostic, spv_result_t};
 use crate::support::spare;
-use crate::text::disassemble_bytes;
+use crate::text::{disassemble_bytes, keep_text};
 use crate::{AssembleOptions, DisassembleOptions, Error, ErrorKind, Result, assemble};
 
 /// A module that the library made. Free it with `spvBinaryDestroy`.
@@ -84,7 +84,7 @@ pub unsafe extern "C" fn spvBinaryDestroy(binary: spv_binary) {
 /// Frees a text.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn spvTextDestroy(text: spv_text) {
-    unsafe { Owned::<_, u8>::destroy(text) }
+    keep_text(unsafe { Owned::<_, u8>::take(text) });
 }
 
 /// Assembles `length` bytes of `text` into `*binary`.

@@ -1,6 +1,5 @@
 //! Words to assembly text: the header, the layout of lines, and comments.
 
-use std::io::Write;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -11,12 +10,26 @@ use super::{DisassembleOptions, Names, blocks};
 use crate::Result;
 use crate::binary::{Header, Id, Inst, Module};
 use crate::grammar::{Class, Op, VENDORS};
+use crate::support::spare::{Spare, shelve};
 
 pub const OPCODE_COLUMN: usize = 15;
 const LEAST_COMMENT_COLUMN: usize = 50;
 /// A comment further right than this does not push the next ones along.
 const MOST_SHARED_COMMENT_COLUMN: usize = 256;
 const SPACES_PER_DEPTH: usize = 2;
+
+/// The memory of a text that the client has freed.
+#[derive(Default)]
+struct Freed(Vec<u8>);
+
+shelve!(Freed);
+
+/// Keeps the memory of a text for the next one, if it is small: a client may hold that, spare capacity included.
+pub fn keep_text(text: Vec<u8>) {
+    if (1..=1 << 16).contains(&text.capacity()) {
+        Freed(text).keep(0);
+    }
+}
 
 struct Disassembler<'a> {
     printer: Printer<'a>,
@@ -37,11 +50,14 @@ pub fn disassemble(words: &[u32], options: &DisassembleOptions) -> Result<Vec<u8
     let mut module = Module::read_header(words)?;
     let mut unknown = Vec::new();
     module.read_instructions_or_skip(options.handle_unknown_opcodes.then_some(&mut unknown))?;
-    let names = if options.friendly_names { Names::new(&module) } else { Names::numeric() };
+    let names = if options.friendly_names { Names::new(&module) } else { Names::numbers_of(&module) };
+    let Freed(mut out) = Freed::take();
+    out.clear();
+    out.reserve_exact(words.len() * 16 + 256);
     let mut disassembler = Disassembler {
         printer: Printer { module: &module, names: &names, color: options.color },
         options,
-        out: Vec::with_capacity(words.len() * 14),
+        out,
         indent: if options.indent { OPCODE_COLUMN } else { 0 },
         unknown: &unknown,
         headings: Vec::new(),
@@ -59,13 +75,29 @@ pub fn disassemble(words: &[u32], options: &DisassembleOptions) -> Result<Vec<u8
 pub fn write_header(out: &mut Vec<u8>, Header { version, generator, bound, schema }: Header) {
     let [_, major, minor, _] = version.to_be_bytes();
     let (tool_number, tool_version) = (generator >> 16, generator & 0xFFFF);
-    let tool = match VENDORS.iter().find(|row| u32::from(row.0) == tool_number) {
-        Some((_, vendor, "")) => vendor.to_string(),
-        Some((_, vendor, tool)) => format!("{vendor} {tool}"),
-        None => format!("Unknown({tool_number})"),
+    let field = |out: &mut Vec<u8>, label: &[u8], number: u32| {
+        out.extend_from_slice(label);
+        write_unsigned(out, number);
     };
-    let lines = format!("; Generator: {tool}; {tool_version}\n; Bound: {bound}\n; Schema: {schema}");
-    writeln!(out, "; SPIR-V\n; Version: {major}.{minor}\n{lines}").expect("a vector takes any write");
+    field(out, b"; SPIR-V\n; Version: ", major.into());
+    field(out, b".", minor.into());
+    out.extend_from_slice(b"\n; Generator: ");
+    // Numbers are handed out in order, so a row is nearly always at its own.
+    match VENDORS.get(tool_number as usize).into_iter().chain(VENDORS).find(|row| u32::from(row.0) == tool_number) {
+        Some((_, vendor, tool)) => {
+            out.extend_from_slice(vendor.as_bytes());
+            out.extend((!tool.is_empty()).then_some(b' '));
+            out.extend_from_slice(tool.as_bytes());
+        }
+        None => {
+            field(out, b"Unknown(", tool_number);
+            out.push(b')');
+        }
+    }
+    field(out, b"; ", tool_version);
+    field(out, b"\n; Bound: ", bound);
+    field(out, b"\n; Schema: ", schema);
+    out.push(b'\n');
 }
 
 /// The length of a line without its colours.
@@ -76,9 +108,15 @@ fn visible_len(line: &[u8]) -> usize {
 }
 
 impl Disassembler<'_> {
+    #[inline(never)]
     fn module(&mut self) {
         let insts = &self.printer.module.insts;
         let by_blocks = self.options.nested_indent || self.options.reorder_blocks;
+        if !(by_blocks || self.options.comments || self.options.byte_offsets || self.options.color)
+            && self.unknown.is_empty()
+        {
+            return self.printer.plain_lines(&mut self.out, self.indent);
+        }
         let mut at = 0;
         while let Some(inst) = insts.get(at) {
             if by_blocks && inst.op == Op::Label {
@@ -108,7 +146,6 @@ impl Disassembler<'_> {
         }
     }
 
-    #[inline]
     fn line(&mut self, inst: &Inst, nesting: usize) {
         if !self.unknown.is_empty() {
             self.unknown_before(inst.offset());

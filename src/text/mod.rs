@@ -7,14 +7,17 @@ mod keywords;
 mod lexer;
 mod literal;
 mod names;
+mod padded;
 pub(crate) mod printer;
 mod spelling;
 mod symbols;
+mod word_table;
 
 use crate::binary::{Inst, Module};
 use crate::grammar::Kind;
 use crate::{Result, TargetEnv};
 
+pub(crate) use disassembler::keep_text;
 pub(crate) use literal::{NumberType, parse_number};
 pub(crate) use names::Names;
 

@@ -1,47 +1,118 @@
 //! Friendly names: each id is called after its `OpName`, its built-in, or what type or constant it is.
 
-use std::hash::BuildHasher;
-
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::mem::take;
 
 use super::literal::{NumberType, encoding_info};
-use super::spelling::{write_number, write_prefix, write_string_bytes, write_unsigned};
-use super::symbols::{NAME_BYTES, decimal_name};
+use super::padded::write_enumerant;
+use super::spelling::{short_spelling, write_number, write_prefix, write_string_bytes, write_unsigned};
+use super::symbols::{decimal_name, is_name_byte};
+use super::word_table::{Key, WordTable};
 use crate::binary::{Id, IdMap, Inst, Module};
 use crate::grammar::{BuiltIn, Decoration, Kind, Op};
+use crate::support::spare::{Spare, shelve};
 
 /// A type whose name would be built from more names than this keeps its number, so that text stays linear in size.
 const MAX_PARTS: u8 = 64;
 /// No name is built on one that would take it past this many bytes, for the same reason.
 const MAX_BYTES: usize = 1024;
 
+/// A name of up to this many bytes is copied as a block of that size, with no branch on its length.
+const BLOCK: usize = 32;
+/// Ids under this have their numbers spelled in advance.
+const SPELLED_NUMBERS: usize = 1 << 20;
+
+/// Each byte that a name can hold maps to itself, and any other to `_`.
+static NAME_BYTES: [u8; 256] = {
+    let (mut table, mut byte) = ([b'_'; 256], 0u8);
+    while byte < 128 {
+        if is_name_byte(byte) {
+            table[byte as usize] = byte;
+        }
+        byte += 1;
+    }
+    table
+};
+
 #[derive(Clone, Copy, Default)]
 struct Name {
-    /// Its place in [`Names::bytes`]. Empty if the id goes by its number.
+    /// Its place in [`Names::bytes`]. Empty if the id goes by its number, and that is not spelled there.
     start: u32,
     len: u32,
+    /// False if the id goes by its number.
+    is_given: bool,
     /// How many names it was built from, or 0 until the id is named.
     parts: u8,
 }
 
 /// What each id of a module is called in text.
+#[derive(Default)]
 pub struct Names {
+    tables: Tables,
+    /// That of the module, or 0 if the tables are not the thread's.
+    size: usize,
+}
+
+#[derive(Default)]
+struct Tables {
     names: IdMap<Name>,
+    /// The names, and then a [`BLOCK`] of padding.
     bytes: Vec<u8>,
+    /// For each name that is given, the next suffix to try on it.
+    taken: WordTable<u32>,
+    draft: Vec<u8>,
+}
+
+shelve!(Tables);
+
+impl Drop for Names {
+    fn drop(&mut self) {
+        if self.size > 0 {
+            let size = self.size.max(self.tables.bytes.len() / 32).max(self.tables.draft.capacity() / 32);
+            take(&mut self.tables).keep(size);
+        }
+    }
 }
 
 impl Names {
     /// Every id goes by its number.
     pub fn numeric() -> Names {
-        Names { names: IdMap::with_dense(0), bytes: Vec::new() }
+        Names::default()
     }
 
+    /// As [`Names::numeric`], but quicker for the text of a whole module.
+    pub(super) fn numbers_of(module: &Module) -> Names {
+        let mut all = Names { tables: Tables::take(), size: module.size() };
+        let Tables { names, bytes, .. } = &mut all.tables;
+        names.reset(module.header.bound, module.words.len());
+        let count = (module.header.bound as usize).min(module.words.len()).min(SPELLED_NUMBERS);
+        bytes.resize(8 * count + BLOCK, 0);
+        let runs = names.dense_mut()[..count].chunks_mut(10).zip(bytes.as_chunks_mut().0.chunks_mut(10));
+        for ((names, spellings), tens) in runs.zip(0..) {
+            let (digits, len) = short_spelling(10 * tens);
+            for ((name, spelling), unit) in names.iter_mut().zip(spellings).zip(0..) {
+                *spelling = (digits + (u64::from(unit) << (8 * len - 8))).to_le_bytes();
+                (name.start, name.len) = (8 * (10 * tens + unit), len as u32);
+            }
+        }
+        all
+    }
+
+    #[inline(never)]
     pub fn new(module: &Module) -> Names {
-        let names = Names { names: module.id_map(), bytes: Vec::with_capacity(module.words.len()) };
-        let taken = FxHashMap::with_capacity_and_hasher(module.insts.len() / 4, FxBuildHasher);
-        let mut namer =
-            Namer { module, names, taken, draft: Vec::new(), parts: 0, has_numeric_name: false, long_names: None };
-        module.insts.iter().for_each(|inst| namer.visit(inst));
+        let mut names = Names::numbers_of(module);
+        names.tables.taken.reset(module.insts.len() / 2);
+        let draft = take(&mut names.tables.draft);
+        let mut namer = Namer { module, names, draft, parts: 0, has_numeric_name: false, long_names: None };
+        for inst in &module.insts {
+            let may_suggest = matches!(inst.op, Op::Name | Op::Decorate) | inst.op.is_type() | inst.op.is_constant();
+            if may_suggest | namer.has_numeric_name {
+                namer.visit(inst);
+            } else {
+                let name = namer.names.tables.names.get_mut(inst.result);
+                name.parts = name.parts.max(1);
+            }
+        }
+        namer.names.tables.draft = namer.draft;
         namer.names
     }
 
@@ -53,39 +124,49 @@ impl Names {
     }
 
     /// Appends the name, without `%`.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn write(&self, out: &mut Vec<u8>, id: Id) {
-        match self.names.get(id) {
-            Name { len: 0, .. } => write_unsigned(out, id),
-            Name { start, len: len @ ..=32, .. }
-                if let Some(bytes) = self.bytes[start as usize..].first_chunk::<32>() =>
-            {
-                write_prefix(out, bytes, len as usize);
+        self.write_if(out, id, true);
+    }
+
+    #[inline(always)]
+    pub(super) fn write_if(&self, out: &mut Vec<u8>, id: Id, is_wanted: bool) {
+        let Name { start, len, .. } = self.get(id);
+        match self.tables.bytes.get(start as usize..).and_then(<[u8]>::first_chunk::<BLOCK>) {
+            Some(block) if (1..=BLOCK).contains(&(len as usize)) => {
+                write_prefix(out, block, len as usize * usize::from(is_wanted));
             }
-            name => out.extend_from_slice(self.text(name)),
+            _ if is_wanted => self.write_rare(out, id),
+            _ => {}
+        }
+    }
+
+    #[cold]
+    fn write_rare(&self, out: &mut Vec<u8>, id: Id) {
+        match self.get(id) {
+            Name { len: 0, .. } => write_unsigned(out, id),
+            Name { start, len, .. } => out.extend_from_slice(&self.tables.bytes[start as usize..][..len as usize]),
         }
     }
 
     /// The length of what [`Names::write`] appends.
-    #[inline]
+    #[inline(always)]
     pub(super) fn len(&self, id: Id) -> usize {
-        match self.names.get(id).len {
+        match self.get(id).len {
             0 => id.checked_ilog10().unwrap_or(0) as usize + 1,
             len => len as usize,
         }
     }
 
-    #[inline]
-    fn text(&self, name: Name) -> &[u8] {
-        &self.bytes[name.start as usize..][..name.len as usize]
+    #[inline(always)]
+    fn get(&self, id: Id) -> Name {
+        self.tables.names.get(id)
     }
 }
 
 struct Namer<'a> {
     module: &'a Module<'a>,
     names: Names,
-    /// By a name's hash, or the next free key after it: the id that has it, and the next suffix to try on it.
-    taken: FxHashMap<u64, (Id, u32)>,
     draft: Vec<u8>,
     parts: u8,
     /// Whether some id's name is another's number.
@@ -122,7 +203,7 @@ impl Namer<'_> {
     fn visit(&mut self, inst: &Inst) {
         let args = self.module.args(inst);
         let id = if matches!(inst.op, Op::Name | Op::Decorate) { args[0] } else { inst.result };
-        if id == 0 || self.names.names.get(id).parts != 0 {
+        if id == 0 || self.names.get(id).parts != 0 {
             return;
         }
         self.draft.clear();
@@ -131,9 +212,14 @@ impl Namer<'_> {
         if inst.result == 0 && !described {
             return;
         }
-        if !described || self.parts > MAX_PARTS || !self.admit(id) || self.names.bytes.len() > (u32::MAX / 2) as usize {
+        if !described
+            || self.parts > MAX_PARTS
+            || !self.admit(id)
+            || self.names.tables.bytes.len() > (u32::MAX / 2) as usize
+        {
             if !self.has_numeric_name {
-                return self.names.names.set(id, Name { start: 0, len: 0, parts: self.parts });
+                self.names.tables.names.get_mut(id).parts = self.parts;
+                return;
             }
             self.draft.clear();
             write_unsigned(&mut self.draft, id);
@@ -147,6 +233,7 @@ impl Namer<'_> {
         len <= MAX_BYTES || self.long_names.get_or_insert_with(|| LongNames::new(self.module)).admit(id, len)
     }
 
+    #[inline(always)]
     fn push(&mut self, text: &str) -> &mut Self {
         self.draft.extend_from_slice(text.as_bytes());
         self
@@ -157,20 +244,24 @@ impl Namer<'_> {
         self
     }
 
+    fn push_enumerant(&mut self, kind: Kind, value: u32) -> &mut Self {
+        if write_enumerant(&mut self.draft, kind, value) { self } else { self.push(kind.name_of(value)) }
+    }
+
     fn push_name(&mut self, id: Id) -> &mut Self {
-        if self.draft.len() + self.names.names.get(id).len as usize > MAX_BYTES {
+        let name = self.names.get(id);
+        if self.draft.len() + name.len as usize * usize::from(name.is_given) > MAX_BYTES {
             self.parts = u8::MAX;
             return self;
         }
         self.names.write(&mut self.draft, id);
-        self.parts = self.parts.saturating_add(self.names.names.get(id).parts);
+        self.parts = self.parts.saturating_add(name.parts);
         self
     }
 
     fn push_string(&mut self, words: &[u32]) -> &mut Self {
-        let start = self.draft.len();
-        write_string_bytes(&mut self.draft, words);
-        self.draft[start..].iter_mut().for_each(|byte| *byte = NAME_BYTES[usize::from(*byte)]);
+        let legal = |word: u32| u32::from_le_bytes(word.to_le_bytes().map(|byte| NAME_BYTES[usize::from(byte)]));
+        write_string_bytes(&mut self.draft, words, legal);
         if self.draft.is_empty() { self.push("_") } else { self }
     }
 
@@ -202,9 +293,9 @@ impl Namer<'_> {
             (Op::TypeRuntimeArray, &[element]) => self.push("_runtimearr_").push_name(element),
             (Op::TypeNodePayloadArrayAMDX, &[element]) => self.push("_payloadarr_").push_name(element),
             (Op::TypePointer, &[storage, pointee]) => {
-                self.push("_ptr_").push(Kind::StorageClass.name_of(storage)).push("_").push_name(pointee)
+                self.push("_ptr_").push_enumerant(Kind::StorageClass, storage).push("_").push_name(pointee)
             }
-            (Op::TypeUntypedPointerKHR, &[storage]) => self.push("_ptr_").push(Kind::StorageClass.name_of(storage)),
+            (Op::TypeUntypedPointerKHR, &[storage]) => self.push("_ptr_").push_enumerant(Kind::StorageClass, storage),
             (Op::TypeStruct, _) => self.push("_struct_").push_number(inst.result),
             (Op::TypeOpaque, name) => self.push("Opaque_").push_string(name),
             (Op::TypePipe, &[access]) => self.push("Pipe").push(Kind::AccessQualifier.name_of(access)),
@@ -254,44 +345,45 @@ impl Namer<'_> {
         })
     }
 
-    /// The draft's key in `taken`, with the next suffix to try if some id has that name.
-    fn look_up(&self) -> (u64, Option<u32>) {
-        let mut key = FxBuildHasher.hash_one(&self.draft);
-        while let Some(&(owner, suffix)) = self.taken.get(&key) {
-            if self.names.text(self.names.names.get(owner)) == self.draft {
-                return (key, Some(suffix));
-            }
-            key = key.wrapping_add(1);
-        }
-        (key, None)
-    }
-
     /// Gives `id` the draft, or the draft with the lowest suffix that makes it unique.
     fn claim(&mut self, id: Id) {
         if let Some(number) = decimal_name(&self.draft) {
             self.has_numeric_name = true;
-            if let Name { len: 0, parts: parts @ 1.., .. } = self.names.names.get(number) {
-                self.store(self.look_up().0, number, parts);
+            if let Name { is_given: false, parts: parts @ 1.., .. } = self.names.get(number) {
+                _ = self.try_give(number, parts);
             }
         }
-        let (mut key, mut taken) = self.look_up();
-        let (base_key, base_len) = (key, self.draft.len());
-        if let Some(mut suffix) = taken {
-            while taken.is_some() {
-                self.draft.truncate(base_len);
-                self.push("_").push_number(suffix);
-                (key, taken) = self.look_up();
-                suffix += 1;
+        let Err(base) = self.try_give(id, self.parts) else { return };
+        let base_len = self.draft.len();
+        loop {
+            let suffix = self.names.tables.taken[base];
+            self.names.tables.taken[base] += 1;
+            self.draft.truncate(base_len);
+            self.push("_").push_number(suffix);
+            if self.try_give(id, self.parts).is_ok() {
+                return;
             }
-            self.taken.entry(base_key).and_modify(|entry| entry.1 = suffix);
         }
-        self.store(key, id, self.parts);
     }
 
-    fn store(&mut self, key: u64, id: Id, parts: u8) {
-        let name = Name { start: self.names.bytes.len() as u32, len: self.draft.len() as u32, parts };
-        self.names.bytes.extend_from_slice(&self.draft);
-        self.names.names.set(id, name);
-        self.taken.insert(key, (id, 0));
+    /// Gives `id` the draft, or fails with the place in `taken` of the same name.
+    #[inline(never)]
+    fn try_give(&mut self, id: Id, parts: u8) -> Result<(), usize> {
+        let (Tables { names, bytes, taken, .. }, len) = (&mut self.names.tables, self.draft.len());
+        self.draft.extend_from_slice(&[0; BLOCK]);
+        let key = Key::at_start_of(&self.draft, len);
+        let outcome = taken.find(&key).map_or_else(Ok, Err).map(|vacancy| {
+            taken.insert(vacancy, &key, 0);
+            let start = bytes.len() - BLOCK;
+            names.set(id, Name { start: start as u32, len: len as u32, is_given: true, parts });
+            bytes.truncate(start);
+            match self.draft.first_chunk::<BLOCK>().filter(|_| len <= BLOCK) {
+                Some(block) => write_prefix(bytes, block, len),
+                None => bytes.extend_from_slice(&self.draft[..len]),
+            }
+            bytes.extend_from_slice(&[0; BLOCK]);
+        });
+        self.draft.truncate(len);
+        outcome
     }
 }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::Names;
 use super::literal::NumberType;
+use super::padded::{write_enumerant, write_opcode};
 use super::spelling::{write_number, write_prefix, write_string_bytes, write_unsigned};
-use crate::binary::{Definitions, Id, Inst, Module, set_bits};
+use crate::binary::{Definitions, Id, Inst, Module, set_bits, zero_bytes};
 use crate::grammar::{Category, ExtSet, Kind, Op};
 
 pub const GREY: &str = "\x1b[1;30m";
@@ -35,6 +36,17 @@ impl Printer<'_> {
         }
     }
 
+    /// Every instruction on a line of its own, without colours.
+    #[inline(never)]
+    pub fn plain_lines(&self, out: &mut Vec<u8>, indent: usize) {
+        let printer = Printer { color: false, ..*self };
+        for inst in &self.module.insts {
+            printer.head(out, inst, indent, 0);
+            printer.operands(out, inst, 0..inst.arg_range().len());
+            out.push(b'\n');
+        }
+    }
+
     /// The opcode starts at column `indent` if the result leaves room, and then `nesting` further.
     #[inline]
     pub fn instruction(&self, out: &mut Vec<u8>, inst: &Inst, indent: usize, nesting: usize) {
@@ -45,56 +57,78 @@ impl Printer<'_> {
     /// The result, the opcode and the result type.
     #[inline(always)]
     pub fn head(&self, out: &mut Vec<u8>, inst: &Inst, indent: usize, nesting: usize) {
-        if inst.result == 0 {
-            write_spaces(out, indent + nesting);
-        } else {
+        // A missing result or type is written with a length of 0, as opcodes follow no pattern to branch on.
+        let (has_result, has_type) = (inst.result != 0, inst.ty != 0);
+        if has_result {
             self.paint(out, BLUE);
-            write_spaces(out, indent.saturating_sub("% = ".len() + self.names.len(inst.result)));
-            out.push(b'%');
-            self.names.write(out, inst.result);
+        }
+        write_spaces(
+            out,
+            indent.saturating_sub(("% = ".len() + self.names.len(inst.result)) * usize::from(has_result)),
+        );
+        write_prefix(out, b"%", usize::from(has_result));
+        self.names.write_if(out, inst.result, has_result);
+        if has_result {
             self.paint(out, RESET);
-            out.extend_from_slice(b" = ");
-            if nesting > 0 {
-                write_spaces(out, nesting);
-            }
         }
-        out.extend_from_slice(inst.op.name().as_bytes());
-        if inst.ty != 0 {
-            self.id(out, inst.ty);
+        write_prefix(out, b" =  ", " = ".len() * usize::from(has_result));
+        if nesting > 0 {
+            write_spaces(out, nesting);
         }
+        write_opcode(out, inst.op);
+        self.id_if(out, inst.ty, has_type);
     }
 
     /// Writes the operands that start in these words of [`Module::args`], each after a space.
-    #[inline]
+    #[inline(always)]
     pub fn operands(&self, out: &mut Vec<u8>, inst: &Inst, words: Range<usize>) {
         let (args, kinds) = (self.module.args(inst), self.module.arg_kinds(inst));
-        for (at, (&word, &kind)) in args[..words.end].iter().zip(kinds).enumerate().skip(words.start) {
-            if kind.is_id() {
-                self.id(out, word);
-            } else if kind != Kind::Continued {
-                let len = 1 + kinds[at + 1..].iter().take_while(|&&kind| kind == Kind::Continued).count();
-                out.push(b' ');
-                self.literal(out, inst, kind, &args[at..at + len]);
-                self.paint(out, RESET);
-            }
+        let mut at = words.start;
+        while at < words.end {
+            let (word, kind) = (args[at], kinds[at]);
+            at += if kind.is_id() {
+                self.id_if(out, word, true);
+                1
+            } else {
+                self.other_operand(out, inst, &args[at..], &kinds[at..])
+            };
         }
     }
 
     #[inline(always)]
-    fn id(&self, out: &mut Vec<u8>, id: Id) {
-        if self.color {
+    fn id_if(&self, out: &mut Vec<u8>, id: Id, is_present: bool) {
+        if self.color && is_present {
             return out.extend(format!(" {YELLOW}{}{RESET}", self.names.display(id)).bytes());
         }
-        out.extend_from_slice(b" %");
-        self.names.write(out, id);
+        write_prefix(out, b" %", 2 * usize::from(is_present));
+        self.names.write_if(out, id, is_present);
+    }
+
+    /// Writes the operand at the start of `words`, and returns how many it takes.
+    #[inline(never)]
+    fn other_operand(&self, out: &mut Vec<u8>, inst: &Inst, words: &[u32], kinds: &[Kind]) -> usize {
+        out.push(b' ');
+        let len = match kinds[0] {
+            Kind::LiteralInteger if !self.color => {
+                write_unsigned(out, words[0]);
+                1
+            }
+            Kind::LiteralString => self.string(out, words),
+            kind if write_enumerant(out, kind, words[0]) => 1,
+            kind => {
+                let len = 1 + kinds[1..].iter().take_while(|&&kind| kind == Kind::Continued).count();
+                self.literal(out, inst, kind, &words[..len]);
+                len
+            }
+        };
+        self.paint(out, RESET);
+        len
     }
 
     #[inline(never)]
     fn literal(&self, out: &mut Vec<u8>, inst: &Inst, kind: Kind, words: &[u32]) {
         let (module, word) = (self.module, words[0]);
         match kind {
-            Kind::LiteralString => self.string(out, words),
-            Kind::LiteralInteger if !self.color => write_unsigned(out, word),
             Kind::LiteralInteger => self.number(out, words, Some(NumberType::U32)),
             Kind::LiteralFloat => self.number(out, words, Some(NumberType::F32)),
             Kind::LiteralContextDependentNumber => self.number(out, words, NumberType::of_literals(module, inst)),
@@ -131,18 +165,29 @@ impl Printer<'_> {
         self.paint(out, RESET);
     }
 
-    fn string(&self, out: &mut Vec<u8>, words: &[u32]) {
+    /// Returns how many words it takes.
+    fn string(&self, out: &mut Vec<u8>, words: &[u32]) -> usize {
         out.push(b'"');
         self.paint(out, GREEN);
-        let (start, needs_escape) = (out.len(), |byte: &u8| matches!(byte, b'"' | b'\\'));
-        write_string_bytes(out, words);
-        if let Some(plain) = out[start..].iter().position(needs_escape) {
-            for byte in out.split_off(start + plain) {
-                out.extend(needs_escape(&byte).then_some(b'\\'));
-                out.push(byte);
-            }
+        let (start, mut escapes) = (out.len(), 0);
+        let len = write_string_bytes(out, words, |word| {
+            escapes |=
+                zero_bytes(word ^ u32::from_le_bytes([b'"'; 4])) | zero_bytes(word ^ u32::from_le_bytes([b'\\'; 4]));
+            word
+        });
+        if escapes != 0 {
+            escape(out, start);
         }
         self.paint(out, RESET);
         out.push(b'"');
+        len
+    }
+}
+
+#[cold]
+fn escape(out: &mut Vec<u8>, start: usize) {
+    for byte in out.split_off(start) {
+        out.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+        out.push(byte);
     }
 }

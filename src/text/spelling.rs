@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::literal::{FIXED_POINT_EXPONENT, Layout, NumberType, POWER_OF_TWO_BIAS, float_layout};
-use crate::binary::string_len;
+use crate::binary::zero_bytes;
 use crate::number::{FloatFormat, Parts};
 
 const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
@@ -17,13 +17,17 @@ pub fn write_prefix<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], len: usi
     out.truncate(end);
 }
 
-/// Appends the bytes of the string at the start of `words`.
-#[inline]
-pub fn write_string_bytes(out: &mut Vec<u8>, words: &[u32]) {
-    let Some((last, whole)) = words[..string_len(words).unwrap_or(0)].split_last() else { return };
-    out.extend(whole.iter().flat_map(|word| word.to_le_bytes()));
-    let last = last.to_le_bytes();
-    write_prefix(out, &last, last.iter().take_while(|&&byte| byte != 0).count());
+/// Appends the bytes of the string at the start of `words`, after `change` has had each word. Returns how many words it takes.
+#[inline(always)]
+pub fn write_string_bytes(out: &mut Vec<u8>, words: &[u32], mut change: impl FnMut(u32) -> u32) -> usize {
+    for (at, &word) in words.iter().enumerate() {
+        let zeros = zero_bytes(word);
+        write_prefix(out, &change(word).to_le_bytes(), zeros.trailing_zeros() as usize / 8);
+        if zeros != 0 {
+            return at + 1;
+        }
+    }
+    words.len()
 }
 
 /// The eight decimal digits of a value under [`EIGHT_DIGITS`], as numbers, the highest in the low byte.
@@ -36,21 +40,27 @@ fn eight_digits(value: u32) -> u64 {
     tens | (pairs - tens * 10) << 8
 }
 
-/// Every id costs the same, however large its module.
 #[inline(always)]
 pub fn write_unsigned(out: &mut Vec<u8>, value: impl Into<u64>) {
-    let value = value.into();
-    if value >= EIGHT_DIGITS {
-        return write_large(out, value);
-    }
-    let digits = eight_digits(value as u32);
-    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-    write_prefix(out, &((digits | ZEROS) >> (8 * zeros)).to_le_bytes(), 8 - zeros as usize);
+    write_u64(out, value.into());
 }
 
-fn write_large(out: &mut Vec<u8>, value: u64) {
-    write_unsigned(out, value / EIGHT_DIGITS);
-    out.extend_from_slice(&(eight_digits((value % EIGHT_DIGITS) as u32) | ZEROS).to_le_bytes());
+#[inline(never)]
+fn write_u64(out: &mut Vec<u8>, value: u64) {
+    if value >= EIGHT_DIGITS {
+        write_u64(out, value / EIGHT_DIGITS);
+        return out.extend_from_slice(&(eight_digits((value % EIGHT_DIGITS) as u32) | ZEROS).to_le_bytes());
+    }
+    let (digits, len) = short_spelling(value as u32);
+    write_prefix(out, &digits.to_le_bytes(), len);
+}
+
+/// The text of a value under [`EIGHT_DIGITS`], from the low byte on, and its length.
+#[inline(always)]
+pub fn short_spelling(value: u32) -> (u64, usize) {
+    let digits = eight_digits(value);
+    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+    ((digits | ZEROS) >> (8 * zeros), 8 - zeros as usize)
 }
 
 fn write_sign(out: &mut Vec<u8>, negative: bool) {
@@ -79,6 +89,7 @@ pub fn write_number(out: &mut Vec<u8>, words: &[u32], ty: Option<NumberType>) {
     }
 }
 
+#[cold]
 fn write_immediates(out: &mut Vec<u8>, words: &[u32]) {
     for (at, &word) in words.iter().enumerate() {
         out.extend_from_slice(if at == 0 { b"!" } else { b" !" });
@@ -109,6 +120,7 @@ fn write_float(out: &mut Vec<u8>, bits: u64, layout: Layout) {
 }
 
 /// As C's `%a`, with subnormal values normalized.
+#[inline(never)]
 fn write_hex(out: &mut Vec<u8>, value: Parts) {
     write_sign(out, value.negative);
     if value.significand == 0 {
@@ -131,6 +143,36 @@ fn write_decimal(out: &mut Vec<u8>, value: f64, precision: usize) {
     if value < 1e9 && f64::from(value as u32) == value {
         return write_unsigned(out, value as u32);
     }
+    if precision == 9 && (1e-3..1e9).contains(&value) {
+        return write_moderate_single(out, value as f32);
+    }
+    write_any_decimal(out, value, precision);
+}
+
+/// Nine digits of a value from 0.001 on that has a fraction. Their product with its significand fits 64 bits.
+fn write_moderate_single(out: &mut Vec<u8>, value: f32) {
+    let Parts { significand: mut scaled, exponent, .. } = FloatFormat::F32.decode(value.to_bits().into());
+    let (shift, mut unit) = (-exponent, 1);
+    while scaled >> shift < EIGHT_DIGITS {
+        (scaled, unit) = (scaled * 10, unit * 10);
+    }
+    // A tie goes to the even digit.
+    let digits = (scaled + (1 << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift;
+    write_unsigned(out, digits / unit);
+    // A leading 1 keeps the fraction's leading zeros, and then makes way for the point.
+    let point = out.len();
+    write_unsigned(out, unit + digits % unit);
+    out[point] = b'.';
+    trim_fraction(out);
+}
+
+fn trim_fraction(out: &mut Vec<u8>) {
+    while out.pop_if(|byte| *byte == b'0').is_some() {}
+    out.pop_if(|byte| *byte == b'.');
+}
+
+#[inline(never)]
+fn write_any_decimal(out: &mut Vec<u8>, value: f64, precision: usize) {
     let start = out.len();
     write!(out, "{value:.*e}", precision - 1).expect("a vector takes any write");
     let point = start + 1;
@@ -144,13 +186,29 @@ fn write_decimal(out: &mut Vec<u8>, value: f64, precision: usize) {
         out.remove(point);
         out.splice(start..start, b"0.000"[..(1 - power) as usize].iter().copied());
     }
-    while out.pop_if(|byte| *byte == b'0').is_some() {}
-    out.pop_if(|byte| *byte == b'.');
+    trim_fraction(out);
     if scientific {
         out.extend_from_slice(if power < 0 { b"e-" } else { b"e+" });
         if power.abs() < 10 {
             out.push(b'0');
         }
         write_unsigned(out, power.unsigned_abs());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn moderate_singles_are_spelled_as_any_other() {
+        let (least, most) = (0.001f32.to_bits(), 8_388_608f32.to_bits());
+        // Those with few bits of significand have the ties.
+        for bits in (least..most).step_by(4_999).flat_map(|bits| [bits, (bits | 0xFFF) + 1, bits | 0x7F_FFFF]) {
+            let (value, mut quick, mut slow) = (f32::from_bits(bits), Vec::new(), Vec::new());
+            write_decimal(&mut quick, value.into(), 9);
+            write_any_decimal(&mut slow, value.into(), 9);
+            assert_eq!(quick, slow, "{value}");
+        }
     }
 }

@@ -1,0 +1,202 @@
+//! A hash table keyed by words of text. Most are hashed and compared whole, with no branch on their length.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::support::spare::refill;
+
+const HEAD_BYTES: usize = 32;
+
+/// A word without zero bytes.
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    /// Its first bytes, padded with zeros.
+    head: [u64; HEAD_BYTES / 8],
+    tail: &'a [u8],
+}
+
+impl<'a> Key<'a> {
+    /// The first `len` bytes of `text`. It is quickest if `text` has [`HEAD_BYTES`], whatever those after the word are.
+    #[inline(always)]
+    pub fn at_start_of(text: &'a [u8], len: usize) -> Key<'a> {
+        static MASKS: [[u8; HEAD_BYTES]; 2] = [[0xFF; HEAD_BYTES], [0; HEAD_BYTES]];
+        let Some(bytes) = text.first_chunk::<HEAD_BYTES>().filter(|_| len <= HEAD_BYTES) else {
+            return Key::new(&text[..len]);
+        };
+        let (bytes, masks) = (bytes.as_chunks().0, MASKS.as_flattened()[HEAD_BYTES - len..].as_chunks().0);
+        Key { head: std::array::from_fn(|n| u64::from_le_bytes(bytes[n]) & u64::from_le_bytes(masks[n])), tail: &[] }
+    }
+
+    #[inline(never)]
+    pub fn new(word: &'a [u8]) -> Key<'a> {
+        let ((head, tail), mut bytes) = (word.split_at(word.len().min(HEAD_BYTES)), [0; HEAD_BYTES]);
+        bytes[..head.len()].copy_from_slice(head);
+        Key { head: std::array::from_fn(|n| u64::from_le_bytes(bytes.as_chunks().0[n])), tail }
+    }
+
+    /// Whether each of its bytes passes `test`.
+    #[inline(always)]
+    pub fn all(&self, test: impl Fn(u8) -> bool) -> bool {
+        let head = self.head.map(u64::to_le_bytes);
+        head.as_flattened().iter().fold(0, |failed, &byte| failed | u8::from((byte != 0) & !test(byte))) == 0
+            && self.tail.iter().all(|&byte| test(byte))
+    }
+
+    #[inline(always)]
+    fn hash(&self) -> usize {
+        // Each constant has a byte of 0xFF, which no name has, so no factor is ever 0.
+        let mix = |a: u64, b: u64| {
+            let product = u128::from(a ^ 0xFF3F_6A88_85A3_08D3) * u128::from(b ^ 0xFF19_8A2E_0370_7345);
+            product as u64 ^ (product >> 64) as u64
+        };
+        let [a, b, c, d] = self.head;
+        let hash = mix(a, b) ^ mix(c, d).rotate_left(23) ^ if self.tail.is_empty() { 0 } else { hash_tail(self.tail) };
+        (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize
+    }
+}
+
+#[inline(never)]
+fn hash_tail(tail: &[u8]) -> u64 {
+    FxBuildHasher.hash_one(tail)
+}
+
+struct Entry<T> {
+    head: [u64; HEAD_BYTES / 8],
+    /// The place of its tail in [`WordTable::tails`].
+    tail_start: u32,
+    tail_len: u32,
+    value: T,
+}
+
+/// It holds under 4 GiB of words. Unlike a `HashMap`, a static one does not look like a leak to a client's checker.
+pub struct WordTable<T> {
+    /// Places in `entries` plus 1, probed linearly. The length is a power of two, and at most half are taken.
+    slots: Vec<u32>,
+    entries: Vec<Entry<T>>,
+    tails: Vec<u8>,
+}
+
+/// Where a key that a table lacks would go, until the next insertion.
+pub struct Vacancy(usize);
+
+impl<T> Default for WordTable<T> {
+    /// It needs a [`WordTable::reset`] before its first use.
+    fn default() -> Self {
+        WordTable { slots: Vec::new(), entries: Vec::new(), tails: Vec::new() }
+    }
+}
+
+impl<T> WordTable<T> {
+    /// Empties it, and makes room for about `count` words.
+    #[inline]
+    pub fn reset(&mut self, count: usize) {
+        refill(&mut self.slots, (2 * count + 16).next_power_of_two(), 0);
+        self.entries.clear();
+        self.tails.clear();
+    }
+
+    /// The key's place, for indexing the table.
+    #[inline(always)]
+    pub fn find(&self, key: &Key) -> Result<usize, Vacancy> {
+        let mask = self.slots.len() - 1;
+        let mut slot = key.hash() & mask;
+        loop {
+            let place = (self.slots[slot] as usize).wrapping_sub(1);
+            let Some(entry) = self.entries.get(place) else { return Err(Vacancy(slot)) };
+            let difference = entry.head.iter().zip(key.head).fold(0, |bits, (a, b)| bits | a ^ b);
+            if difference | u64::from(entry.tail_len) ^ key.tail.len() as u64 == 0
+                && (key.tail.is_empty() || self.tail(entry) == key.tail)
+            {
+                return Ok(place);
+            }
+            slot = (slot + 1) & mask;
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, key: &Key) -> Option<&T> {
+        self.find(key).ok().map(|place| &self[place])
+    }
+
+    #[inline]
+    pub fn insert(&mut self, Vacancy(slot): Vacancy, key: &Key, value: T) {
+        let (tail_start, tail_len) = (self.tails.len() as u32, key.tail.len() as u32);
+        if !key.tail.is_empty() {
+            self.tails.extend_from_slice(key.tail);
+        }
+        self.entries.push(Entry { head: key.head, tail_start, tail_len, value });
+        self.slots[slot] = self.entries.len() as u32;
+        if 2 * self.entries.len() > self.slots.len() {
+            self.grow();
+        }
+    }
+
+    fn tail(&self, entry: &Entry<T>) -> &[u8] {
+        &self.tails[entry.tail_start as usize..][..entry.tail_len as usize]
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let len = 2 * self.slots.len();
+        refill(&mut self.slots, len, 0);
+        for (entry, number) in self.entries.iter().zip(1..) {
+            if let Err(Vacancy(slot)) = self.find(&Key { head: entry.head, tail: self.tail(entry) }) {
+                self.slots[slot] = number;
+            }
+        }
+    }
+}
+
+impl<T> std::ops::Index<usize> for WordTable<T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, place: usize) -> &T {
+        &self.entries[place].value
+    }
+}
+
+impl<T> std::ops::IndexMut<usize> for WordTable<T> {
+    fn index_mut(&mut self, place: usize) -> &mut T {
+        &mut self.entries[place].value
+    }
+}
+
+/// Of two equal words, the later counts.
+impl<'a, T> FromIterator<(&'a [u8], T)> for WordTable<T> {
+    fn from_iter<I: IntoIterator<Item = (&'a [u8], T)>>(rows: I) -> Self {
+        let (rows, mut table) = (Vec::from_iter(rows), WordTable::default());
+        table.reset(rows.len());
+        table.entries.reserve_exact(rows.len());
+        for (word, value) in rows {
+            let key = Key::new(word);
+            match table.find(&key) {
+                Ok(place) => table[place] = value,
+                Err(vacancy) => table.insert(vacancy, &key, value),
+            }
+        }
+        table
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_of_every_length_are_told_apart_as_the_table_grows() {
+        let words: Vec<String> = (0..80).flat_map(|len| ["a", "b"].map(|last| "a".repeat(len) + last)).collect();
+        let mut table = WordTable::default();
+        table.reset(0);
+        for (at, word) in words.iter().enumerate() {
+            let key = Key::new(word.as_bytes());
+            table.insert(table.find(&key).expect_err(word), &key, at);
+        }
+        for (at, word) in words.iter().enumerate() {
+            for text in [word.clone(), word.clone() + &"a".repeat(HEAD_BYTES)] {
+                assert_eq!(table.get(&Key::at_start_of(text.as_bytes(), word.len())), Some(&at));
+            }
+        }
+    }
+}
