@@ -10,6 +10,8 @@ use crate::support::spare::refill;
 pub struct IdMap<T> {
     dense: Vec<T>,
     sparse: FxHashMap<Id, T>,
+    /// `T::default()`, so that every id has a value to refer to, and a reader loads only the fields that it wants.
+    unset: T,
 }
 
 impl<T: Copy + Default> IdMap<T> {
@@ -22,26 +24,28 @@ impl<T: Copy + Default> IdMap<T> {
 
     /// Ids under `len` are the quick ones.
     pub fn with_dense(len: usize) -> IdMap<T> {
-        IdMap { dense: vec![T::default(); len], sparse: FxHashMap::default() }
+        IdMap { dense: vec![T::default(); len], sparse: FxHashMap::default(), unset: T::default() }
     }
 
     /// The values of the quick ids, which include all that are under both the bound and the module's length.
+    #[inline]
+    pub fn dense(&self) -> &[T] {
+        &self.dense
+    }
+
     pub fn dense_mut(&mut self) -> &mut [T] {
         &mut self.dense
     }
 
     #[inline]
     pub fn get(&self, id: Id) -> T {
-        match self.dense.get(id as usize) {
-            Some(&value) => value,
-            None => self.get_sparse(id),
-        }
+        *self.dense.get(id as usize).unwrap_or_else(|| self.get_sparse(id))
     }
 
     #[cold]
     #[inline(never)]
-    fn get_sparse(&self, id: Id) -> T {
-        if self.sparse.is_empty() { T::default() } else { self.sparse.get(&id).copied().unwrap_or_default() }
+    fn get_sparse(&self, id: Id) -> &T {
+        self.sparse.get(&id).unwrap_or(&self.unset)
     }
 
     #[inline]

@@ -1,12 +1,18 @@
 //! Assembly text to words.
+//!
+//! Each `quick_` method takes one form of a word, with a space after it, without first looking for its end. Where it
+//! declines it has changed nothing, and the word is read in the general way, which also finds every fault.
+
+use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use super::lexer::{Token, position, tokenize, unquote};
-use super::literal::{NumberType, encoding_info, parse_number, parse_word, short_decimal};
-use super::symbols::Symbols;
-use super::word_table::Key;
-use super::{AssembleOptions, keywords};
+use super::AssembleOptions;
+use super::keywords::{self, Opcode};
+use super::lexer::{after_space, leading_decimal, leading_string, next_word, position, unquote, word_at, word_starts};
+use super::literal::{NumberType, encoding_info, parse_number, parse_word};
+use super::symbols::{Symbol, Symbols};
+use super::word_table::{HEAD_BYTES, Key, WordTable};
 use crate::binary::{Id, IdMap, encode_string, set_bits};
 use crate::grammar::{Category, ExtSet, Kind, MAGIC, Op, Operand, Quantifier};
 use crate::support::spare::{Spare, shelve};
@@ -15,6 +21,9 @@ use crate::{Error, ErrorKind, Result, TargetEnv};
 /// The registered number for SPIR-V assembly, which golden files and drivers' workarounds expect.
 const GENERATOR: u32 = 7 << 16;
 const MAX_INSTRUCTION_WORDS: usize = 0xFFFF;
+/// Few texts have fewer bytes than these for each id and each word.
+const BYTES_PER_ID: usize = 32;
+const BYTES_PER_WORD: usize = 8;
 
 /// What later literals need to know about an id.
 #[derive(Clone, Copy, Default)]
@@ -26,14 +35,24 @@ enum Meaning {
     Import(ExtSet),
 }
 
+/// An instruction's result if it has one and that is a name, its opcode, and the text from its operands on.
+type Head<'a> = (Option<Symbol>, &'static Opcode, &'a [u8]);
+
+/// What [`Assembler::quick_id`] finds.
+#[derive(PartialEq)]
+enum Found {
+    Operand,
+    /// The next instruction.
+    End,
+    Other,
+}
+
 /// What a thread keeps for its next text.
 #[derive(Default)]
 struct Tables {
-    edges: Vec<u32>,
     symbols: Symbols,
     meanings: IdMap<Meaning>,
     number_types: FxHashMap<Id, NumberType>,
-    string: Vec<u8>,
 }
 
 shelve!(Tables);
@@ -41,19 +60,17 @@ shelve!(Tables);
 /// Its methods call each other only as deep as the grammar nests, whatever the input.
 struct Assembler<'a> {
     text: &'a [u8],
-    tokens: &'a [Token],
-    /// The next token.
-    at: usize,
-    symbols: &'a mut Symbols,
-    meanings: &'a mut IdMap<Meaning>,
-    number_types: &'a mut FxHashMap<Id, NumberType>,
+    /// The text from the next word on.
+    rest: &'a [u8],
+    /// The next instruction's result, if looking for an operand has found it, and the text after its `=`.
+    next_result: Option<(Symbol, &'a [u8])>,
+    tables: Tables,
     out: Vec<u32>,
     /// The current instruction's opcode, and its offset in `out`.
     op: Op,
     start: usize,
     /// After a `!` word, the rest of an instruction does not follow the grammar.
     raw: bool,
-    string: &'a mut Vec<u8>,
 }
 
 pub fn assemble(text: &[u8], env: TargetEnv, options: &AssembleOptions) -> Result<Vec<u32>> {
@@ -63,28 +80,23 @@ pub fn assemble(text: &[u8], env: TargetEnv, options: &AssembleOptions) -> Resul
     if u32::try_from(text.len()).is_err() {
         return Err(Error::new(ErrorKind::InvalidText, "the text is longer than 4 GiB"));
     }
-    let mut tables = Tables::take();
-    let Tables { edges, symbols, meanings, number_types, string } = &mut tables;
-    tokenize(text, edges);
-    let tokens: &[Token] = edges.as_chunks().0;
-    let mut out = Vec::<u32>::take();
+    let (mut tables, mut out, size) = (Tables::take(), Vec::<u32>::take(), text.len() / BYTES_PER_ID + 16);
     out.clear();
-    out.reserve(tokens.len() + 64);
+    out.reserve_exact(text.len() / BYTES_PER_WORD + 64);
     out.extend([MAGIC, env.spirv_version(), GENERATOR, 0, 0]);
-    symbols.reset(tokens.len());
+    tables.symbols.reset(size);
+    tables.meanings.reset(size as u32, size);
+    tables.number_types.clear();
     if options.preserve_numeric_ids {
-        let words = tokens.iter().map(|&[start, end]| &text[start as usize..end as usize]);
-        symbols.preserve(words.filter_map(|word| word.strip_prefix(b"%")));
+        tables.symbols.preserve(word_starts(text).filter_map(|at| word_at(text, at).strip_prefix(b"%")));
     }
-    // It takes three words to define an id.
-    meanings.reset((tokens.len() / 3) as u32, tokens.len());
-    number_types.clear();
-    let (op, start, raw) = (Op::Nop, 0, false);
-    let outcome =
-        Assembler { text, tokens, at: 0, symbols, meanings, number_types, out, op, start, raw, string }.module();
-    let size = (tokens.len() / 4).max(text.len() / 64);
-    tables.keep(size);
-    outcome
+    let rest = &text[next_word(text, 0)..];
+    let mut assembler = Assembler { text, rest, next_result: None, tables, out, op: Op::Nop, start: 0, raw: false };
+    let outcome = assembler.instructions();
+    let Assembler { tables, mut out, .. } = assembler;
+    out[3] = tables.symbols.bound();
+    tables.keep(size.max(out.len() / 4));
+    outcome.map(|()| out)
 }
 
 #[inline]
@@ -93,73 +105,53 @@ fn is_opcode(word: &[u8]) -> bool {
 }
 
 impl<'a> Assembler<'a> {
-    #[inline(never)]
-    fn module(mut self) -> Result<Vec<u32>> {
-        while self.at < self.tokens.len() {
-            self.instruction()?;
-        }
-        self.out[3] = self.symbols.bound();
-        Ok(self.out)
-    }
-
-    /// The text from the start of `token` on, and the token's length. Readers may look past a word to save branches.
+    /// Where the next word starts.
     #[inline(always)]
-    fn text_from(&self, token: usize) -> (&'a [u8], usize) {
-        self.tokens.get(token).map_or((&[], 0), |&[start, end]| (&self.text[start as usize..], (end - start) as usize))
-    }
-
-    /// The next word, without its first `skipped` bytes.
-    #[inline(always)]
-    fn key(&self, skipped: usize) -> Key<'a> {
-        let (text, len) = self.text_from(self.at);
-        Key::at_start_of(&text[skipped..], len - skipped)
+    fn at(&self) -> usize {
+        self.text.len() - self.rest.len()
     }
 
     /// Empty at the end of the text.
-    #[inline(always)]
-    fn word_at(&self, token: usize) -> &'a [u8] {
-        self.tokens.get(token).map_or(&[], |&[start, end]| &self.text[start as usize..end as usize])
-    }
-
-    #[inline(always)]
     fn word(&self) -> &'a [u8] {
-        self.word_at(self.at)
+        word_at(self.rest, 0)
     }
 
-    /// Whether the word after the next is `=`.
-    #[inline(always)]
-    fn assigns(&self) -> bool {
-        matches!(self.text_from(self.at + 1), ([b'=', ..], 1))
+    /// The text from the word after the next on.
+    fn after_word(&self) -> &'a [u8] {
+        &self.rest[next_word(self.rest, self.word().len())..]
     }
 
-    /// False once the instruction has ended. An opcode's first three bytes are never split between words.
-    #[inline(always)]
-    fn has_operand(&self) -> bool {
-        match self.text_from(self.at).0 {
-            [] => false,
-            [b'%', ..] => !self.assigns(),
-            text => !is_opcode(text),
+    /// Where the word starts that is `count` before the next.
+    #[cold]
+    fn before(&self, count: usize) -> usize {
+        let earlier: Vec<usize> = word_starts(self.text).take_while(|&at| at < self.at()).collect();
+        earlier[earlier.len() - count]
+    }
+
+    /// The next word, unless the instruction has ended.
+    #[inline(never)]
+    fn operand_word(&self) -> Option<&'a [u8]> {
+        match self.word() {
+            [] => None,
+            [b'%', ..] if word_at(self.after_word(), 0) == b"=" => None,
+            word => Some(word).filter(|word| !is_opcode(word)),
         }
     }
 
-    fn operand_word(&self) -> Option<&'a [u8]> {
-        self.has_operand().then(|| self.word())
+    #[cold]
+    fn locate(&self, at: usize, error: Error) -> Error {
+        error.at(position(self.text, at))
     }
 
     #[cold]
-    fn locate(&self, token: usize, error: Error) -> Error {
-        error.at(position(self.text, self.tokens.get(token).map_or(self.text.len(), |&[start, _]| start as usize)))
+    fn fail<T>(&self, at: usize, message: String) -> Result<T> {
+        Err(self.locate(at, Error::new(ErrorKind::InvalidText, message)))
     }
 
+    /// The word at `at` for a message, shortened if it is long, and with invisible characters spelled out.
     #[cold]
-    fn fail<T>(&self, token: usize, message: String) -> Result<T> {
-        Err(self.locate(token, Error::new(ErrorKind::InvalidText, message)))
-    }
-
-    /// The word at `token` for a message, shortened if it is long, and with invisible characters spelled out.
-    #[cold]
-    fn quoted(&self, token: usize) -> String {
-        let word = self.word_at(token);
+    fn quoted(&self, at: usize) -> String {
+        let word = word_at(self.text, at);
         if word.is_empty() {
             return "the end of the text".into();
         }
@@ -171,44 +163,92 @@ impl<'a> Assembler<'a> {
 
     #[cold]
     fn expected<T>(&self, what: &str) -> Result<T> {
-        self.fail(self.at, format!("expected {what}, but found {}", self.quoted(self.at)))
+        self.fail(self.at(), format!("expected {what}, but found {}", self.quoted(self.at())))
     }
 
     #[cold]
     fn unknown<T>(&self, kind: ErrorKind, what: &str) -> Result<T> {
-        Err(self.locate(self.at, Error::new(kind, format!("{} is no known {what}", self.quoted(self.at)))))
+        Err(self.locate(self.at(), Error::new(kind, format!("{} is no known {what}", self.quoted(self.at())))))
     }
 
-    #[cold]
-    fn not_an_id(&self, token: usize) -> Result<Id> {
-        self.fail(token, format!("{} is not an id: '%' and then letters, digits or '_'", self.quoted(token)))
+    #[inline(never)]
+    fn instructions(&mut self) -> Result<()> {
+        let opcodes = keywords::opcodes();
+        while !self.rest.is_empty() {
+            let first = self.rest;
+            (self.start, self.raw) = (self.out.len(), false);
+            let (result, info, next) = match self.quick_head(opcodes) {
+                Some(head) => head,
+                None => match self.head(opcodes)? {
+                    Some(head) => head,
+                    None => continue,
+                },
+            };
+            self.instruction(first, result, info, next)?;
+        }
+        Ok(())
     }
 
     #[inline(always)]
-    fn instruction(&mut self) -> Result<()> {
-        let first = self.at;
-        (self.start, self.raw) = (self.out.len(), false);
-        let has_result = self.text_from(first).0.starts_with(b"%") & self.assigns();
-        self.at += 2 * usize::from(has_result);
-        let known = if is_opcode(self.text_from(self.at).0) { keywords::opcode(&self.key(2)) } else { None };
-        let Some(info) = known else { return self.other_instruction(has_result) };
-        let op = info.op;
+    fn quick_head(&mut self, opcodes: &'static WordTable<Opcode>) -> Option<Head<'a>> {
+        let (result, text) = match (self.next_result.take(), self.rest) {
+            (Some((symbol, text)), _) => (Some(symbol), text),
+            (None, [b'%', name @ ..]) => {
+                let (symbol, text) = self.tables.symbols.find_leading(name)?;
+                (Some(symbol), text.strip_prefix(b" = ")?)
+            }
+            (None, text) => (None, text),
+        };
+        let name = text.strip_prefix(b"Op")?;
+        let (key, len) = Key::before_space::<HEAD_BYTES>(name)?;
+        let info =
+            opcodes.get(&key).filter(|info| info.has_result == result.is_some() && info.version <= self.out[1])?;
+        Some((result, info, after_space(&name[len..])?))
+    }
+
+    /// `None` if the instruction has no opcode of the grammar's, and is done.
+    #[inline(never)]
+    fn head(&mut self, opcodes: &'static WordTable<Opcode>) -> Result<Option<Head<'a>>> {
+        let result = match self.word() {
+            [b'!', ..] => return self.raw_operands().map(|()| None),
+            b"OpUnknown" => return self.unknown_instruction().map(|()| None),
+            [b'%', name @ ..] => Some(name),
+            word if is_opcode(word) => None,
+            _ => return self.expected("an opcode or a result id to start an instruction"),
+        };
+        if result.is_some() {
+            self.rest = self.after_word();
+            self.punctuation("=")?;
+        }
+        let Some(name) = self.word().strip_prefix(b"Op") else { return self.expected("an opcode") };
+        let Some(info) = opcodes.get(&Key::new(name)) else {
+            if name == b"Unknown" {
+                return self.fail(self.at(), "OpUnknown takes its result id among its operands, not before '='".into());
+            }
+            return self.unknown(ErrorKind::InvalidLookup, "opcode");
+        };
         if info.version > self.out[1] {
             return self.unknown(ErrorKind::InvalidLookup, "opcode in the target environment's version of SPIR-V");
         }
-        if has_result != info.has_result {
-            let problem = if has_result { "has no result to assign" } else { "needs a result, as in '%name = '" };
-            return self.fail(self.at, format!("{op} {problem}"));
+        if result.is_some() != info.has_result {
+            let problem = if info.has_result { "needs a result, as in '%name = '" } else { "has no result to assign" };
+            return self.fail(self.at(), format!("{} {problem}", info.op));
         }
-        self.op = op;
-        self.at += 1;
+        Ok(Some((result.and_then(|name| self.tables.symbols.find(name)), info, self.after_word())))
+    }
+
+    /// `first` is the text from the instruction on, and `next` from its operands on.
+    #[inline(always)]
+    fn instruction(&mut self, first: &[u8], result: Option<Symbol>, info: &Opcode, next: &'a [u8]) -> Result<()> {
+        let (op, at) = (info.op, self.text.len() - first.len());
+        (self.op, self.rest) = (op, next);
         self.out.push(0);
-        if info.has_type {
-            self.operand(Kind::IdRef, "Result Type")?;
+        if info.has_type && self.quick_id(true) != Found::Operand {
+            self.any_operand(Kind::IdRef, "Result Type")?;
         }
-        if has_result {
-            let result = self.id(first)?;
-            self.out.push(result);
+        if info.has_result {
+            let Some(symbol) = result else { return self.not_an_id(at) };
+            self.out.push(self.tables.symbols.id(symbol, first));
         }
         self.list(info.operands)?;
         if self.raw {
@@ -216,45 +256,26 @@ impl<'a> Assembler<'a> {
         }
         let len = self.out.len() - self.start;
         if len > MAX_INSTRUCTION_WORDS {
-            return self.fail(first, format!("{op} has {len} words, over the limit of {MAX_INSTRUCTION_WORDS}"));
+            return self.fail(at, format!("{op} has {len} words, over the limit of {MAX_INSTRUCTION_WORDS}"));
         }
         self.out[self.start] = (len as u32) << 16 | u32::from(info.code);
         if info.has_type {
-            self.meanings.set(self.out[self.start + 2], Meaning::Value(self.out[self.start + 1]));
-        } else if op.is_type() && has_result {
-            self.declare_type(first)?;
+            self.tables.meanings.set(self.out[self.start + 2], Meaning::Value(self.out[self.start + 1]));
+        } else if op.is_type() {
+            self.declare_type(at)?;
         }
         Ok(())
     }
 
-    /// One that has no known opcode.
-    #[cold]
-    fn other_instruction(&mut self, has_result: bool) -> Result<()> {
-        match (self.word(), has_result) {
-            ([b'!', ..], false) => self.raw_operands(),
-            ([b'%', ..], false) => {
-                self.at += 1;
-                self.punctuation("=")
-            }
-            (b"OpUnknown", false) => self.unknown_instruction(),
-            (b"OpUnknown", true) => {
-                self.fail(self.at, "OpUnknown takes its result id among its operands, not before '='".into())
-            }
-            (word, false) if !is_opcode(word) => self.expected("an opcode or a result id to start an instruction"),
-            ([b'O', b'p', ..], _) => self.unknown(ErrorKind::InvalidLookup, "opcode"),
-            _ => self.expected("an opcode"),
-        }
-    }
-
     #[inline(never)]
-    fn declare_type(&mut self, first_token: usize) -> Result<()> {
+    fn declare_type(&mut self, first: usize) -> Result<()> {
         let (op, id) = (self.op, self.out[self.start + 1]);
-        if let Meaning::Type = std::mem::replace(self.meanings.get_mut(id), Meaning::Type) {
-            return self.fail(first_token, format!("the type {} is defined twice", self.quoted(first_token)));
+        if let Meaning::Type = std::mem::replace(self.tables.meanings.get_mut(id), Meaning::Type) {
+            return self.fail(first, format!("the type {} is defined twice", self.quoted(first)));
         }
         let Some(ty) = NumberType::declared_by(op, &self.out[self.start + 2..]) else {
             if matches!(op, Op::TypeInt | Op::TypeFloat) {
-                return self.fail(first_token, format!("{op} has the wrong number of operands"));
+                return self.fail(first, format!("{op} has the wrong number of operands"));
             }
             return Ok(());
         };
@@ -262,45 +283,69 @@ impl<'a> Assembler<'a> {
             && encoding_info(encoding).is_none_or(|(needed, ..)| needed != width)
         {
             let encoding = Kind::FPEncoding.name_of(encoding);
-            return self.fail(self.at - 1, format!("the encoding {encoding} is not for floats of {width} bits"));
+            return self.fail(self.before(1), format!("the encoding {encoding} is not for floats of {width} bits"));
         }
-        self.number_types.insert(id, ty);
+        self.tables.number_types.insert(id, ty);
         Ok(())
     }
 
-    #[inline]
     fn punctuation(&mut self, mark: &str) -> Result<()> {
         if self.word() != mark.as_bytes() {
-            return self.expected(&format!("'{mark}' after {}", self.quoted(self.at - 1)));
+            return self.expected(&format!("'{mark}' after {}", self.quoted(self.before(1))));
         }
-        self.at += 1;
+        self.rest = self.after_word();
         Ok(())
     }
 
+    #[cold]
+    fn not_an_id(&self, at: usize) -> Result<()> {
+        self.fail(at, format!("{} is not an id: '%' and then letters, digits or '_'", self.quoted(at)))
+    }
+
+    fn id(&mut self, name: &[u8]) -> Result<()> {
+        let Some(symbol) = self.tables.symbols.find(name) else { return self.not_an_id(self.at()) };
+        self.out.push(self.tables.symbols.id(symbol, self.rest));
+        self.rest = self.after_word();
+        Ok(())
+    }
+
+    /// Takes the next word if it is an id, an id `is_wanted`, and the instruction has not ended.
     #[inline(always)]
-    fn id(&mut self, token: usize) -> Result<Id> {
-        let (text, len) = self.text_from(token);
-        match text.strip_prefix(b"%").and_then(|text| self.symbols.id(text, len - 1)) {
-            Some(id) => Ok(id),
-            None => self.not_an_id(token),
+    fn quick_id(&mut self, is_wanted: bool) -> Found {
+        let [b'%', name @ ..] = self.rest else { return if is_opcode(self.rest) { Found::End } else { Found::Other } };
+        let Some((symbol, text)) = self.tables.symbols.find_leading(name) else { return Found::Other };
+        match after_space(text) {
+            Some([b'=', b' ', text @ ..]) => {
+                self.next_result = Some((symbol, text));
+                Found::End
+            }
+            Some(rest) if is_wanted && !rest.starts_with(b"=") => {
+                self.out.push(self.tables.symbols.id(symbol, self.rest));
+                self.rest = rest;
+                Found::Operand
+            }
+            _ => Found::Other,
         }
     }
 
-    #[inline(always)]
-    fn emit(&mut self, word: u32) {
-        self.out.push(word);
-        self.at += 1;
+    /// Takes the next word as `value`.
+    fn emit(&mut self, value: u32) {
+        self.out.push(value);
+        self.rest = self.after_word();
     }
 
     #[inline(always)]
     fn list(&mut self, mut operands: &[Operand]) -> Result<()> {
-        while let [Operand { kind, quantifier, name }, rest @ ..] = operands {
-            let is_absent = *quantifier != Quantifier::One && (self.raw || !self.has_operand());
-            if !is_absent {
-                self.operand(*kind, name)?;
-            }
-            if is_absent || *quantifier != Quantifier::Many {
-                operands = rest;
+        while let [operand, others @ ..] = operands
+            && !self.raw
+        {
+            let is_taken = match self.quick_id(matches!(operand.kind, Kind::PairIdRefIdRef) | operand.kind.is_id()) {
+                Found::Operand => true,
+                Found::End if operand.quantifier != Quantifier::One => false,
+                _ => self.other_operand(operand)?,
+            };
+            if !is_taken || operand.quantifier != Quantifier::Many {
+                operands = others;
             }
         }
         Ok(())
@@ -312,39 +357,58 @@ impl<'a> Assembler<'a> {
         self.list(operands)
     }
 
+    /// Half of a pair.
+    fn operand(&mut self, kind: Kind, name: &'static str) -> Result<()> {
+        self.parameters(&[Operand { kind, quantifier: Quantifier::One, name }])
+    }
+
+    /// Returns false if it is absent, and may be.
+    #[inline(never)]
+    fn other_operand(&mut self, &Operand { kind, quantifier, name }: &Operand) -> Result<bool> {
+        match self.quick_literal(kind) {
+            Some([]) => {}
+            Some(parameters) => self.parameters(parameters)?,
+            None if quantifier != Quantifier::One && self.operand_word().is_none() => return Ok(false),
+            None => self.any_operand(kind, name)?,
+        }
+        Ok(true)
+    }
+
+    /// Gives the operands that it calls for.
     #[inline(always)]
-    fn operand(&mut self, kind: Kind, name: &str) -> Result<()> {
-        if self.text_from(self.at).0.starts_with(b"%") && kind.is_id() && !self.raw && !self.assigns() {
-            let id = self.id(self.at)?;
-            self.emit(id);
-            return Ok(());
-        }
-        self.other_operand(kind, name)
-    }
-
-    /// Takes the commonest operands after ids: small numbers and enumerants.
-    #[inline(never)]
-    fn other_operand(&mut self, kind: Kind, name: &str) -> Result<()> {
-        let (text, len) = self.text_from(self.at);
-        if self.raw {
-            return Ok(());
-        } else if kind == Kind::LiteralInteger {
-            if let Some(number) = short_decimal(text, len) {
-                self.emit(number);
-                return Ok(());
+    fn quick_literal(&mut self, kind: Kind) -> Option<&'static [Operand]> {
+        let (text, mut parameters) = (self.rest, &[][..]);
+        let (value, after) = match kind {
+            _ if kind.is_enumeration() => {
+                let (key, len) = Key::before_space::<HEAD_BYTES>(text).filter(|_| !is_opcode(text))?;
+                let enumerant = keywords::enumerants(kind).get(&key)?;
+                parameters = enumerant.operands;
+                (enumerant.value, &text[len..])
             }
-        } else if kind.is_enumeration()
-            && !is_opcode(text)
-            && let Some(enumerant) = keywords::enumerants(kind).get(&Key::at_start_of(text, len))
-        {
-            self.emit(enumerant.value);
-            return if enumerant.operands.is_empty() { Ok(()) } else { self.parameters(enumerant.operands) };
-        }
-        self.rare_operand(kind, name)
+            Kind::LiteralInteger => leading_decimal(text)?,
+            Kind::LiteralContextDependentNumber => {
+                let (value, after) = leading_decimal(text)?;
+                match *self.tables.number_types.get(&self.out[self.start + 1])? {
+                    NumberType::Int { width: 32, .. } => (value, after),
+                    NumberType::F32 => ((value as f32).to_bits(), after),
+                    _ => return None,
+                }
+            }
+            Kind::LiteralString if self.op != Op::ExtInstImport => {
+                let string = leading_string(text)?;
+                self.rest = after_space(&text[string.len() + 2..])?;
+                encode_string(string, &mut self.out);
+                return Some(&[]);
+            }
+            _ => return None,
+        };
+        self.rest = after_space(after)?;
+        self.out.push(value);
+        Some(parameters)
     }
 
     #[inline(never)]
-    fn rare_operand(&mut self, kind: Kind, name: &str) -> Result<()> {
+    fn any_operand(&mut self, kind: Kind, name: &'static str) -> Result<()> {
         let Some(word) = self.operand_word() else {
             return self.expected(&format!("the operand '{name}' of {}", self.op));
         };
@@ -353,21 +417,24 @@ impl<'a> Assembler<'a> {
             return self.raw_operand(word);
         }
         match kind {
+            _ if word[0] == b'%' && kind.is_id() => self.id(&word[1..]),
             Kind::LiteralInteger => self.number(word, NumberType::U32),
             Kind::LiteralFloat => self.number(word, NumberType::F32),
             Kind::LiteralString if self.op == Op::ExtInstImport => self.import(word),
-            Kind::LiteralString => self.string(word),
-            Kind::LiteralContextDependentNumber => match self.number_types.get(&self.out[self.start + 1]) {
+            Kind::LiteralString => self.string(word).map(drop),
+            Kind::LiteralContextDependentNumber => match self.tables.number_types.get(&self.out[self.start + 1]) {
                 Some(&ty) => self.number(word, ty),
-                None => self.fail(self.at, format!("{} needs an integer or float type, declared before it", self.op)),
+                None => self.fail(self.at(), format!("{} needs an integer or float type, declared before it", self.op)),
             },
             Kind::PairLiteralIntegerIdRef => self.switch_case(word),
             // The validator counts a phi's operands.
-            Kind::PairIdRefIdRef => self.part(Kind::IdRef, name),
+            Kind::PairIdRefIdRef => self.operand(Kind::IdRef, name),
             Kind::LiteralExtInstInteger => self.extended(word),
             Kind::LiteralSpecConstantOpInteger => {
-                let Some(op) =
-                    keywords::opcode(&Key::new(word)).map(|info| info.op).filter(|op| op.is_spec_constant_operation())
+                let Some(op) = keywords::opcodes()
+                    .get(&Key::new(word))
+                    .map(|info| info.op)
+                    .filter(|op| op.is_spec_constant_operation())
                 else {
                     return self.unknown(ErrorKind::InvalidText, "operation on specialization constants");
                 };
@@ -375,18 +442,18 @@ impl<'a> Assembler<'a> {
                 self.parameters(op.info().operands)
             }
             _ => match kind.info().category {
-                Category::Pair => kind.info().bases.iter().try_for_each(|&half| self.part(half, name)),
-                Category::Enum => self.unknown(ErrorKind::InvalidText, kind.info().name),
+                Category::Pair => kind.info().bases.iter().try_for_each(|&half| self.operand(half, name)),
+                Category::Enum => {
+                    let Some(enumerant) = keywords::enumerants(kind).get(&Key::new(word)) else {
+                        return self.unknown(ErrorKind::InvalidText, kind.info().name);
+                    };
+                    self.emit(enumerant.value);
+                    self.parameters(enumerant.operands)
+                }
                 Category::Mask => self.mask(kind, word),
                 Category::Id | Category::Literal => self.expected(&format!("an id for '{name}' of {}", self.op)),
             },
         }
-    }
-
-    /// Half of a pair.
-    #[inline(never)]
-    fn part(&mut self, kind: Kind, name: &str) -> Result<()> {
-        self.operand(kind, name)
     }
 
     fn mask(&mut self, kind: Kind, word: &[u8]) -> Result<()> {
@@ -399,51 +466,46 @@ impl<'a> Assembler<'a> {
     }
 
     fn number(&mut self, word: &[u8], ty: NumberType) -> Result<()> {
-        let (text, len) = self.text_from(self.at);
-        match (ty, short_decimal(text, len)) {
-            (NumberType::Int { width: 32, .. }, Some(number)) => self.out.push(number),
-            (NumberType::F32, Some(number)) => self.out.push((number as f32).to_bits()),
-            _ => parse_number(word, ty, &mut self.out).map_err(|error| self.locate(self.at, error))?,
-        }
-        self.at += 1;
+        parse_number(word, ty, &mut self.out).map_err(|error| self.locate(self.at(), error))?;
+        self.rest = &self.rest[next_word(self.rest, word.len())..];
         Ok(())
     }
 
-    fn string(&mut self, word: &[u8]) -> Result<()> {
-        let Some(string) = unquote(word, self.string) else { return self.expected("a string between two '\"'") };
-        encode_string(string, &mut self.out);
-        self.at += 1;
-        Ok(())
+    /// Gives the bytes that it stands for.
+    fn string(&mut self, word: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+        let Some(string) = unquote(word) else { return self.expected("a string between two '\"'") };
+        encode_string(&string, &mut self.out);
+        self.rest = &self.rest[next_word(self.rest, word.len())..];
+        Ok(string)
     }
 
-    fn import(&mut self, word: &[u8]) -> Result<()> {
-        let token = self.at;
-        self.string(word)?;
-        let name = String::from_utf8_lossy(unquote(word, self.string).unwrap_or_default());
-        let Some(set) = ExtSet::from_import(&name) else {
-            return self.fail(token, format!("{} is no known extended instruction set", self.quoted(token)));
+    fn import(&mut self, word: &'a [u8]) -> Result<()> {
+        let at = self.at();
+        let Some(set) = ExtSet::from_import(&String::from_utf8_lossy(&self.string(word)?)) else {
+            return self.fail(at, format!("{} is no known extended instruction set", self.quoted(at)));
         };
-        match std::mem::replace(self.meanings.get_mut(self.out[self.start + 1]), Meaning::Import(set)) {
-            Meaning::Import(_) => self.fail(token, format!("the import {} is defined twice", self.quoted(token - 3))),
+        match std::mem::replace(self.tables.meanings.get_mut(self.out[self.start + 1]), Meaning::Import(set)) {
+            Meaning::Import(_) => self.fail(at, format!("the import {} is defined twice", self.quoted(self.before(4)))),
             _ => Ok(()),
         }
     }
 
     fn switch_case(&mut self, word: &[u8]) -> Result<()> {
-        if let Meaning::Value(ty) = self.meanings.get(self.out[self.start + 1])
-            && let Some(&ty @ NumberType::Int { .. }) = self.number_types.get(&ty)
+        if let Meaning::Value(ty) = self.tables.meanings.get(self.out[self.start + 1])
+            && let Some(&ty @ NumberType::Int { .. }) = self.tables.number_types.get(&ty)
         {
             self.number(word, ty)?;
-            return self.part(Kind::IdRef, "Target");
+            return self.operand(Kind::IdRef, "Target");
         }
-        self.fail(self.at, "the selector of OpSwitch must be an integer value that is defined before it".into())
+        self.fail(self.at(), "the selector of OpSwitch must be an integer value that is defined before it".into())
     }
 
     fn extended(&mut self, word: &[u8]) -> Result<()> {
-        let Meaning::Import(set) = self.meanings.get(self.out[self.start + 3]) else {
-            return self.fail(self.at - 1, format!("no earlier OpExtInstImport defines {}", self.quoted(self.at - 1)));
+        let Meaning::Import(set) = self.tables.meanings.get(self.out[self.start + 3]) else {
+            let import = self.before(1);
+            return self.fail(import, format!("no earlier OpExtInstImport defines {}", self.quoted(import)));
         };
-        if let Some(instruction) = keywords::extended_instructions(set).get(&self.key(0)) {
+        if let Some(instruction) = keywords::extended_instructions(set).get(&Key::new(word)) {
             self.emit(instruction.value);
             self.parameters(instruction.operands)?;
         } else if let Some(number) = parse_word(word).filter(|_| set.is_non_semantic()) {
@@ -454,6 +516,7 @@ impl<'a> Assembler<'a> {
         if set.is_non_semantic() { self.parameters(&self.op.info().operands[2..]) } else { Ok(()) }
     }
 
+    #[cold]
     fn raw_operands(&mut self) -> Result<()> {
         while let Some(word) = self.operand_word() {
             self.raw_operand(word)?;
@@ -464,9 +527,10 @@ impl<'a> Assembler<'a> {
     /// An operand whose kind shows in its spelling.
     fn raw_operand(&mut self, word: &'a [u8]) -> Result<()> {
         match word {
-            [b'!', ..] if self.word_at(self.at + 1) == b"=" => {
-                self.fail(self.at + 1, format!("{} cannot stand for a result before '='", self.quoted(self.at)))
-            }
+            [b'!', ..] if word_at(self.after_word(), 0) == b"=" => self.fail(
+                self.text.len() - self.after_word().len(),
+                format!("{} cannot stand for a result before '='", self.quoted(self.at())),
+            ),
             [b'!', digits @ ..] => match parse_word(digits) {
                 Some(value) => {
                     self.emit(value);
@@ -474,8 +538,8 @@ impl<'a> Assembler<'a> {
                 }
                 None => self.expected("an unsigned 32-bit integer after '!'"),
             },
-            [b'%', ..] => self.id(self.at).map(|id| self.emit(id)),
-            [b'"', ..] => self.string(word),
+            [b'%', name @ ..] => self.id(name),
+            [b'"', ..] => self.string(word).map(drop),
             _ if word.contains(&b'.') => self.number(word, NumberType::F32),
             [b'-', ..] => self.number(word, NumberType::I32),
             [b'0'..=b'9' | b'+', ..] => self.number(word, NumberType::U32),
@@ -484,8 +548,9 @@ impl<'a> Assembler<'a> {
     }
 
     /// `OpUnknown(opcode, word count)`, then an operand for each word after the first.
+    #[cold]
     fn unknown_instruction(&mut self) -> Result<()> {
-        self.at += 1;
+        self.rest = self.after_word();
         let code = self.half_word("(", 0, "an opcode from 0 to 65535")?;
         let len = self.half_word(",", 1, "a word count from 1 to 65535")?;
         self.punctuation(")")?;
@@ -504,7 +569,7 @@ impl<'a> Assembler<'a> {
         let Some(value) = parse_word(self.word()).filter(|value| (least..=0xFFFF).contains(value)) else {
             return self.expected(what);
         };
-        self.at += 1;
+        self.rest = self.after_word();
         Ok(value)
     }
 }

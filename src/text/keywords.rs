@@ -4,7 +4,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use super::word_table::{Key, WordTable};
+use super::word_table::WordTable;
 use crate::grammar::{Enumerant, ExtSet, KINDS, Kind, OPS, Op, OpInfo, Operand, SETS};
 
 pub struct Opcode {
@@ -37,15 +37,14 @@ fn spellings(name: &'static str, aliases: &'static [&'static str]) -> impl Itera
     aliases.iter().copied().chain([name]).map(str::as_bytes)
 }
 
-/// `name` lacks the `Op` prefix.
-#[inline(always)]
-pub fn opcode(name: &Key) -> Option<&'static Opcode> {
+/// The names lack the `Op` prefix.
+pub fn opcodes() -> &'static WordTable<Opcode> {
     static TABLE: LazyLock<WordTable<Opcode>> = LazyLock::new(|| {
         let rows =
             |info: &'static OpInfo| spellings(info.name, info.aliases).map(|name| (&name[2..], Opcode::new(info)));
         OPS.iter().flat_map(rows).collect()
     });
-    TABLE.get(name)
+    &TABLE
 }
 
 fn index(all: &'static [Enumerant]) -> WordTable<Keyword> {

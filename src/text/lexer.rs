@@ -1,117 +1,101 @@
-//! Splits assembly text into words.
+//! Finds the words of assembly text. The quick functions leave what is unusual to the others.
+
+use std::borrow::Cow;
 
 use crate::error::Position;
 
-/// Where a word starts and ends in the text.
-pub type Token = [u32; 2];
+/// 1 in each byte.
+const ONES: u64 = u64::MAX / 0xFF;
 
-const BLOCK: usize = 64;
-
-/// Without branches, so that a block of bytes is tested at once.
-#[inline(always)]
-fn is_one_of<const N: usize>(byte: u8, set: &[u8; N]) -> bool {
-    set.iter().fold(false, |found, &other| found | (byte == other))
+fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
 }
 
-const SPACES: &[u8; 4] = b" \t\r\n";
-/// Punctuation, and what starts a comment.
-const MARKS: &[u8; 4] = b",();";
+/// 0 if no byte is under `limit`, which is at most 128. Otherwise the lowest set bit is the high bit of the first.
+#[inline(always)]
+pub fn bytes_under(bytes: u64, limit: u8) -> u64 {
+    bytes.wrapping_sub(ONES * u64::from(limit)) & !bytes & (ONES << 7)
+}
 
-/// Replaces `edges` with the halves of each [`Token`]. `text` is shorter than 4 GiB.
+/// The start of the first word from `at` on, or the text's length.
 #[inline(never)]
-pub fn tokenize(text: &[u8], edges: &mut Vec<u32>) {
-    edges.clear();
-    edges.reserve(text.len() / 3);
-    let mut at = 0;
+pub fn next_word(text: &[u8], mut at: usize) -> usize {
     loop {
         match text.get(at) {
-            None => return,
-            Some(b';') => at = text.len().min(line_end(text, at) + 1),
-            Some(b',' | b'(' | b')') => {
-                edges.extend([at as u32, at as u32 + 1]);
-                at += 1;
-            }
-            Some(_) => {
-                at = plain_words(text, at, edges);
-                if edges.len() % 2 == 1 {
-                    at = word_end(text, edges[edges.len() - 1] as usize);
-                    edges.push(at as u32);
-                }
-            }
+            Some(b';') => at += text[at..].iter().take_while(|&&byte| byte != b'\n').count(),
+            Some(&byte) if is_space(byte) => at += 1,
+            _ => return at,
         }
     }
 }
 
-fn line_end(text: &[u8], at: usize) -> usize {
-    at + text[at..].iter().take_while(|&&byte| byte != b'\n').count()
-}
-
-/// A bit for each byte of the block that is in `set`.
+/// `text` from its first word on, if it starts with a space. It is quick over one, or a line break and an indentation.
 #[inline(always)]
-fn mask<const N: usize>(block: &[u8; BLOCK], set: &[u8; N]) -> u64 {
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let mut flags = [0; BLOCK];
-    for (flag, &byte) in flags.iter_mut().zip(block) {
-        *flag = u8::from(is_one_of(byte, set));
-    }
-    let bytes = flags.as_chunks().0.iter().map(|&eight| u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56);
-    bytes.rev().fold(0, |mask, byte| mask << 8 | byte)
-}
-
-#[inline(always)]
-fn has_any<const N: usize>(block: &[u8; BLOCK], set: &[u8; N]) -> bool {
-    block.iter().fold(0, |found, &byte| found | u8::from(is_one_of(byte, set))) != 0
-}
-
-/// Takes words a block at a time, up to the first escape or the first mark outside a string, and returns its place.
-/// If that is inside a word or an escape starts one, the last edge is that word's start.
-#[inline(always)]
-fn plain_words(text: &[u8], mut at: usize, edges: &mut Vec<u32>) -> usize {
-    // What the last block ended in: 1 for a word, and all ones for a string.
-    let (mut in_word, mut in_string) = (0, 0);
-    let mut last = [b';'; BLOCK];
-    loop {
-        let block = text[at..].first_chunk().unwrap_or_else(|| {
-            last[..text.len() - at].copy_from_slice(&text[at..]);
-            &last
-        });
-        let (mut words, mut stops) = (!mask(block, SPACES), 0);
-        if has_any(block, b",();\"\\") {
-            // A bit for each byte after an odd number of quotes.
-            let quoted = [1, 2, 4, 8, 16, 32].iter().fold(mask(block, b"\""), |odd, by| odd ^ odd << by) ^ in_string;
-            (words, in_string) = (words | quoted, (quoted as i64 >> 63) as u64);
-            if has_any(block, b",();\\") {
-                let past_end = u64::MAX.checked_shl((text.len() - at) as u32).unwrap_or(0);
-                let escapes = mask(block, b"\\");
-                stops = mask(block, MARKS) & !quoted | escapes | past_end;
-                // A mark starts no word, and an escape always does.
-                words &= !stops | escapes | (words << 1 | in_word);
+pub fn after_space(text: &[u8]) -> Option<&[u8]> {
+    let is_plain = |byte: u8| byte > b' ' && byte != b';';
+    match text.first_chunk::<18>() {
+        Some(&[b' ', byte, ..]) if is_plain(byte) => return Some(&text[1..]),
+        Some([b'\n', line @ ..]) => {
+            let others = u128::from_le_bytes(*line.first_chunk()?) ^ u128::from_le_bytes([b' '; 16]);
+            let indentation = others.trailing_zeros() as usize / 8;
+            if is_plain(line[indentation]) {
+                return Some(&text[1 + indentation..]);
             }
-        } else {
-            words |= in_string;
         }
-        let mut changes = (words ^ (words << 1 | in_word)) & (stops ^ stops.wrapping_sub(1));
-        edges.extend((0..changes.count_ones()).map(|_| {
-            let edge = at as u32 + changes.trailing_zeros();
-            changes &= changes - 1;
-            edge
-        }));
-        if stops != 0 {
-            return at + stops.trailing_zeros() as usize;
-        }
-        (at, in_word) = (at + BLOCK, words >> 63);
+        _ => {}
     }
+    std::hint::cold_path();
+    is_space(*text.first()?).then(|| &text[next_word(text, 0)..])
 }
 
-fn word_end(text: &[u8], mut at: usize) -> usize {
+/// The word that starts at `start`. Empty at the end of the text.
+#[inline(never)]
+pub fn word_at(text: &[u8], start: usize) -> &[u8] {
+    let mut at = start;
     loop {
         match text.get(at) {
             Some(b'\\') => at = text.len().min(at + 2),
             Some(b'"') => at = string_end(text, at + 1),
-            Some(&byte) if !is_one_of(byte, SPACES) && !is_one_of(byte, MARKS) => at += 1,
-            _ => return at,
+            Some(b',' | b'(' | b')') => return &text[start..at.max(start + 1)],
+            Some(&byte) if !is_space(byte) && byte != b';' => at += 1,
+            _ => return &text[start..at],
         }
     }
+}
+
+/// Where each word starts.
+pub fn word_starts(text: &[u8]) -> impl Iterator<Item = usize> {
+    let next = |&at: &usize| Some(next_word(text, at + word_at(text, at).len()));
+    std::iter::successors(Some(next_word(text, 0)), next).take_while(|&at| at < text.len())
+}
+
+/// The value of the decimal digits that `text` starts with, and what follows them. They are 1 to 7, with no needless 0.
+#[inline(always)]
+pub fn leading_decimal(text: &[u8]) -> Option<(u32, &[u8])> {
+    let [first, others @ ..] = text.first_chunk::<8>()?;
+    let mut value = u32::from(first.wrapping_sub(b'0'));
+    if !(1..10).contains(&value) {
+        return (value == 0 && !others[0].is_ascii_digit()).then(|| (0, &text[1..]));
+    }
+    for (at, byte) in others.iter().enumerate() {
+        match u32::from(*byte).wrapping_sub(b'0'.into()) {
+            digit @ ..10 => value = 10 * value + digit,
+            _ => return Some((value, &text[1 + at..])),
+        }
+    }
+    None
+}
+
+/// What is between the quotes of the string that `text` starts with, if it has no escape and is not near the end.
+#[inline]
+pub fn leading_string(text: &[u8]) -> Option<&[u8]> {
+    let inner = text.strip_prefix(b"\"")?;
+    let len = inner.as_chunks().0.iter().enumerate().find_map(|(at, &eight)| {
+        let equal = |byte: u8| bytes_under(u64::from_le_bytes(eight) ^ (ONES * u64::from(byte)), 1);
+        let ends = equal(b'"') | equal(b'\\');
+        (ends != 0).then(|| 8 * at + ends.trailing_zeros() as usize / 8)
+    })?;
+    (inner[len] == b'"').then(|| &inner[..len])
 }
 
 fn string_end(text: &[u8], mut at: usize) -> usize {
@@ -130,55 +114,14 @@ pub fn position(text: &[u8], index: usize) -> Position {
     Position { line, column: before.iter().rev().take_while(|&&byte| byte != b'\n').count(), index }
 }
 
-/// The bytes that a quoted word stands for, if it is one. They are in `buffer` if it has escapes.
-pub fn unquote<'a>(word: &'a [u8], buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+/// The bytes that a quoted word stands for, if it is one.
+pub fn unquote(word: &[u8]) -> Option<Cow<'_, [u8]>> {
     let [b'"', inner @ .., b'"'] = word else { return None };
-    buffer.clear();
-    let mut rest = inner;
+    let (mut bytes, mut rest) = (Vec::new(), inner);
     while let Some(escape) = rest.iter().position(|&byte| byte == b'\\') {
-        buffer.extend_from_slice(&rest[..escape]);
-        buffer.push(*rest.get(escape + 1)?);
+        bytes.extend_from_slice(&rest[..escape]);
+        bytes.push(*rest.get(escape + 1)?);
         rest = &rest[escape + 2..];
     }
-    if buffer.is_empty() {
-        return Some(inner);
-    }
-    buffer.extend_from_slice(rest);
-    Some(buffer)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn byte_by_byte(text: &[u8]) -> Vec<u32> {
-        let (mut edges, mut at) = (Vec::new(), 0);
-        while let Some(&byte) = text.get(at) {
-            let start = at;
-            at = match byte {
-                b';' => line_end(text, at),
-                _ if is_one_of(byte, SPACES) || is_one_of(byte, MARKS) => at + 1,
-                _ => word_end(text, at),
-            };
-            if byte != b';' && !is_one_of(byte, SPACES) {
-                edges.extend([start as u32, at as u32]);
-            }
-        }
-        edges
-    }
-
-    #[test]
-    fn blocks_give_the_words_that_single_bytes_do() {
-        let (mut random, mut edges) = (fastrand::Rng::with_seed(1), Vec::new());
-        for _ in 0..20_000 {
-            let (len, rarity) = (random.usize(..300), random.usize(1..100));
-            let byte = |_| {
-                let from: &[u8] = if random.usize(..rarity) == 0 { b"\"\"\"\\,();\t\r\n" } else { b"ab% " };
-                from[random.usize(..from.len())]
-            };
-            let text: Vec<u8> = (0..len).map(byte).collect();
-            tokenize(&text, &mut edges);
-            assert_eq!(edges, byte_by_byte(&text), "{}", text.escape_ascii());
-        }
-    }
+    Some(if bytes.is_empty() { inner.into() } else { [&bytes, rest].concat().into() })
 }

@@ -109,29 +109,6 @@ pub fn parse_number(text: &[u8], ty: NumberType, out: &mut Vec<u32>) -> Result<(
     Ok(())
 }
 
-/// The value of the first `len` bytes of `text`, if they are at most eight decimal digits without a needless zero.
-#[inline(always)]
-pub(super) fn short_decimal(text: &[u8], len: usize) -> Option<u32> {
-    const ONES: u64 = u64::MAX / 0xFF;
-    let bytes = text.first_chunk().copied().unwrap_or_else(|| padded(text));
-    if !bytes[0].is_ascii_digit() | (len.wrapping_sub(1) >= 8) | (bytes[0] == b'0') & (len > 1) {
-        return None;
-    }
-    // The last digit goes to the high byte, and each step then joins neighbours.
-    let digits = (u64::from_le_bytes(bytes) ^ (ONES * u64::from(b'0'))) << (64 - 8 * len);
-    if (digits.wrapping_add(ONES * (0x80 - 10)) | digits) & (ONES * 0x80) != 0 {
-        return None;
-    }
-    let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00FF_00FF_00FF_00FF;
-    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_FFFF_0000_FFFF;
-    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32)
-}
-
-#[cold]
-fn padded(text: &[u8]) -> [u8; 8] {
-    std::array::from_fn(|at| text.get(at).copied().unwrap_or(0))
-}
-
 fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     match text {
         [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),

@@ -16,10 +16,12 @@ const MAX_PARTS: u8 = 64;
 /// No name is built on one that would take it past this many bytes, for the same reason.
 const MAX_BYTES: usize = 1024;
 
-/// A name of up to this many bytes is copied as a block of that size, with no branch on its length.
-const BLOCK: usize = 32;
-/// Ids under this have their numbers spelled in advance.
-const SPELLED_NUMBERS: usize = 1 << 20;
+/// A name of up to this many bytes with its prefix is copied as a block of that size, with no branch on its length.
+pub(super) const BLOCK: usize = 32;
+/// What comes before each name where it is an operand, and in [`Tables::bytes`].
+const PREFIX: &[u8; 2] = b" %";
+/// Ids under this have their numbers spelled in advance, in eight bytes each.
+const SPELLED_NUMBERS: usize = 1_000_000;
 
 /// Each byte that a name can hold maps to itself, and any other to `_`.
 static NAME_BYTES: [u8; 256] = {
@@ -35,7 +37,7 @@ static NAME_BYTES: [u8; 256] = {
 
 #[derive(Clone, Copy, Default)]
 struct Name {
-    /// Its place in [`Names::bytes`]. Empty if the id goes by its number, and that is not spelled there.
+    /// Its place in [`Tables::bytes`], with its prefix. Empty if the id goes by its number, and that is not spelled there.
     start: u32,
     len: u32,
     /// False if the id goes by its number.
@@ -89,9 +91,11 @@ impl Names {
         let runs = names.dense_mut()[..count].chunks_mut(10).zip(bytes.as_chunks_mut().0.chunks_mut(10));
         for ((names, spellings), tens) in runs.zip(0..) {
             let (digits, len) = short_spelling(10 * tens);
-            for ((name, spelling), unit) in names.iter_mut().zip(spellings).zip(0..) {
-                *spelling = (digits + (u64::from(unit) << (8 * len - 8))).to_le_bytes();
-                (name.start, name.len) = (8 * (10 * tens + unit), len as u32);
+            let (mut text, len) = (digits << 16 | u64::from(u16::from_le_bytes(*PREFIX)), PREFIX.len() + len);
+            let mut start = 80 * tens;
+            for (name, spelling) in names.iter_mut().zip(spellings) {
+                (*spelling, name.start, name.len) = (text.to_le_bytes(), start, len as u32);
+                (text, start) = (text + (1 << (8 * len - 8)), start + 8);
             }
         }
         all
@@ -126,35 +130,27 @@ impl Names {
     /// Appends the name, without `%`.
     #[inline(never)]
     pub(super) fn write(&self, out: &mut Vec<u8>, id: Id) {
-        self.write_if(out, id, true);
-    }
-
-    #[inline(always)]
-    pub(super) fn write_if(&self, out: &mut Vec<u8>, id: Id, is_wanted: bool) {
         let Name { start, len, .. } = self.get(id);
-        match self.tables.bytes.get(start as usize..).and_then(<[u8]>::first_chunk::<BLOCK>) {
-            Some(block) if (1..=BLOCK).contains(&(len as usize)) => {
-                write_prefix(out, block, len as usize * usize::from(is_wanted));
-            }
-            _ if is_wanted => self.write_rare(out, id),
-            _ => {}
-        }
-    }
-
-    #[cold]
-    fn write_rare(&self, out: &mut Vec<u8>, id: Id) {
-        match self.get(id) {
-            Name { len: 0, .. } => write_unsigned(out, id),
-            Name { start, len, .. } => out.extend_from_slice(&self.tables.bytes[start as usize..][..len as usize]),
-        }
+        let Some(len) = (len as usize).checked_sub(PREFIX.len()) else { return write_unsigned(out, id) };
+        write_start_of(out, &self.tables.bytes[start as usize + PREFIX.len()..], len);
     }
 
     /// The length of what [`Names::write`] appends.
-    #[inline(always)]
     pub(super) fn len(&self, id: Id) -> usize {
         match self.get(id).len {
             0 => id.checked_ilog10().unwrap_or(0) as usize + 1,
-            len => len as usize,
+            len => len as usize - PREFIX.len(),
+        }
+    }
+
+    /// A way to the names that are short, as nearly all are: a block that starts with ` %name`, and the length of that.
+    #[inline(always)]
+    pub(super) fn blocks<'a>(&'a self) -> impl Fn(Id) -> Option<(&'a [u8; BLOCK + 1], usize)> {
+        let (names, bytes) = (self.tables.names.dense(), &self.tables.bytes[..]);
+        move |id| {
+            let name = names.get(id as usize).filter(|name| (1..=BLOCK).contains(&(name.len as usize)))?;
+            let start = name.start as usize;
+            Some((bytes.get(start..start + BLOCK + 1)?.first_chunk()?, name.len as usize))
         }
     }
 
@@ -250,7 +246,7 @@ impl Namer<'_> {
 
     fn push_name(&mut self, id: Id) -> &mut Self {
         let name = self.names.get(id);
-        if self.draft.len() + name.len as usize * usize::from(name.is_given) > MAX_BYTES {
+        if self.draft.len() + if name.is_given { name.len as usize - PREFIX.len() } else { 0 } > MAX_BYTES {
             self.parts = u8::MAX;
             return self;
         }
@@ -371,19 +367,25 @@ impl Namer<'_> {
     fn try_give(&mut self, id: Id, parts: u8) -> Result<(), usize> {
         let (Tables { names, bytes, taken, .. }, len) = (&mut self.names.tables, self.draft.len());
         self.draft.extend_from_slice(&[0; BLOCK]);
-        let key = Key::at_start_of(&self.draft, len);
+        let key = Key::before_space::<BLOCK>(&self.draft).map_or_else(|| Key::new(&self.draft[..len]), |(key, _)| key);
         let outcome = taken.find(&key).map_or_else(Ok, Err).map(|vacancy| {
             taken.insert(vacancy, &key, 0);
             let start = bytes.len() - BLOCK;
-            names.set(id, Name { start: start as u32, len: len as u32, is_given: true, parts });
+            names.set(id, Name { start: start as u32, len: (PREFIX.len() + len) as u32, is_given: true, parts });
             bytes.truncate(start);
-            match self.draft.first_chunk::<BLOCK>().filter(|_| len <= BLOCK) {
-                Some(block) => write_prefix(bytes, block, len),
-                None => bytes.extend_from_slice(&self.draft[..len]),
-            }
+            bytes.extend_from_slice(PREFIX);
+            write_start_of(bytes, &self.draft, len);
             bytes.extend_from_slice(&[0; BLOCK]);
         });
         self.draft.truncate(len);
         outcome
+    }
+}
+
+#[inline(always)]
+fn write_start_of(out: &mut Vec<u8>, bytes: &[u8], len: usize) {
+    match bytes.first_chunk::<BLOCK>().filter(|_| len <= BLOCK) {
+        Some(block) => write_prefix(out, block, len),
+        None => out.extend_from_slice(&bytes[..len]),
     }
 }

@@ -24,10 +24,8 @@ impl Padded {
     }
 
     #[inline(always)]
-    fn write(&self, out: &mut Vec<u8>) -> bool {
-        let len = usize::from(self.0[SIZE - 1]) % SIZE;
-        write_prefix(out, &self.0, len);
-        len != 0
+    fn get(&self) -> Option<(&[u8; SIZE], usize)> {
+        Some((&self.0, usize::from(self.0[SIZE - 1]) % SIZE)).filter(|&(_, len)| len != 0)
     }
 }
 
@@ -66,17 +64,15 @@ static ENUMERANTS: [Padded; RUNS[KINDS.len()] as usize] = {
     names
 };
 
+/// A block that starts with the name, and the name's length.
 #[inline(always)]
-pub fn write_opcode(out: &mut Vec<u8>, op: Op) {
-    if !OPCODES[op as usize].write(out) {
-        std::hint::cold_path();
-        out.extend_from_slice(op.name().as_bytes());
-    }
+pub fn opcode(op: Op) -> Option<(&'static [u8; SIZE], usize)> {
+    OPCODES[op as usize].get()
 }
 
 /// Returns false, with nothing written, if the name is not here.
 #[inline(always)]
 pub fn write_enumerant(out: &mut Vec<u8>, kind: Kind, value: u32) -> bool {
     let run = &ENUMERANTS[usize::from(RUNS[kind as usize])..usize::from(RUNS[kind as usize + 1])];
-    run.get(value as usize).is_some_and(|name| name.write(out))
+    run.get(value as usize).and_then(Padded::get).map(|(name, len)| write_prefix(out, name, len)).is_some()
 }

@@ -1,10 +1,12 @@
 //! Writes one instruction's result, opcode and operands.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::Names;
 use super::literal::NumberType;
-use super::padded::{write_enumerant, write_opcode};
+use super::names::BLOCK;
+use super::padded::{self, write_enumerant};
 use super::spelling::{write_number, write_prefix, write_string_bytes, write_unsigned};
 use crate::binary::{Definitions, Id, Inst, Module, set_bits, zero_bytes};
 use crate::grammar::{Category, ExtSet, Kind, Op};
@@ -36,13 +38,27 @@ impl Printer<'_> {
         }
     }
 
-    /// Every instruction on a line of its own, without colours.
+    /// Every instruction on a line of its own, without colours. `indent` is at most 16.
     #[inline(never)]
     pub fn plain_lines(&self, out: &mut Vec<u8>, indent: usize) {
-        let printer = Printer { color: false, ..*self };
+        let (name_of, indent) = (self.names.blocks(), indent.min(16));
+        let (words, kinds) = (&self.module.words[..], &self.module.kinds[..self.module.words.len()]);
         for inst in &self.module.insts {
-            printer.head(out, inst, indent, 0);
-            printer.operands(out, inst, 0..inst.arg_range().len());
+            match (name_of(inst.result), padded::opcode(inst.op), name_of(inst.ty)) {
+                (Some(result), Some(opcode), Some(ty)) => write_short_head(out, inst, indent, result, opcode, ty),
+                _ => self.head(out, inst, indent, 0),
+            }
+            let Range { start: mut at, end } = inst.arg_range();
+            while at < end {
+                if kinds[at].is_id()
+                    && let Some((name, len)) = name_of(words[at])
+                {
+                    write_prefix::<BLOCK>(out, name.first_chunk().expect("it is longer"), len);
+                    at += 1;
+                } else {
+                    at += self.operand(out, inst, &words[at..end], &kinds[at..end]);
+                }
+            }
             out.push(b'\n');
         }
     }
@@ -55,58 +71,51 @@ impl Printer<'_> {
     }
 
     /// The result, the opcode and the result type.
-    #[inline(always)]
+    #[inline(never)]
     pub fn head(&self, out: &mut Vec<u8>, inst: &Inst, indent: usize, nesting: usize) {
-        // A missing result or type is written with a length of 0, as opcodes follow no pattern to branch on.
-        let (has_result, has_type) = (inst.result != 0, inst.ty != 0);
-        if has_result {
+        if inst.result == 0 {
+            write_spaces(out, indent + nesting);
+        } else {
             self.paint(out, BLUE);
-        }
-        write_spaces(
-            out,
-            indent.saturating_sub(("% = ".len() + self.names.len(inst.result)) * usize::from(has_result)),
-        );
-        write_prefix(out, b"%", usize::from(has_result));
-        self.names.write_if(out, inst.result, has_result);
-        if has_result {
+            write_spaces(out, indent.saturating_sub("% = ".len() + self.names.len(inst.result)));
+            out.push(b'%');
+            self.names.write(out, inst.result);
             self.paint(out, RESET);
+            out.extend_from_slice(b" = ");
+            if nesting > 0 {
+                write_spaces(out, nesting);
+            }
         }
-        write_prefix(out, b" =  ", " = ".len() * usize::from(has_result));
-        if nesting > 0 {
-            write_spaces(out, nesting);
+        out.extend_from_slice(inst.op.name().as_bytes());
+        if inst.ty != 0 {
+            self.id(out, inst.ty);
         }
-        write_opcode(out, inst.op);
-        self.id_if(out, inst.ty, has_type);
     }
 
     /// Writes the operands that start in these words of [`Module::args`], each after a space.
-    #[inline(always)]
     pub fn operands(&self, out: &mut Vec<u8>, inst: &Inst, words: Range<usize>) {
-        let (args, kinds) = (self.module.args(inst), self.module.arg_kinds(inst));
-        let mut at = words.start;
+        let (args, kinds, mut at) = (self.module.args(inst), self.module.arg_kinds(inst), words.start);
         while at < words.end {
-            let (word, kind) = (args[at], kinds[at]);
-            at += if kind.is_id() {
-                self.id_if(out, word, true);
-                1
-            } else {
-                self.other_operand(out, inst, &args[at..], &kinds[at..])
-            };
+            at += self.operand(out, inst, &args[at..], &kinds[at..]);
         }
     }
 
-    #[inline(always)]
-    fn id_if(&self, out: &mut Vec<u8>, id: Id, is_present: bool) {
-        if self.color && is_present {
-            return out.extend(format!(" {YELLOW}{}{RESET}", self.names.display(id)).bytes());
-        }
-        write_prefix(out, b" %", 2 * usize::from(is_present));
-        self.names.write_if(out, id, is_present);
+    #[inline(never)]
+    fn id(&self, out: &mut Vec<u8>, id: Id) {
+        out.push(b' ');
+        self.paint(out, YELLOW);
+        out.push(b'%');
+        self.names.write(out, id);
+        self.paint(out, RESET);
     }
 
     /// Writes the operand at the start of `words`, and returns how many it takes.
     #[inline(never)]
-    fn other_operand(&self, out: &mut Vec<u8>, inst: &Inst, words: &[u32], kinds: &[Kind]) -> usize {
+    fn operand(&self, out: &mut Vec<u8>, inst: &Inst, words: &[u32], kinds: &[Kind]) -> usize {
+        if kinds[0].is_id() {
+            self.id(out, words[0]);
+            return 1;
+        }
         out.push(b' ');
         let len = match kinds[0] {
             Kind::LiteralInteger if !self.color => {
@@ -182,6 +191,33 @@ impl Printer<'_> {
         out.push(b'"');
         len
     }
+}
+
+/// A block of `N` bytes, of which only so many count.
+type Piece<'a, const N: usize> = (&'a [u8; N], usize);
+
+/// As [`Printer::head`]. A missing result or type is written with a length of 0, as opcodes follow no pattern to branch on.
+#[inline(always)]
+fn write_short_head(
+    out: &mut Vec<u8>,
+    inst: &Inst,
+    indent: usize,
+    (result, result_len): Piece<{ BLOCK + 1 }>,
+    (opcode, opcode_len): Piece<BLOCK>,
+    (ty, type_len): Piece<{ BLOCK + 1 }>,
+) {
+    let start = out.len();
+    out.extend_from_slice(&[b' '; 3 * BLOCK + 16]);
+    let line = &mut out[start..][..3 * BLOCK + 16];
+    // The result loses its space, and gains " = ".
+    let assignment_len = select_unpredictable(inst.result != 0, result_len + 2, 0);
+    let opcode_at = indent.max(assignment_len);
+    line[opcode_at - assignment_len..][..BLOCK].copy_from_slice(&result[1..]);
+    let sign_at = opcode_at - assignment_len.min(3);
+    line[sign_at..][..4].copy_from_slice(b" =  ");
+    line[opcode_at..][..BLOCK].copy_from_slice(opcode);
+    line[opcode_at + opcode_len..][..BLOCK].copy_from_slice(&ty[..BLOCK]);
+    out.truncate(start + opcode_at + opcode_len + select_unpredictable(inst.ty != 0, type_len, 0));
 }
 
 #[cold]

@@ -42,7 +42,10 @@ fn eight_digits(value: u32) -> u64 {
 
 #[inline(always)]
 pub fn write_unsigned(out: &mut Vec<u8>, value: impl Into<u64>) {
-    write_u64(out, value.into());
+    match value.into() {
+        digit @ ..10 => out.push(b'0' + digit as u8),
+        value => write_u64(out, value),
+    }
 }
 
 #[inline(never)]

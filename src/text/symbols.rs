@@ -1,15 +1,24 @@
 //! Gives each `%name` of a text its id.
 
-use super::literal::{parse_word, short_decimal};
-use super::word_table::{Key, WordTable};
+use std::num::NonZeroU32;
+
+use super::lexer::{leading_decimal, word_at};
+use super::literal::parse_word;
+use super::word_table::{HEAD_BYTES, Key, WordTable};
 use crate::binary::{Id, IdMap};
 use crate::support::spare::refill;
 
+/// A name that has been seen, and may have no id yet.
+#[derive(Clone, Copy)]
+pub struct Symbol(u32);
+
 #[derive(Default)]
 pub struct Symbols {
-    /// Names that are small decimal numbers, which most are, skip the hash table.
-    by_number: Vec<Id>,
-    by_name: WordTable<Id>,
+    /// By symbol. 0 until the name is used.
+    ids: Vec<Id>,
+    /// A name that is a number under this, as most are, is its own symbol and skips the hash table.
+    numbers: u32,
+    by_name: WordTable<Symbol>,
     /// The ids that stand for themselves, if numeric ids are preserved.
     preserved: Option<IdMap<bool>>,
     last_fresh: Id,
@@ -31,67 +40,107 @@ fn number(name: &[u8]) -> Option<u32> {
     if name.first() == Some(&b'0') { parse_word(name) } else { decimal_name(name) }
 }
 
-/// Without branches, so that many bytes are tested at once.
 #[inline(always)]
 pub const fn is_name_byte(byte: u8) -> bool {
+    // Without branches, so that many bytes are tested at once.
     ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
 }
 
 impl Symbols {
-    /// Empties it, for a text of `size` words.
-    pub fn reset(&mut self, size: usize) {
-        refill(&mut self.by_number, size, 0);
-        self.by_name.reset(size / 6);
-        (self.preserved, self.last_fresh, self.highest_preserved) = (None, 0, 0);
+    /// Empties it, for a text of about `count` ids.
+    pub fn reset(&mut self, count: usize) {
+        refill(&mut self.ids, 2 * count, 0);
+        self.by_name.reset(count / 4);
+        (self.numbers, self.preserved, self.last_fresh, self.highest_preserved) = (2 * count as u32, None, 0, 0);
     }
 
     /// Makes every numeric name among `names`, which are all of the text's, stand for itself.
     pub fn preserve<'a>(&mut self, names: impl Iterator<Item = &'a [u8]>) {
-        let preserved = self.preserved.insert(IdMap::with_dense(self.by_number.len()));
+        let preserved = self.preserved.insert(IdMap::with_dense(self.ids.len()));
         for id in names.filter_map(number) {
             preserved.set(id, true);
         }
     }
 
-    /// The id of the name in the first `len` bytes of `text`. `None` if it is empty or has a byte that names cannot.
+    /// `None` if the name is empty or has a byte that names cannot.
+    #[inline(never)]
+    pub fn find(&mut self, name: &[u8]) -> Option<Symbol> {
+        let padded: [u8; 8] = std::array::from_fn(|at| name.get(at).copied().unwrap_or(0));
+        match leading_decimal(&padded) {
+            Some((number, padding)) if padding.len() + name.len() == padded.len() && number < self.numbers => {
+                Some(Symbol(number))
+            }
+            _ => self.find_key(&Key::new(name), name),
+        }
+    }
+
+    /// The name that `text` starts with, if it is a usual one, and what follows. It counts only if that is a space.
     #[inline(always)]
-    pub fn id(&mut self, text: &[u8], len: usize) -> Option<Id> {
-        let Some(known) = short_decimal(text, len).and_then(|number| self.by_number.get_mut(number as usize)) else {
-            return self.by_name(text, len);
-        };
-        if *known != 0 {
-            return Some(*known);
+    pub fn find_leading<'a>(&mut self, text: &'a [u8]) -> Option<(Symbol, &'a [u8])> {
+        match leading_decimal(text) {
+            Some((number, rest)) if number < self.numbers => Some((Symbol(number), rest)),
+            _ => self.find_leading_word(text).map(|(symbol, len)| (symbol, &text[len.get() as usize..])),
         }
-        if self.preserved.is_some() {
-            return self.by_name(text, len);
+    }
+
+    /// Most names are short and have been seen.
+    #[inline(never)]
+    fn find_leading_word(&mut self, text: &[u8]) -> Option<(Symbol, NonZeroU32)> {
+        if let Some((key, len)) = Key::before_space::<8>(text)
+            && let Some(&symbol) = self.by_name.get(&key)
+        {
+            return Some((symbol, NonZeroU32::new(len as u32)?));
         }
-        self.last_fresh += 1;
-        *known = self.last_fresh;
-        Some(*known)
+        self.find_any_leading_word(text)
     }
 
     #[inline(never)]
-    fn by_name(&mut self, text: &[u8], len: usize) -> Option<Id> {
-        if self.preserved.is_some()
-            && let Some(id) = number(&text[..len])
-        {
-            self.highest_preserved = self.highest_preserved.max(id);
-            return Some(id);
-        }
-        let key = Key::at_start_of(text, len);
-        let vacancy = match self.by_name.find(&key) {
+    fn find_any_leading_word(&mut self, text: &[u8]) -> Option<(Symbol, NonZeroU32)> {
+        let (key, len) = Key::before_space::<HEAD_BYTES>(text)?;
+        Some((self.find_key(&key, &text[..len])?, NonZeroU32::new(len as u32)?))
+    }
+
+    #[inline(always)]
+    fn find_key(&mut self, key: &Key, name: &[u8]) -> Option<Symbol> {
+        let vacancy = match self.by_name.find(key) {
             Ok(place) => return Some(self.by_name[place]),
             Err(vacancy) => vacancy,
         };
-        if len == 0 || !key.all(is_name_byte) {
+        if name.is_empty() || !key.all(is_name_byte) {
             return None;
         }
-        self.last_fresh += 1;
-        while self.preserved.as_ref().is_some_and(|preserved| preserved.get(self.last_fresh)) {
-            self.last_fresh += 1;
+        let symbol = Symbol(self.ids.len() as u32);
+        self.ids.push(0);
+        self.by_name.insert(vacancy, key, symbol);
+        Some(symbol)
+    }
+
+    /// Ids are numbered in the order of these calls. `text` starts with the name's `%`.
+    #[inline(always)]
+    pub fn id(&mut self, symbol: Symbol, text: &[u8]) -> Id {
+        let id = &mut self.ids[symbol.0 as usize];
+        if *id != 0 {
+            return *id;
         }
-        self.by_name.insert(vacancy, &key, self.last_fresh);
-        Some(self.last_fresh)
+        if self.preserved.is_some() {
+            return self.id_among_preserved(symbol, text);
+        }
+        self.last_fresh += 1;
+        *id = self.last_fresh;
+        *id
+    }
+
+    #[cold]
+    fn id_among_preserved(&mut self, symbol: Symbol, text: &[u8]) -> Id {
+        let id = number(&word_at(text, 0)[1..]).unwrap_or_else(|| {
+            self.last_fresh += 1;
+            while self.preserved.as_ref().is_some_and(|preserved| preserved.get(self.last_fresh)) {
+                self.last_fresh += 1;
+            }
+            self.last_fresh
+        });
+        (self.ids[symbol.0 as usize], self.highest_preserved) = (id, self.highest_preserved.max(id));
+        id
     }
 
     pub fn bound(&self) -> u32 {

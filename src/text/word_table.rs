@@ -1,12 +1,13 @@
-//! A hash table keyed by words of text. Most are hashed and compared whole, with no branch on their length.
+//! A hash table keyed by words of text. Most are hashed and compared as four numbers.
 
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
+use super::lexer::bytes_under;
 use crate::support::spare::refill;
 
-const HEAD_BYTES: usize = 32;
+pub const HEAD_BYTES: usize = 32;
 
 /// A word without zero bytes.
 #[derive(Clone, Copy)]
@@ -17,15 +18,20 @@ pub struct Key<'a> {
 }
 
 impl<'a> Key<'a> {
-    /// The first `len` bytes of `text`. It is quickest if `text` has [`HEAD_BYTES`], whatever those after the word are.
+    /// The bytes before the first space or control character, and their count, if that is under `LIMIT`, which is a
+    /// multiple of 8 up to [`HEAD_BYTES`].
     #[inline(always)]
-    pub fn at_start_of(text: &'a [u8], len: usize) -> Key<'a> {
-        static MASKS: [[u8; HEAD_BYTES]; 2] = [[0xFF; HEAD_BYTES], [0; HEAD_BYTES]];
-        let Some(bytes) = text.first_chunk::<HEAD_BYTES>().filter(|_| len <= HEAD_BYTES) else {
-            return Key::new(&text[..len]);
-        };
-        let (bytes, masks) = (bytes.as_chunks().0, MASKS.as_flattened()[HEAD_BYTES - len..].as_chunks().0);
-        Key { head: std::array::from_fn(|n| u64::from_le_bytes(bytes[n]) & u64::from_le_bytes(masks[n])), tail: &[] }
+    pub fn before_space<const LIMIT: usize>(text: &[u8]) -> Option<(Key<'a>, usize)> {
+        let mut head = [0; HEAD_BYTES / 8];
+        for (n, &eight) in text.first_chunk::<LIMIT>()?.as_chunks().0.iter().enumerate() {
+            head[n] = u64::from_le_bytes(eight);
+            let ends = bytes_under(head[n], b' ' + 1);
+            if ends != 0 {
+                head[n] &= (ends ^ (ends - 1)) >> 8;
+                return Some((Key { head, tail: &[] }, 8 * n + ends.trailing_zeros() as usize / 8));
+            }
+        }
+        None
     }
 
     #[inline(never)]
@@ -43,16 +49,13 @@ impl<'a> Key<'a> {
             && self.tail.iter().all(|&byte| test(byte))
     }
 
+    /// Its high bits are the ones to use.
     #[inline(always)]
-    fn hash(&self) -> usize {
-        // Each constant has a byte of 0xFF, which no name has, so no factor is ever 0.
-        let mix = |a: u64, b: u64| {
-            let product = u128::from(a ^ 0xFF3F_6A88_85A3_08D3) * u128::from(b ^ 0xFF19_8A2E_0370_7345);
-            product as u64 ^ (product >> 64) as u64
-        };
-        let [a, b, c, d] = self.head;
-        let hash = mix(a, b) ^ mix(c, d).rotate_left(23) ^ if self.tail.is_empty() { 0 } else { hash_tail(self.tail) };
-        (hash.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize
+    fn hash(&self) -> u64 {
+        const FACTORS: [u64; HEAD_BYTES / 8] =
+            [0x9E37_79B9_7F4A_7C15, 0x243F_6A88_85A3_08D3, 0xB7E1_5162_8AED_2A6B, 0x6A09_E667_F3BC_C909];
+        let tail = if self.tail.is_empty() { 0 } else { hash_tail(self.tail) };
+        self.head.iter().zip(FACTORS).fold(tail, |hash, (part, factor)| hash.wrapping_add(part.wrapping_mul(factor)))
     }
 }
 
@@ -73,6 +76,8 @@ struct Entry<T> {
 pub struct WordTable<T> {
     /// Places in `entries` plus 1, probed linearly. The length is a power of two, and at most half are taken.
     slots: Vec<u32>,
+    /// Brings a hash down to a place in `slots`.
+    shift: u32,
     entries: Vec<Entry<T>>,
     tails: Vec<u8>,
 }
@@ -83,7 +88,7 @@ pub struct Vacancy(usize);
 impl<T> Default for WordTable<T> {
     /// It needs a [`WordTable::reset`] before its first use.
     fn default() -> Self {
-        WordTable { slots: Vec::new(), entries: Vec::new(), tails: Vec::new() }
+        WordTable { slots: Vec::new(), shift: 0, entries: Vec::new(), tails: Vec::new() }
     }
 }
 
@@ -91,26 +96,32 @@ impl<T> WordTable<T> {
     /// Empties it, and makes room for about `count` words.
     #[inline]
     pub fn reset(&mut self, count: usize) {
-        refill(&mut self.slots, (2 * count + 16).next_power_of_two(), 0);
+        self.clear_slots((2 * count + 16).next_power_of_two());
         self.entries.clear();
         self.tails.clear();
+    }
+
+    #[inline]
+    fn clear_slots(&mut self, len: usize) {
+        refill(&mut self.slots, len, 0);
+        self.shift = u64::BITS - len.ilog2();
     }
 
     /// The key's place, for indexing the table.
     #[inline(always)]
     pub fn find(&self, key: &Key) -> Result<usize, Vacancy> {
-        let mask = self.slots.len() - 1;
-        let mut slot = key.hash() & mask;
+        let mut slot = (key.hash() >> self.shift) as usize;
         loop {
             let place = (self.slots[slot] as usize).wrapping_sub(1);
             let Some(entry) = self.entries.get(place) else { return Err(Vacancy(slot)) };
-            let difference = entry.head.iter().zip(key.head).fold(0, |bits, (a, b)| bits | a ^ b);
-            if difference | u64::from(entry.tail_len) ^ key.tail.len() as u64 == 0
+            let has_head = entry.head.iter().zip(key.head).all(|(&a, b)| a == b);
+            if has_head
+                && entry.tail_len as usize == key.tail.len()
                 && (key.tail.is_empty() || self.tail(entry) == key.tail)
             {
                 return Ok(place);
             }
-            slot = (slot + 1) & mask;
+            slot = (slot + 1) & (self.slots.len() - 1);
         }
     }
 
@@ -119,7 +130,7 @@ impl<T> WordTable<T> {
         self.find(key).ok().map(|place| &self[place])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, Vacancy(slot): Vacancy, key: &Key, value: T) {
         let (tail_start, tail_len) = (self.tails.len() as u32, key.tail.len() as u32);
         if !key.tail.is_empty() {
@@ -138,8 +149,7 @@ impl<T> WordTable<T> {
 
     #[cold]
     fn grow(&mut self) {
-        let len = 2 * self.slots.len();
-        refill(&mut self.slots, len, 0);
+        self.clear_slots(2 * self.slots.len());
         for (entry, number) in self.entries.iter().zip(1..) {
             if let Err(Vacancy(slot)) = self.find(&Key { head: entry.head, tail: self.tail(entry) }) {
                 self.slots[slot] = number;
@@ -194,9 +204,10 @@ mod tests {
             table.insert(table.find(&key).expect_err(word), &key, at);
         }
         for (at, word) in words.iter().enumerate() {
-            for text in [word.clone(), word.clone() + &"a".repeat(HEAD_BYTES)] {
-                assert_eq!(table.get(&Key::at_start_of(text.as_bytes(), word.len())), Some(&at));
-            }
+            assert_eq!(table.get(&Key::new(word.as_bytes())), Some(&at));
+            let quick = Key::before_space::<HEAD_BYTES>(format!("{word}\n{word:40}").as_bytes());
+            let expected = (word.len() < HEAD_BYTES).then_some((Some(&at), word.len()));
+            assert_eq!(quick.map(|(key, len)| (table.get(&key), len)), expected);
         }
     }
 }
