@@ -168,7 +168,8 @@ fn is_capability(value: u32) -> bool {
 
 #[inline(always)]
 fn is_in(value: u32, values: u128) -> bool {
-    values.checked_shr(value).is_some_and(|bits| bits & 1 != 0)
+    let half = if value < 64 { values as u64 } else { (values >> 64) as u64 };
+    value < 128 && half >> (value % 64) & 1 != 0
 }
 
 /// The common instructions in which one operand decides the kinds of the next.

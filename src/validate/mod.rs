@@ -51,7 +51,9 @@ pub fn validate_all(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -
     let mut v = Validator::new(&module, env, options, true);
     v.collect();
     let last = run_all_phases(&v).err();
-    v.reports.take_errors().into_iter().chain(last).collect()
+    let errors = v.reports.take_errors().into_iter().chain(last).collect();
+    v.finish();
+    errors
 }
 
 /// As [`validate`] without the [`strict`] rules: what the optimizer asks of its input, and so of each step's output.
@@ -70,7 +72,9 @@ type Phases = fn(&Validator) -> Result<()>;
 fn check(module: &Module, env: TargetEnv, options: &ValidatorOptions, phases: Phases) -> Result<()> {
     let mut v = Validator::new(module, env, options, false);
     v.collect();
-    phases(&v)
+    let outcome = phases(&v);
+    v.finish();
+    outcome
 }
 
 fn read<'a>(words: &'a [u32], env: TargetEnv, options: &ValidatorOptions) -> Result<Module<'a>> {
@@ -97,6 +101,7 @@ fn run_phases(v: &Validator) -> Result<()> {
         v.report(cfg.check_functions(v, &uses))?;
     }
     cfg.give_back(v);
+    v.kept.pairs.set(uses.distant);
     interface::check_lists(v)?;
     v.report(decorations::check_module(v))?;
     v.report(interface::check_module(v))?;
@@ -113,8 +118,15 @@ enum Family {
     Declarations,
     ControlFlow,
     Decorations,
-    Memory,
     Instructions,
+    /// The commonest opcodes go straight to their rules.
+    Load,
+    Store,
+    AccessChain,
+    Variable,
+    Type,
+    Constant,
+    EntryPoint,
     /// Each family is asked in turn.
     Several,
 }
@@ -123,9 +135,16 @@ enum Family {
 static FAMILIES: [Family; OPS.len()] = table!(OPS, Family::Several, |info| match (info.op, info.class) {
     (Op::Name | Op::String | Op::Source | Op::SourceExtension | Op::Label | Op::Return | Op::FunctionEnd, _) =>
         Family::None,
-    (Op::Load | Op::Store | Op::AccessChain | Op::Variable, _) => Family::Memory,
+    (Op::Load, _) => Family::Load,
+    (Op::Store, _) => Family::Store,
+    (Op::AccessChain, _) => Family::AccessChain,
+    (Op::Variable, _) => Family::Variable,
+    (Op::TypePointer | Op::TypeVector | Op::TypeStruct | Op::TypeArray | Op::TypeInt | Op::TypeFloat, _) =>
+        Family::Type,
+    (Op::Constant | Op::ConstantComposite, _) => Family::Constant,
     (Op::Decorate | Op::MemberDecorate, _) => Family::Decorations,
-    (Op::TypeImage | Op::TypeSampledImage | Op::Switch | Op::EntryPoint, _) => Family::Several,
+    (Op::TypeImage | Op::TypeSampledImage | Op::Switch, _) => Family::Several,
+    (Op::EntryPoint, _) => Family::EntryPoint,
     _ if info.code >= instructions::FIRST_EXTENSION_OPCODE => Family::Several,
     (Op::Extension, _)
     | (_, Class::ModeSetting | Class::Debug | Class::TypeDeclaration | Class::ConstantCreation | Class::Function) =>
@@ -144,6 +163,7 @@ static FAMILIES: [Family; OPS.len()] = table!(OPS, Family::Several, |info| match
     _ => Family::Several,
 });
 
+#[inline(never)]
 fn check_instructions<'a>(v: &Validator<'a>, uses: &'a structure::Uses, cfg: &mut control_flow::Flow) -> Result<()> {
     let mut declarations = declarations::Declarations::new(uses);
     for inst in v.insts {
@@ -152,14 +172,19 @@ fn check_instructions<'a>(v: &Validator<'a>, uses: &'a structure::Uses, cfg: &mu
             Family::Declarations => declarations.check(v, inst),
             Family::ControlFlow => cfg.check(v, inst),
             Family::Decorations => decorations::check(v, inst),
-            Family::Memory => memory::check(v, inst),
+            Family::Load => memory::load(v, inst),
+            Family::Store => memory::store(v, inst),
+            Family::AccessChain => memory::access_chain(v, inst),
+            Family::Variable => memory::variable(v, inst),
+            Family::Type => declarations.check_type(v, inst),
+            Family::Constant => declarations::check_constant(v, inst),
             Family::Instructions => instructions::check(v, inst),
+            Family::EntryPoint => declarations.check(v, inst).and_then(|()| interface::check(v, inst)),
             Family::Several => declarations
                 .check(v, inst)
                 .and_then(|()| cfg.check(v, inst))
                 .and_then(|()| decorations::check(v, inst))
                 .and_then(|()| memory::check(v, inst))
-                .and_then(|()| interface::check(v, inst))
                 .and_then(|()| instructions::check(v, inst)),
         };
         outcome.or_else(|error| v.report_instruction(inst, error))?;

@@ -112,8 +112,10 @@ impl Validator<'_> {
     }
 
     /// Passes on the breaches of `limit!`.
+    #[inline]
     pub fn report_deferred(&self) -> Result<()> {
         let Some(faults) = self.reports.faults.get() else { return Ok(()) };
+        std::hint::cold_path();
         faults.deferred.take().into_iter().try_for_each(|error| self.keep(error))
     }
 

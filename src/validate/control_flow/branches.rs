@@ -2,6 +2,7 @@
 
 use super::{Cfg, block_named, label, name, targets, terminator};
 use crate::grammar::LoopControl;
+use crate::support::spare::refill;
 use crate::validate::prelude::*;
 
 /// The rules that are checked as soon as a merge or a terminator is met, before any operand's type.
@@ -11,7 +12,13 @@ pub struct Declarations {
 
 impl Declarations {
     pub fn new(v: &Validator) -> Declarations {
-        Declarations { is_merge: vec![false; v.blocks.len()] }
+        let mut is_merge = v.kept.flags.take();
+        refill(&mut is_merge, v.blocks.len(), false);
+        Declarations { is_merge }
+    }
+
+    pub fn finish(self, v: &Validator) {
+        v.kept.flags.set(self.is_merge);
     }
 
     #[inline]

@@ -47,11 +47,11 @@ struct Cfg {
     dominators: Dominators,
 }
 
-shelve!(Cfg);
+shelve!(Box<Cfg>);
 
 /// Builds the graph when a rule first needs it, which in straight-line code none does.
 #[derive(Default)]
-pub struct Flow(Option<Cfg>);
+pub struct Flow(Option<Box<Cfg>>);
 
 impl Flow {
     fn cfg(&mut self, v: &Validator) -> &mut Cfg {
@@ -118,13 +118,14 @@ pub fn successors(v: &Validator, block: u32) -> impl Iterator<Item = u32> {
 impl Cfg {
     /// Needs a module whose layout is right.
     #[inline(never)]
-    fn new(v: &Validator) -> Cfg {
+    fn new(v: &Validator) -> Box<Cfg> {
         let count = v.blocks.len();
-        let Cfg { mut successors, mut predecessors, mut headers, mut marks, dominators, .. } = Cfg::take();
-        let mut stray = None;
+        let mut cfg: Box<Cfg> = Spare::take();
+        let Cfg { successors, predecessors, headers, marks, stray, .. } = &mut *cfg;
+        *stray = None;
         successors.clear();
-        refill(&mut headers, count, Header::NONE);
-        refill(&mut marks, count, NONE);
+        refill(headers, count, Header::NONE);
+        refill(marks, count, NONE);
         for function in &v.functions {
             for block in function.blocks.start as u32..function.blocks.end as u32 {
                 let last = terminator(v, block);
@@ -153,9 +154,9 @@ impl Cfg {
         }
         v.functions.iter().filter(|f| !f.blocks.is_empty()).for_each(|f| successors.push_edge(f.blocks.start as u32));
         successors.end_node();
-        predecessors.rebuild_reversed(&successors);
+        predecessors.rebuild_reversed(successors);
         marks.fill(NONE);
-        Cfg { successors, predecessors, headers, marks, stray, dominators }
+        cfg
     }
 
     fn root(&self) -> u32 {

@@ -84,10 +84,10 @@ struct Tables {
     flags: Vec<bool>,
 }
 
-shelve!(Tables);
+shelve!(Box<Tables>);
 
 pub fn check(v: &Validator, cfg: &Cfg) -> Result<()> {
-    let mut tables = Tables::take();
+    let mut tables: Box<Tables> = Spare::take();
     let outcome = check_with(v, cfg, &mut tables);
     tables.keep(v.module.size());
     outcome

@@ -3,6 +3,7 @@
 use crate::grammar::ExecutionMode::*;
 use crate::grammar::ExecutionModel::*;
 use crate::support::graph::Search;
+use crate::support::spare::refill;
 use crate::validate::prelude::*;
 
 /// The groups of modes that exclude each other under a model, and whether one of each group must be there.
@@ -78,6 +79,7 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
     super::modes::check_workgroup_size(v, entry)
 }
 
+#[inline(never)]
 fn check_for_vulkan(v: &Validator, entry: &EntryPoint) -> Result<()> {
     let (inst, model) = (entry.inst, Kind::ExecutionModel.named(entry.model));
     let has = |mode| v.has_mode(entry.function, mode);
@@ -150,13 +152,14 @@ pub fn check_entry_points(v: &Validator) -> Result<()> {
     if v.entry_points.len() > 1 {
         v.report(check_mesh_models(v))?;
     }
-    if v.calls.edge_count() > 0 {
+    if v.kept.calls.edge_count() > 0 {
         v.report(check_calls(v))?;
     }
     v.report(super::modes::check_fast_math_default(v))?;
     super::modes::check_repeats(v)
 }
 
+#[inline(never)]
 fn check_mesh_models(v: &Validator) -> Result<()> {
     let has = |models: [u32; 2]| v.entry_points.iter().any(|entry| models.contains(&entry.model));
     require!(
@@ -169,9 +172,11 @@ fn check_mesh_models(v: &Validator) -> Result<()> {
     Ok(())
 }
 
+#[inline(never)]
 fn check_calls(v: &Validator) -> Result<()> {
     let roots = || v.entry_points.iter().filter_map(|entry| v.function(entry.function));
-    let mut is_called = vec![false; v.functions.len()];
+    let mut is_called = v.kept.flags.take();
+    refill(&mut is_called, v.functions.len(), false);
     v.functions.iter().flat_map(|caller| v.callees(caller)).for_each(|callee| is_called[callee.index as usize] = true);
     if let Some(root) = roots().find(|root| is_called[root.index as usize]) {
         fail!(
@@ -182,9 +187,10 @@ fn check_calls(v: &Validator) -> Result<()> {
             root.id
         );
     }
+    v.kept.flags.set(is_called);
     if v.is_vulkan {
         let mut search = Search::default();
-        search.run(&v.calls, roots().map(|root| root.index));
+        search.run(&v.kept.calls, roots().map(|root| root.index));
         let mut finished = vec![false; v.functions.len()];
         for caller in search.postorder.iter().map(|&at| &v.functions[at as usize]) {
             if let Some(callee) = v.callees(caller).find(|callee| !finished[callee.index as usize]) {

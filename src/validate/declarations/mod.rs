@@ -9,6 +9,7 @@ mod small_types;
 mod tensors;
 mod types;
 
+pub use constants::check as check_constant;
 pub use entry_points::check_entry_points;
 pub use small_types::{check_small_type_uses, is_storage_only};
 
@@ -58,6 +59,12 @@ impl<'a> Declarations<'a> {
             op if op.is_constant() => constants::check(v, inst),
             _ => Ok(()),
         }
+    }
+
+    /// For any type but a function's.
+    #[inline]
+    pub fn check_type(&mut self, v: &Validator<'a>, inst: &Inst) -> Result<()> {
+        self.types.check(v, inst)
     }
 
     fn check_users(&self, v: &Validator, def: &Inst, what: &str) -> Result<()> {

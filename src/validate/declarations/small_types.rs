@@ -3,10 +3,15 @@
 use crate::validate::prelude::*;
 
 /// Whether values of this type are limited to storage.
+#[inline(always)]
 pub fn is_storage_only(v: &Validator, ty: &Type) -> bool {
+    ty.reaches(Holds::INT8 | Holds::INT16 | Holds::FLOAT16) && lacks_arithmetic(v, ty)
+}
+
+#[cold]
+fn lacks_arithmetic(v: &Validator, ty: &Type) -> bool {
     let lacks = |bits, capability| ty.reaches(bits) && !v.has(capability);
-    ty.reaches(Holds::INT8 | Holds::INT16 | Holds::FLOAT16)
-        && !ty.is_pointer()
+    !ty.is_pointer()
         && v.has(Capability::Shader)
         && (lacks(Holds::INT8, Capability::Int8)
             || lacks(Holds::INT16, Capability::Int16)

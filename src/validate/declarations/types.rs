@@ -7,10 +7,12 @@ use crate::grammar::{FPEncoding, Scope};
 use crate::validate::prelude::*;
 
 /// Up to this many types are compared with each other, and more go through a table.
-const FEW: usize = 48;
+const FEW: usize = 256;
 
 #[derive(Default)]
 pub struct Types<'a> {
+    /// A bit for a small hash of each type so far. A type whose bit is clear needs no comparing.
+    hashes: [u64; 4],
     declared: FxHashSet<(Op, &'a [u32])>,
     /// Structs that are not blocks, but hold one.
     block_holders: FxHashSet<Id>,
@@ -55,19 +57,20 @@ impl<'a> Types<'a> {
 
     #[inline]
     fn is_new(&mut self, v: &Validator<'a>, inst: &Inst) -> bool {
-        if v.types().len() > FEW {
-            return self.declare(inst.op, v.args(inst));
-        }
-        let earlier = v.types().iter().take_while(|ty| ty.id != inst.result);
-        !earlier.filter(|ty| ty.op == inst.op).any(|ty| v.def_args(ty.id).iter().eq(v.args(inst)))
+        let mix = |hash: u32, &word: &u32| (hash ^ word).wrapping_mul(0x9E37_79B9);
+        let hash = v.args(inst).iter().fold(mix(0, &(inst.op as u32)), mix) >> 24;
+        let (bits, bit) = (&mut self.hashes[hash as usize / 64], 1 << (hash % 64));
+        let is_first = std::mem::replace(bits, *bits | bit) & bit == 0;
+        (is_first && v.types().len() <= FEW) || self.has_no_equal(v, inst)
     }
 
     #[inline(never)]
-    fn declare(&mut self, op: Op, args: &'a [u32]) -> bool {
-        if self.declared.is_empty() {
-            self.declared.reserve(FEW);
+    fn has_no_equal(&mut self, v: &Validator<'a>, inst: &Inst) -> bool {
+        if v.types().len() > FEW {
+            return self.declared.insert((inst.op, v.args(inst)));
         }
-        self.declared.insert((op, args))
+        let earlier = v.types().iter().take_while(|ty| ty.id != inst.result);
+        !earlier.filter(|ty| ty.op == inst.op).any(|ty| v.def_args(ty.id).iter().eq(v.args(inst)))
     }
 
     fn check_struct(&mut self, v: &Validator, inst: &Inst, ty: &Type) -> Result<()> {
@@ -107,9 +110,7 @@ impl<'a> Types<'a> {
             require!(v, inst, !v.is_block(id), InvalidId, "the block %{id} holds another Block or BufferBlock");
             self.block_holders.insert(id);
         }
-        let built_ins = v.decorations(id).iter().filter(|d| d.kind == Decoration::BuiltIn).filter_map(|d| d.member);
-        let mut last = None;
-        let count = built_ins.filter(|&member| last.replace(member) != Some(member)).count();
+        let count = if v.has_member_decoration(id, Decoration::BuiltIn) { built_in_members(v, id) } else { 0 };
         require!(
             v,
             inst,
@@ -137,6 +138,13 @@ impl<'a> Types<'a> {
         }
         Ok(())
     }
+}
+
+#[inline(never)]
+fn built_in_members(v: &Validator, id: Id) -> usize {
+    let built_ins = v.decorations(id).iter().filter(|d| d.kind == Decoration::BuiltIn).filter_map(|d| d.member);
+    let mut last = None;
+    built_ins.filter(|&member| last.replace(member) != Some(member)).count()
 }
 
 const RUNTIME_ARRAY: &str = "OpTypeRuntimeArray-04680";

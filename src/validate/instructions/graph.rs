@@ -22,10 +22,8 @@ pub fn check(s: &Site) -> Result<()> {
 }
 
 /// Graph constants' numbers and graph entry points' names are unique.
+#[cold]
 pub fn check_module(v: &Validator) -> Result<()> {
-    if !v.has(Capability::GraphARM) {
-        return Ok(());
-    }
     let (mut numbers, mut names) = (FxHashSet::default(), FxHashSet::default());
     let mut check_unique = |s: Site| {
         if s.op == Op::GraphConstantARM {

@@ -68,9 +68,10 @@ const FAMILIES: [fn(&Site) -> Result<()>; 14] = [
 
 #[inline]
 pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
-    let info = inst.op.info();
-    let family = match info.class {
-        _ if info.code >= FIRST_EXTENSION_OPCODE => |s: &Site| FAMILIES.iter().try_for_each(|family| family(s)),
+    let family = match inst.op.class() {
+        _ if inst.op.code() >= FIRST_EXTENSION_OPCODE.into() => {
+            |s: &Site| FAMILIES.iter().try_for_each(|family| family(s))
+        }
         Class::Arithmetic | Class::Bit | Class::Derivative => arithmetic::check,
         Class::Atomic => atomic::check,
         Class::Barrier => synchronization::check,
@@ -88,8 +89,9 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
     family(&Site::new(v, inst))
 }
 
+#[inline]
 pub fn check_module(v: &Validator) -> Result<()> {
-    graph::check_module(v)
+    if v.has(Capability::GraphARM) { graph::check_module(v) } else { Ok(()) }
 }
 
 /// Checks the memory scope `id` among the memory operands of `inst`.

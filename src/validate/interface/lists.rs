@@ -28,7 +28,7 @@ impl<'v> Listed<'v> {
         let (v, lists_all_globals) = (self.v, self.v.version >= version(1, 4));
         self.ids.clear();
         self.built_ins.clear();
-        let (mut payloads, mut built_in_blocks) = (0, [0, 0]);
+        let (mut payloads, mut built_in_blocks, mut has_workgroup_memory) = (0, [0, 0], false);
         for (at, &id) in entry.interface.iter().enumerate() {
             let Some(var) = &v.variable(id) else {
                 fail!(v, v.def(id), InvalidId, "an interface lists variables, and %{id} comes from {}", v.op_of(id));
@@ -36,6 +36,7 @@ impl<'v> Listed<'v> {
             let (is_few, inst) = (entry.interface.len() <= FEW, var.inst);
             let is_new = if is_few { !entry.interface[..at].contains(&id) } else { self.ids.insert(id) };
             if lists_all_globals {
+                has_workgroup_memory |= var.storage == Workgroup;
                 payloads += u32::from(var.storage == TaskPayloadWorkgroupEXT);
                 require!(
                     v,
@@ -96,9 +97,10 @@ impl<'v> Listed<'v> {
             entry.function,
             entry.name()
         );
-        workgroup_blocks(v, entry)
+        if has_workgroup_memory { workgroup_blocks(v, entry) } else { Ok(()) }
     }
 
+    #[inline(never)]
     fn built_in(&mut self, entry: &EntryPoint, var: &Variable) -> Result<()> {
         let v = self.v;
         for built_in in built_ins_of(v, var) {
@@ -131,6 +133,7 @@ impl<'v> Listed<'v> {
     }
 }
 
+#[inline(never)]
 fn interpolation(v: &Validator, entry: &EntryPoint, var: &Variable) -> Result<()> {
     use Decoration::{Centroid, Flat, NoPerspective, Sample};
     let (vuid, what) = match (entry.model, var.storage) {
@@ -164,6 +167,7 @@ fn interpolation(v: &Validator, entry: &EntryPoint, var: &Variable) -> Result<()
     Ok(())
 }
 
+#[inline(never)]
 fn workgroup_blocks(v: &Validator, entry: &EntryPoint) -> Result<()> {
     let (mut all, mut blocks, mut aliased) = (0, 0, 0);
     for var in variables(v, entry).filter(|var| var.storage == Workgroup) {
@@ -244,17 +248,35 @@ fn listed_pairs(v: &Validator) -> Vec<(Id, u32)> {
     pairs
 }
 
+fn is_passed(var: &Variable) -> bool {
+    matches!(var.storage, Input | Output)
+}
+
+fn needs_listing(v: &Validator, var: &Variable) -> bool {
+    is_passed(var) || v.version >= version(1, 4)
+}
+
 /// Each entry point lists every variable that it uses, of the storage classes that its version lists.
 pub fn completeness(v: &Validator) -> Result<()> {
+    // Front ends mostly list all, and then the uses need not be found.
+    let listed_by_all = match &v.entry_points[..] {
+        [only] if only.interface.len() <= FEW => only.interface,
+        _ => &[],
+    };
+    let is_plain =
+        |var: Variable| !needs_listing(v, &var) || (listed_by_all.contains(&var.id) && !var.data.holds(Holds::POINTER));
+    if v.global_variables().all(is_plain) { Ok(()) } else { check_uses(v) }
+}
+
+#[inline(never)]
+fn check_uses(v: &Validator) -> Result<()> {
     let pairs = OnceCell::new();
     let lists = |entry: &EntryPoint, id: Id| match entry.interface {
         few if few.len() <= FEW => few.contains(&id),
         _ => pairs.get_or_init(|| listed_pairs(v)).binary_search(&(id, entry.inst.index)).is_ok(),
     };
-    // Front ends mostly list all, and then the uses need not be found.
     let is_listed_by_all = |id: Id| matches!(&v.entry_points[..], [only] if lists(only, id));
-    let is_passed = |var: &Variable| matches!(var.storage, Input | Output);
-    let in_doubt = v.global_variables().filter(|var| is_passed(var) || v.version >= version(1, 4));
+    let in_doubt = v.global_variables().filter(|var| needs_listing(v, var));
     let in_doubt: Vec<Id> = in_doubt.map(|var| var.id).filter(|&id| !is_listed_by_all(id)).collect();
     let omitted_by = v.find_users(&in_doubt, |entry, id| !lists(entry, id));
     let check = |var: &Variable| {

@@ -9,7 +9,9 @@ mod pointers;
 mod variable_pointers;
 mod variables;
 
-pub use variables::is_handle;
+pub use access::{load, store};
+pub use chains::access_chain;
+pub use variables::{check as variable, is_handle};
 
 use super::prelude::*;
 
@@ -48,10 +50,13 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
     }
 }
 
+#[inline]
 pub fn check_module(v: &Validator) -> Result<()> {
-    if !v.restricts_logical_pointers() {
-        return Ok(());
-    }
+    if v.restricts_logical_pointers() { check_logical_pointers(v) } else { Ok(()) }
+}
+
+#[inline(never)]
+fn check_logical_pointers(v: &Validator) -> Result<()> {
     for inst in v.insts {
         v.report(logical_pointers::check(v, inst))?;
     }

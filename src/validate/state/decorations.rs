@@ -83,7 +83,9 @@ impl<'a> Validator<'a> {
             self.expand_groups(group_uses);
         }
         for (at, decoration) in self.decorations.iter().enumerate().rev() {
-            self.ids.get_mut(decoration.target).decorations = at as u32 + 1;
+            let facts = self.ids.get_mut(decoration.target);
+            facts.decorations = at as u32 + 1;
+            facts.decoration_kinds |= 1 << (decoration.kind % 32);
             if decoration.kind == Decoration::BuiltIn && decoration.value() == BuiltIn::WorkgroupSize {
                 self.workgroup_size = self.def(decoration.target);
             }
@@ -96,7 +98,7 @@ impl<'a> Validator<'a> {
     }
 
     /// Those of `id` and of its members, in the order of [`Self::all_decorations`].
-    #[inline]
+    #[inline(never)]
     pub fn decorations(&self, id: Id) -> &[Decorated<'a>] {
         let Some(rest) = self.decorations.get(self.ids.get(id).decorations.wrapping_sub(1) as usize..) else {
             return &[];
@@ -117,9 +119,20 @@ impl<'a> Validator<'a> {
         leading(rest, |d| d.member == Some(member))
     }
 
+    /// False if neither `id` nor any member has this decoration.
+    #[inline(always)]
+    fn may_have_decoration(&self, id: Id, kind: u32) -> bool {
+        self.ids.get(id).decoration_kinds >> (kind % 32) & 1 != 0
+    }
+
     /// The first decoration of this kind on `id` itself, not on a member.
     #[inline]
     pub fn decoration(&self, id: Id, kind: u32) -> Option<&Decorated<'a>> {
+        if self.may_have_decoration(id, kind) { self.find_decoration(id, kind) } else { None }
+    }
+
+    #[inline(never)]
+    fn find_decoration(&self, id: Id, kind: u32) -> Option<&Decorated<'a>> {
         let rest = self.decorations.get(self.ids.get(id).decorations.wrapping_sub(1) as usize..)?;
         let is_own = |d: &Decorated| d.target == id && d.member.is_none();
         rest.get(leading(rest, |d| is_own(d) && d.kind < kind).len()).filter(|d| is_own(d) && d.kind == kind)
@@ -137,7 +150,13 @@ impl<'a> Validator<'a> {
     }
 
     /// Whether any member of `id` has this decoration.
+    #[inline]
     pub fn has_member_decoration(&self, id: Id, kind: u32) -> bool {
+        self.may_have_decoration(id, kind) && self.find_member_decoration(id, kind)
+    }
+
+    #[inline(never)]
+    fn find_member_decoration(&self, id: Id, kind: u32) -> bool {
         let all = self.decorations(id);
         if all.len() <= 8 * FEW {
             return all.iter().any(|d| d.kind == kind && d.member.is_some());
@@ -148,7 +167,9 @@ impl<'a> Validator<'a> {
     }
 
     /// Whether `id` itself or any of its members has this decoration.
+    #[inline]
     pub fn has_decoration_anywhere(&self, id: Id, kind: u32) -> bool {
-        self.has_decoration(id, kind) || self.has_member_decoration(id, kind)
+        self.may_have_decoration(id, kind)
+            && (self.find_decoration(id, kind).is_some() || self.find_member_decoration(id, kind))
     }
 }

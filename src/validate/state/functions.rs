@@ -52,7 +52,7 @@ impl<'a> EntryPoint<'a> {
 /// The function and the block that an instruction is in, or `NONE`.
 #[derive(Clone, Copy)]
 pub struct Place {
-    function: u32,
+    pub(super) function: u32,
     block: u32,
 }
 
@@ -90,30 +90,40 @@ impl<'a> Validator<'a> {
         }
     }
 
-    pub(super) fn link_functions(&mut self, calls: &[&Inst]) {
-        let words = self.words;
-        self.modes.sort_by_key(|mode| words[mode.arg_range().start]);
-        if let ([only], [entry], []) = (&self.functions[..], &self.entry_points[..], calls) {
-            self.calls.clear();
-            self.calls.end_node();
-            self.reached_by.clear();
+    /// Each of `calls` is a place in `functions` and the id that it calls. The list is then used for other work.
+    pub(super) fn link_functions(&mut self, calls: &mut Vec<(u32, Id)>) {
+        if self.modes.len() > 1 {
+            self.sort_modes();
+        }
+        if let ([only], [entry], []) = (&self.functions[..], &self.entry_points[..], &calls[..]) {
+            let kept = &mut *self.kept;
+            kept.calls.clear();
+            kept.calls.end_node();
+            kept.reached_by.clear();
             if entry.function == only.id {
-                self.reached_by.push_edge(0);
+                kept.reached_by.push_edge(0);
             }
-            return self.reached_by.end_node();
+            return kept.reached_by.end_node();
         }
         self.link_calls(calls);
     }
 
     #[inline(never)]
-    fn link_calls(&mut self, calls: &[&Inst]) {
-        let edge = |call: &&Inst| Some((self.function_of(call)?.index, self.function(self.arg(call, 0))?.index));
-        let mut edges: Vec<_> = calls.iter().filter_map(edge).collect();
+    fn sort_modes(&mut self) {
+        let words = self.words;
+        self.modes.sort_by_key(|mode| words[mode.arg_range().start]);
+    }
+
+    #[inline(never)]
+    fn link_calls(&mut self, edges: &mut Vec<(u32, u32)>) {
+        edges.retain_mut(|(caller, callee)| {
+            *callee = self.function(*callee).map_or(NONE, |function| function.index);
+            *caller != NONE && *callee != NONE
+        });
         edges.sort_unstable();
         edges.dedup();
-        self.calls.rebuild(self.functions.len(), edges.iter().copied());
-
-        self.link_entry_points();
+        self.kept.calls.rebuild(self.functions.len(), edges.iter().copied());
+        self.link_entry_points(edges);
     }
 
     /// The function whose `OpFunction` defines `id`.
@@ -135,7 +145,7 @@ impl<'a> Validator<'a> {
 
     /// The functions that `function` calls, each once.
     pub fn callees(&self, function: &Function) -> impl Iterator<Item = &Function> {
-        self.calls.edges(function.index).iter().map(|&callee| &self.functions[callee as usize])
+        self.kept.calls.edges(function.index).iter().map(|&callee| &self.functions[callee as usize])
     }
 
     pub fn all_modes(&self) -> &[&'a Inst] {
@@ -144,6 +154,11 @@ impl<'a> Validator<'a> {
 
     /// The `OpExecutionMode` and `OpExecutionModeId` instructions of an entry point's function.
     pub fn modes(&self, function: Id) -> &[&'a Inst] {
+        if let [first, .., last] | [first @ last] = self.modes[..]
+            && [first, last].iter().all(|mode| self.arg(mode, 0) == function)
+        {
+            return &self.modes;
+        }
         let rest = &self.modes[self.modes.partition_point(|mode| self.arg(mode, 0) < function)..];
         &rest[..rest.partition_point(|mode| self.arg(mode, 0) == function)]
     }

@@ -1,6 +1,6 @@
 //! The memory of a [`Validator`], which its thread keeps for the next.
 
-use std::mem::take;
+use std::cell::Cell;
 
 use super::functions::Place;
 use super::{Block, Decorated, EntryPoint, Function, IdFacts, Type, Validator};
@@ -8,43 +8,53 @@ use crate::binary::{IdMap, Inst};
 use crate::support::graph::Graph;
 use crate::support::spare::{Spare, emptied, shelve};
 
-/// The lists are empty.
 #[derive(Default)]
 pub struct Tables {
-    pub functions: Vec<Function>,
-    pub blocks: Vec<Block>,
-    pub entry_points: Vec<EntryPoint<'static>>,
-    pub types: Vec<Type>,
-    pub decorations: Vec<Decorated<'static>>,
-    pub globals: Vec<&'static Inst>,
-    pub modes: Vec<&'static Inst>,
-    pub places: Vec<Place>,
+    /// The validator's own lists, which are empty here.
+    pub(super) functions: Vec<Function>,
+    pub(super) blocks: Vec<Block>,
+    pub(super) entry_points: Vec<EntryPoint<'static>>,
+    pub(super) types: Vec<Type>,
+    pub(super) decorations: Vec<Decorated<'static>>,
+    pub(super) globals: Vec<&'static Inst>,
+    pub(super) modes: Vec<&'static Inst>,
+    pub(super) places: Vec<Place>,
     pub(super) ids: IdMap<IdFacts>,
-    pub scratch: IdMap<u32>,
+    /// From each function to those that it calls.
     pub calls: Graph,
-    pub reached_by: Graph,
+    /// From each function to the entry points that reach it: the first of each kind.
+    pub(super) reached_by: Graph,
+    /// One walk after another takes these, with stale contents, and gives them back.
+    pub by_id: Cell<IdMap<u32>>,
+    pub numbers: Cell<Vec<u32>>,
+    pub pairs: Cell<Vec<(u32, u32)>>,
+    pub flags: Cell<Vec<bool>>,
 }
 
-shelve!(Tables);
+shelve!(Box<Tables>);
 
-impl Drop for Validator<'_> {
-    fn drop(&mut self) {
+impl Validator<'_> {
+    /// Gives its memory to the thread.
+    #[inline(always)]
+    pub(in crate::validate) fn finish(self) {
+        let mut kept = self.kept;
         // Groups and entry points can multiply these two beyond the module's size.
-        let size = self.module.size().max(self.decorations.len()).max(self.reached_by.edge_count());
-        let tables = Tables {
-            functions: emptied(take(&mut self.functions)),
-            blocks: emptied(take(&mut self.blocks)),
-            entry_points: emptied(take(&mut self.entry_points)),
-            types: emptied(take(&mut self.types)),
-            decorations: emptied(take(&mut self.decorations)),
-            globals: emptied(take(&mut self.globals)),
-            modes: emptied(take(&mut self.modes)),
-            places: emptied(take(&mut self.places)),
-            ids: take(&mut self.ids),
-            scratch: self.scratch.take(),
-            calls: take(&mut self.calls),
-            reached_by: take(&mut self.reached_by),
-        };
-        tables.keep(size);
+        let size = self.module.size().max(self.decorations.len()).max(kept.reached_by.edge_count());
+        put_back(&mut kept.functions, self.functions);
+        put_back(&mut kept.blocks, self.blocks);
+        put_back(&mut kept.entry_points, self.entry_points);
+        put_back(&mut kept.types, self.types);
+        put_back(&mut kept.decorations, self.decorations);
+        put_back(&mut kept.globals, self.globals);
+        put_back(&mut kept.modes, self.modes);
+        put_back(&mut kept.places, self.places);
+        kept.ids = self.ids;
+        kept.keep(size);
     }
+}
+
+/// `place` has been taken, so it owns nothing, and the code to drop it would be dead weight.
+#[inline(always)]
+fn put_back<A, B>(place: &mut Vec<A>, list: Vec<B>) {
+    std::mem::forget(std::mem::replace(place, emptied(list)));
 }

@@ -15,6 +15,7 @@ mod types;
 mod variables;
 
 use std::cell::{Cell, OnceCell};
+use std::mem::take;
 
 use rustc_hash::FxHashSet;
 
@@ -40,6 +41,8 @@ struct IdFacts {
     value_type: u32,
     /// The place of its first decoration, plus 1.
     decorations: u32,
+    /// A bit for the kind, modulo 32, of each decoration on it or its members. Most questions end here.
+    decoration_kinds: u32,
 }
 
 /// Whether `collect` may want more of an instruction than its type and its place.
@@ -98,21 +101,16 @@ pub struct Validator<'a> {
     modes: Vec<&'a Inst>,
     /// By instruction.
     places: Vec<functions::Place>,
-    /// From each function to those that it calls.
-    pub(super) calls: Graph,
-    /// From each function to the entry points that reach it: the first of each kind.
-    reached_by: Graph,
     static_uses: OnceCell<static_uses::StaticUses>,
     rare: OnceCell<Box<RareFacts>>,
-    /// A table by id that one walk after another takes and gives back.
-    pub(super) scratch: Cell<IdMap<u32>>,
+    pub(super) kept: Box<memory::Tables>,
 }
 
 impl<'a> Validator<'a> {
     /// It knows nothing until [`Validator::collect`]. It is large, so that works on it in its place.
     #[inline(always)]
     pub(super) fn new(module: &'a Module<'a>, env: TargetEnv, options: &'a ValidatorOptions, all: bool) -> Self {
-        let tables = memory::Tables::take();
+        let mut kept: Box<memory::Tables> = Spare::take();
         Validator {
             module,
             insts: &module.insts,
@@ -122,25 +120,23 @@ impl<'a> Validator<'a> {
             is_vulkan: env.is_vulkan(),
             addressing_model: NONE,
             memory_model: NONE,
-            functions: tables.functions,
-            blocks: tables.blocks,
-            entry_points: tables.entry_points,
+            functions: take(&mut kept.functions),
+            blocks: take(&mut kept.blocks),
+            entry_points: take(&mut kept.entry_points),
             workgroup_size: None,
             group_over_budget: None,
             reports: Reports::new(all),
             words: &module.words,
             features: features::Features::default(),
-            ids: module.reuse_id_map(tables.ids),
-            types: tables.types,
-            decorations: tables.decorations,
-            globals: tables.globals,
-            modes: tables.modes,
-            places: tables.places,
-            calls: tables.calls,
-            reached_by: tables.reached_by,
+            ids: take(&mut kept.ids),
+            types: take(&mut kept.types),
+            decorations: take(&mut kept.decorations),
+            globals: take(&mut kept.globals),
+            modes: take(&mut kept.modes),
+            places: take(&mut kept.places),
             static_uses: OnceCell::new(),
             rare: OnceCell::new(),
-            scratch: Cell::new(tables.scratch),
+            kept,
         }
     }
 
@@ -149,12 +145,15 @@ impl<'a> Validator<'a> {
     }
 
     /// Takes any sequence of instructions, however it is laid out.
+    #[inline(never)]
     pub(super) fn collect(&mut self) {
+        self.ids.reset(self.module.header.bound, self.words.len());
         self.places.reserve(self.insts.len());
         self.types.push(Type::NONE);
         self.collect_features();
         let mut place = functions::Place::OUTSIDE;
-        let (mut calls, mut group_uses) = (Vec::new(), Vec::new());
+        let (mut calls, mut group_uses) = (self.kept.pairs.take(), Vec::new());
+        calls.clear();
         for inst in self.insts {
             self.ids.get_mut(inst.result).value_type = self.ids.get(inst.ty).as_type;
             if !IS_COLLECTED[inst.op as usize] {
@@ -172,14 +171,15 @@ impl<'a> Validator<'a> {
                     self.add_decoration(inst, true)
                 }
                 Op::GroupDecorate | Op::GroupMemberDecorate => group_uses.push(inst),
-                Op::FunctionCall => calls.push(inst),
+                Op::FunctionCall => calls.push((place.function, self.arg(inst, 0))),
                 op if op.is_variable() && self.functions.is_empty() => self.globals.push(inst),
                 op if op.is_type() => self.add_type(inst),
                 _ => {}
             }
         }
         self.index_decorations(&group_uses);
-        self.link_functions(&calls);
+        self.link_functions(&mut calls);
+        self.kept.pairs.set(calls);
     }
 
     /// The operand words after the result type and the result.
@@ -191,7 +191,8 @@ impl<'a> Validator<'a> {
     /// Word `n` of [`Self::args`], or 0 if there are fewer.
     #[inline]
     pub fn arg(&self, inst: &Inst, n: usize) -> u32 {
-        self.args(inst).get(n).copied().unwrap_or_else(|| {
+        let args = inst.arg_range();
+        self.words.get(args.start + n).copied().filter(|_| n < args.len()).unwrap_or_else(|| {
             std::hint::cold_path();
             0
         })
@@ -222,11 +223,13 @@ impl<'a> Validator<'a> {
     }
 
     /// The set and the number, if `inst` is an extended instruction.
-    #[inline]
+    #[inline(always)]
     pub fn ext_inst(&self, inst: &Inst) -> Option<(ExtSet, u32)> {
-        if !inst.op.is_ext_inst() {
-            return None;
-        }
+        if inst.op.is_ext_inst() { self.set_and_number(inst) } else { None }
+    }
+
+    #[inline(never)]
+    fn set_and_number(&self, inst: &Inst) -> Option<(ExtSet, u32)> {
         let [import, number] = self.operands(inst);
         Some((crate::binary::Definitions::ext_set(self.module, import)?, number))
     }

@@ -13,25 +13,27 @@ use crate::binary::{Id, Inst};
 use crate::grammar::ExecutionMode;
 use crate::support::graph::reach::{ItemUse, visit_reached};
 use crate::support::graph::{Graph, NONE};
+use crate::support::spare::refill;
 
 impl<'a> Validator<'a> {
-    /// Fills `reached_by`, once `calls` is known.
-    pub(super) fn link_entry_points(&mut self) {
-        let mut last_kind = vec![NONE; self.functions.len()];
-        // A function and an entry point.
-        let mut edges: Vec<(u32, u32)> = Vec::new();
+    /// Fills `reached_by`, once `calls` is known. `edges` is room for pairs of a function and an entry point.
+    pub(super) fn link_entry_points(&mut self, edges: &mut Vec<(u32, u32)>) {
+        let mut last_kind = self.kept.numbers.take();
+        refill(&mut last_kind, self.functions.len(), NONE);
+        edges.clear();
         for (kind, entry) in self.entry_points_by_kind() {
             let mut is_new = |function: u32| std::mem::replace(&mut last_kind[function as usize], kind) != kind;
             let (root, mut next) = (self.function(self.entry_points[entry as usize].function), edges.len());
             edges.extend(root.filter(|root| is_new(root.index)).map(|root| (root.index, entry)));
             while let Some(&(caller, _)) = edges.get(next) {
-                let callees = self.calls.edges(caller).iter().filter(|&&callee| is_new(callee));
+                let callees = self.kept.calls.edges(caller).iter().filter(|&&callee| is_new(callee));
                 edges.extend(callees.map(|&callee| (callee, entry)));
                 next += 1;
             }
         }
         edges.sort_unstable_by_key(|&(_, entry)| entry);
-        self.reached_by.rebuild(self.functions.len(), edges.iter().copied());
+        self.kept.reached_by.rebuild(self.functions.len(), edges.iter().copied());
+        self.kept.numbers.set(last_kind);
     }
 
     /// The number of each entry point's kind with its own place, sorted.
@@ -62,7 +64,7 @@ impl<'a> Validator<'a> {
     /// The first entry point of each kind whose static call tree holds `inst`. None for an instruction outside functions.
     #[inline]
     pub fn entry_points_reaching(&self, inst: &Inst) -> impl Iterator<Item = &EntryPoint<'a>> + Clone {
-        let entries = self.function_of(inst).map_or(&[][..], |function| self.reached_by.edges(function.index));
+        let entries = self.function_of(inst).map_or(&[][..], |function| self.kept.reached_by.edges(function.index));
         entries.iter().map(|&entry| &self.entry_points[entry as usize])
     }
 
@@ -112,7 +114,7 @@ impl<'a> Validator<'a> {
                 ControlFlow::Break(())
             })
         };
-        visit_reached(&self.calls, |function| !starts.edges(function).is_empty(), uses.collect(), visit);
+        visit_reached(&self.kept.calls, |function| !starts.edges(function).is_empty(), uses.collect(), visit);
         found
     }
 }

@@ -12,7 +12,7 @@ pub struct StaticUses(Vec<(Id, u32)>);
 impl StaticUses {
     fn new(v: &Validator) -> StaticUses {
         // For a tracked global, the first function whose use is not yet noted, counting from 1.
-        let mut next_users = v.module.reuse_id_map(v.scratch.take());
+        let mut next_users = v.module.reuse_id_map(v.kept.by_id.take());
         // From a tracked global to the nearest variable or built-in that it is made from, such as its initializer.
         let mut made_from: FxHashMap<Id, Id> = FxHashMap::default();
         let is_wanted = |id| v.op_of(id).is_variable() || v.has_decoration(id, Decoration::BuiltIn);
@@ -43,7 +43,7 @@ impl StaticUses {
                 }
             }
         }
-        v.scratch.set(next_users);
+        v.kept.by_id.set(next_users);
         uses.sort_unstable();
         StaticUses(uses)
     }

@@ -19,12 +19,12 @@ impl<'v> CallTree<'v> {
         let roots = entries.filter_map(|entry| Some((v.function(entry.function)?.index, entry.model)));
         roots.clone().next()?;
         let (mut search, mut models) = (Search::default(), vec![Models::NONE; v.functions.len()]);
-        search.run(&v.calls, roots.clone().map(|(root, _)| root));
+        search.run(&v.kept.calls, roots.clone().map(|(root, _)| root));
         for (root, model) in roots {
             models[root as usize] = models[root as usize].with(Models::of(&[model]));
         }
         for &caller in search.postorder.iter().rev() {
-            for &callee in v.calls.edges(caller) {
+            for &callee in v.kept.calls.edges(caller) {
                 models[callee as usize] = models[callee as usize].with(models[caller as usize]);
             }
         }

@@ -61,8 +61,11 @@ pub fn check_capability(v: &Validator, inst: &Inst) -> Result<()> {
         Api::OpenCl if capability == Int64 => true,
         Api::OpenCl | Api::OpenClEmbedded => listed(OPENCL) || (v.has(ImageBasic) && listed(OPENCL_IMAGES)),
     };
+    if in_core {
+        return Ok(());
+    }
     let extensions = Kind::Capability.enumerant(capability).map_or(&[][..], |known| known.needs.extensions);
-    if in_core || v.has_any_extension(extensions) {
+    if v.has_any_extension(extensions) {
         return Ok(());
     }
     let name = Kind::Capability.named(capability);

@@ -1,5 +1,6 @@
 //! Every id operand is defined, before its use unless it may refer forward, and is the sort of thing that its user takes.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use crate::binary::IdMap;
@@ -15,12 +16,12 @@ pub struct Uses {
     pub misplaced: Vec<(u32, u32)>,
 }
 
-/// In [`Ids::usable_until`]: a type other than a function type, or id 0, which is the result type of what has none.
-/// No use of a defined id comes this early.
+/// In [`Ids::usable_until`]: a type other than a function type. No use of a defined id comes this early.
 const TYPE: u32 = 1;
 
 pub struct Ids {
     /// For each plain value defined so far, the end of the instructions that it plainly dominates.
+    /// Id 0 stands for an operand that is no id, so it is always usable.
     usable_until: IdMap<u32>,
     /// That end, for a value defined here.
     scope_end: u32,
@@ -37,24 +38,24 @@ pub struct Ids {
 
 impl Ids {
     pub fn new(v: &Validator) -> Ids {
-        let (mut usable_until, (uses, undefined, forward_pointers)) =
-            (v.module.reuse_id_map(v.scratch.take()), Default::default());
-        usable_until.set(0, TYPE);
+        let (mut usable_until, mut distant) = (v.module.reuse_id_map(v.kept.by_id.take()), v.kept.pairs.take());
+        usable_until.set(0, u32::MAX);
+        distant.clear();
         Ids {
             usable_until,
             scope_end: u32::MAX,
-            uses,
-            undefined,
-            forward_pointers,
+            uses: Uses { distant, misplaced: Vec::new() },
+            undefined: Vec::new(),
+            forward_pointers: Default::default(),
             entry: 0..0,
             block_start: 0,
             functions_start: 0,
         }
     }
 
-    /// Returns whether any operand is an enumerant or a mask.
+    /// What an opcode with rules of its own needs before [`Ids::check_operands`].
     #[inline]
-    pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<bool> {
+    pub fn prepare(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
         match inst.op {
             Op::Function | Op::Label => self.start(v, inst),
             Op::TypeForwardPointer => drop(self.forward_pointers.insert(v.arg(inst, 0))),
@@ -64,29 +65,30 @@ impl Ids {
             Op::ExtInstWithForwardRefsKHR => check_forward_extended(v, inst)?,
             _ => {}
         }
-        self.check_operands(v, inst)
+        Ok(())
     }
 
-    /// As [`Ids::check`], for an opcode with no rule of its own.
+    /// Returns whether any operand is an enumerant or a mask.
     #[inline(always)]
     pub fn check_operands(&mut self, v: &Validator, inst: &Inst) -> Result<bool> {
-        if self.usable_until.get(inst.ty) != TYPE {
+        if (self.usable_until.get(inst.ty) != TYPE) & (inst.ty != 0) {
             self.check_result_type(v, inst)?;
         }
         // These are joined without branching, as kinds follow no pattern.
-        let (mut has_enumerants, mut is_plain) = (false, true);
-        let also_usable = if inst.op.is_type() { TYPE } else { u32::MAX };
-        for (&id, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
+        let (mut has_enumerants, mut least) = (false, u32::MAX);
+        for (&word, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
             has_enumerants |= kind.is_enumeration();
-            let until = self.usable_until.get(id * u32::from(kind.is_id()));
-            is_plain &= !kind.is_id() | (until > inst.index) | (until == also_usable);
+            least = least.min(self.usable_until.get(word * u32::from(kind.is_id())));
         }
-        if !is_plain {
+        // A type may use types and values alike. One that is inside a function is about to fail for that.
+        let is_type = inst.op.is_type();
+        if least <= select_unpredictable(is_type, 0, inst.index) {
             self.check_each_operand(v, inst)?;
         }
-        let is_value = inst.ty != 0 && inst.op != Op::Function && !is_non_semantic(v, inst);
-        let is_type = inst.result == 0 || (inst.op.is_type() && inst.op != Op::TypeFunction);
-        self.usable_until.set(inst.result, if is_value { self.scope_end } else { u32::from(is_type) * TYPE });
+        let is_value = (inst.ty != 0) & (inst.op != Op::Function) & !is_non_semantic(v, inst);
+        let until =
+            select_unpredictable(is_value, self.scope_end, TYPE * u32::from(is_type & (inst.op != Op::TypeFunction)));
+        self.usable_until.set(inst.result, select_unpredictable(inst.result == 0, u32::MAX, until));
         Ok(has_enumerants)
     }
 
@@ -229,7 +231,7 @@ impl Ids {
             fail!(v, None, InvalidId, "these ids are used, but never defined: {}{more}", ids.join(", "));
         }
         self.uses.misplaced.sort_unstable();
-        v.scratch.set(self.usable_until);
+        v.kept.by_id.set(self.usable_until);
         Ok(self.uses)
     }
 }

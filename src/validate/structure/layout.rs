@@ -134,8 +134,14 @@ impl Layout {
     /// Whether the instruction is where it belongs, changes nothing here, and has no rule of its own in this phase.
     #[inline]
     pub fn is_routine(&self, op: Op) -> bool {
-        ROUTINE_SECTIONS[op as usize] == Some(self.section)
-            && (self.section != Part::Definitions || self.open == Open::Block)
+        (ROUTINE_SECTIONS[op as usize] == Some(self.section))
+            & ((self.section != Part::Definitions) | (self.open == Open::Block))
+    }
+
+    /// Whether the names or the annotations are the current part.
+    #[inline]
+    pub fn is_in_descriptions(&self) -> bool {
+        matches!(self.section, Part::Names | Part::Annotations)
     }
 
     fn in_function(&self) -> bool {

@@ -38,6 +38,7 @@ impl std::fmt::Display for Version {
 }
 
 /// A fault in the layout or in an id ends validation even when every error is wanted: later rules would only echo it.
+#[inline(never)]
 pub fn check(v: &Validator) -> Result<Uses> {
     limits::check_groups(v)?;
     let mut ids = ids::Ids::new(v);
@@ -46,19 +47,26 @@ pub fn check(v: &Validator) -> Result<Uses> {
     let mut requirements = requirements::Requirements::new(v);
     let mut limits = limits::Counts::default();
     let bound = v.module.header.bound;
-    v.report(check_entry_point_names(v))?;
+    if v.entry_points.len() > 1 {
+        v.report(check_entry_point_names(v))?;
+    }
     for inst in v.insts {
         // For most instructions, only the operands are left to check.
-        if layout.is_routine(inst.op) && requirements.is_settled(inst.op) && inst.result < bound {
-            let is_description = ids::Ids::only_describes_later(v, inst);
-            let has_enumerants = if is_description { inst.op.is_annotation() } else { ids.check_operands(v, inst)? };
+        let is_routine = layout.is_routine(inst.op) & requirements.is_settled(inst.op) & (inst.result < bound);
+        if !is_routine {
+            ids.prepare(v, inst)?;
+        }
+        let has_enumerants = if is_routine && layout.is_in_descriptions() && ids::Ids::only_describes_later(v, inst) {
+            inst.op.is_annotation()
+        } else {
+            ids.check_operands(v, inst)?
+        };
+        if is_routine {
             if has_enumerants {
                 v.report(requirements.check_operands(v, inst))?;
             }
             continue;
         }
-
-        let has_enumerants = ids.check(v, inst)?;
         if inst.op == Op::Capability {
             v.report(environment::check_capability(v, inst))?;
         }
@@ -67,24 +75,24 @@ pub fn check(v: &Validator) -> Result<Uses> {
         v.report(requirements.check(v, inst, has_enumerants))?;
         limits.check(v, inst)?;
     }
+    declarations.finish(v);
     layout.finish(v)?;
     ids.finish(v)
 }
 
+#[inline(never)]
 fn check_entry_point_names(v: &Validator) -> Result<()> {
-    if v.entry_points.len() > 1 {
-        let mut seen = FxHashSet::default();
-        for entry in v.entry_points.iter().filter(|entry| entry.inst.op == Op::EntryPoint) {
-            let model = Kind::ExecutionModel.name_of(entry.model);
-            require!(
-                v,
-                entry.inst,
-                seen.insert((model, decode_string(entry.name_words))),
-                InvalidData,
-                "two {model} entry points are named '{}'",
-                entry.name()
-            );
-        }
+    let mut seen = FxHashSet::default();
+    for entry in v.entry_points.iter().filter(|entry| entry.inst.op == Op::EntryPoint) {
+        let model = Kind::ExecutionModel.name_of(entry.model);
+        require!(
+            v,
+            entry.inst,
+            seen.insert((model, decode_string(entry.name_words))),
+            InvalidData,
+            "two {model} entry points are named '{}'",
+            entry.name()
+        );
     }
     Ok(())
 }

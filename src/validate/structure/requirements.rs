@@ -64,8 +64,19 @@ impl Requirements {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn check_operands(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+        // These are joined without branching, as kinds follow no pattern.
+        let is_new = |(&word, &kind): (&u32, &Kind)| {
+            kind.is_enumeration() & ((word >= 64) | (self.seen_values[kind as usize] >> (word % 64) & 1 == 0))
+        };
+        let has_new =
+            v.args(inst).iter().zip(v.module.arg_kinds(inst)).fold(false, |found, operand| found | is_new(operand));
+        if has_new { self.check_new_operands(v, inst) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn check_new_operands(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
         for (&word, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
             let (seen, bit) = (&mut self.seen_values[kind as usize], 1u64.checked_shl(word).unwrap_or(0));
             if kind.is_enumeration() && *seen & bit == 0 {
