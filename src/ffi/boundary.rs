@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 
 use crate::{Error, ErrorKind, Result};
 
+#[cold]
 pub(super) fn null(what: &str) -> Error {
     Error::new(ErrorKind::InvalidPointer, format!("{what} is a null pointer"))
 }
@@ -29,6 +30,7 @@ pub(super) unsafe fn array<'a, T>(pointer: *const T, len: usize, what: &str) -> 
 }
 
 /// A module's words. Clients cast byte buffers to `uint32_t*`, so words that are not aligned are copied.
+#[inline]
 pub(super) unsafe fn module<'a>(words: *const u32, count: usize) -> Result<std::borrow::Cow<'a, [u32]>> {
     if words.is_null() {
         return Err(Error::new(ErrorKind::InvalidBinary, "the module is empty, or a null pointer"));
@@ -36,6 +38,7 @@ pub(super) unsafe fn module<'a>(words: *const u32, count: usize) -> Result<std::
     if words.is_aligned() {
         return unsafe { array(words, count, "the module") }.map(Into::into);
     }
+    std::hint::cold_path();
     let bytes = unsafe { array(words.cast::<[u8; 4]>(), count, "the module") }?;
     Ok(bytes.iter().copied().map(u32::from_ne_bytes).collect())
 }

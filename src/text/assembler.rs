@@ -55,7 +55,7 @@ struct Tables {
     number_types: FxHashMap<Id, NumberType>,
 }
 
-shelve!(Tables);
+shelve!(Box<Tables>);
 
 /// Its methods call each other only as deep as the grammar nests, whatever the input.
 struct Assembler<'a> {
@@ -64,7 +64,8 @@ struct Assembler<'a> {
     rest: &'a [u8],
     /// The next instruction's result, if looking for an operand has found it, and the text after its `=`.
     next_result: Option<(Symbol, &'a [u8])>,
-    tables: Tables,
+    minor_version: u8,
+    tables: &'a mut Tables,
     out: Vec<u32>,
     /// The current instruction's opcode, and its offset in `out`.
     op: Op,
@@ -80,7 +81,8 @@ pub fn assemble(text: &[u8], env: TargetEnv, options: &AssembleOptions) -> Resul
     if u32::try_from(text.len()).is_err() {
         return Err(Error::new(ErrorKind::InvalidText, "the text is longer than 4 GiB"));
     }
-    let (mut tables, mut out, size) = (Tables::take(), Vec::<u32>::take(), text.len() / BYTES_PER_ID + 16);
+    let mut tables: Box<Tables> = Spare::take();
+    let (mut out, size) = (Vec::<u32>::take(), text.len() / BYTES_PER_ID + 16);
     out.clear();
     out.reserve_exact(text.len() / BYTES_PER_WORD + 64);
     out.extend([MAGIC, env.spirv_version(), GENERATOR, 0, 0]);
@@ -90,10 +92,20 @@ pub fn assemble(text: &[u8], env: TargetEnv, options: &AssembleOptions) -> Resul
     if options.preserve_numeric_ids {
         tables.symbols.preserve(word_starts(text).filter_map(|at| word_at(text, at).strip_prefix(b"%")));
     }
-    let rest = &text[next_word(text, 0)..];
-    let mut assembler = Assembler { text, rest, next_result: None, tables, out, op: Op::Nop, start: 0, raw: false };
+    let (rest, minor_version) = (&text[next_word(text, 0)..], (env.spirv_version() >> 8) as u8);
+    let mut assembler = Assembler {
+        text,
+        rest,
+        next_result: None,
+        minor_version,
+        tables: &mut tables,
+        out,
+        op: Op::Nop,
+        start: 0,
+        raw: false,
+    };
     let outcome = assembler.instructions();
-    let Assembler { tables, mut out, .. } = assembler;
+    let mut out = assembler.out;
     out[3] = tables.symbols.bound();
     tables.keep(size.max(out.len() / 4));
     outcome.map(|()| out)
@@ -201,8 +213,9 @@ impl<'a> Assembler<'a> {
         };
         let name = text.strip_prefix(b"Op")?;
         let (key, len) = Key::before_space::<HEAD_BYTES>(name)?;
-        let info =
-            opcodes.get(&key).filter(|info| info.has_result == result.is_some() && info.version <= self.out[1])?;
+        let info = opcodes
+            .get(&key)
+            .filter(|info| info.has_result == result.is_some() && info.minor_version <= self.minor_version)?;
         Some((result, info, after_space(&name[len..])?))
     }
 
@@ -227,7 +240,7 @@ impl<'a> Assembler<'a> {
             }
             return self.unknown(ErrorKind::InvalidLookup, "opcode");
         };
-        if info.version > self.out[1] {
+        if info.minor_version > self.minor_version {
             return self.unknown(ErrorKind::InvalidLookup, "opcode in the target environment's version of SPIR-V");
         }
         if result.is_some() != info.has_result {

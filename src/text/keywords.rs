@@ -12,8 +12,8 @@ pub struct Opcode {
     pub code: u16,
     pub has_type: bool,
     pub has_result: bool,
-    /// The first version that has it. Whatever a capability or an extension can enable is left to the validator.
-    pub version: u32,
+    /// The first minor version that has it. Whatever a capability or an extension can enable is left to the validator.
+    pub minor_version: u8,
     pub operands: &'static [Operand],
 }
 
@@ -21,7 +21,7 @@ impl Opcode {
     fn new(info: &OpInfo) -> Opcode {
         let OpInfo { op, code, has_type, has_result, ref needs, .. } = *info;
         let version = if needs.capabilities.is_empty() && needs.extensions.is_empty() { needs.version } else { 0 };
-        Opcode { op, code, has_type, has_result, version, operands: info.listed_operands() }
+        Opcode { op, code, has_type, has_result, minor_version: (version >> 8) as u8, operands: info.listed_operands() }
     }
 }
 

@@ -53,6 +53,7 @@ pub fn after_space(text: &[u8]) -> Option<&[u8]> {
 pub fn word_at(text: &[u8], start: usize) -> &[u8] {
     let mut at = start;
     loop {
+        at += text[at..].iter().take_while(|&&byte| byte > b',' && byte != b';' && byte != b'\\').count();
         match text.get(at) {
             Some(b'\\') => at = text.len().min(at + 2),
             Some(b'"') => at = string_end(text, at + 1),

@@ -73,6 +73,12 @@ pub fn opcode(op: Op) -> Option<(&'static [u8; SIZE], usize)> {
 /// Returns false, with nothing written, if the name is not here.
 #[inline(always)]
 pub fn write_enumerant(out: &mut Vec<u8>, kind: Kind, value: u32) -> bool {
+    enumerant(kind, value).map(|(name, len)| write_prefix(out, name, len)).is_some()
+}
+
+/// As [`opcode`].
+#[inline(always)]
+pub fn enumerant(kind: Kind, value: u32) -> Option<(&'static [u8; SIZE], usize)> {
     let run = &ENUMERANTS[usize::from(RUNS[kind as usize])..usize::from(RUNS[kind as usize + 1])];
-    run.get(value as usize).and_then(Padded::get).map(|(name, len)| write_prefix(out, name, len)).is_some()
+    run.get(value as usize)?.get()
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Names;
 use super::literal::NumberType;
 use super::names::BLOCK;
-use super::padded::{self, write_enumerant};
+use super::padded;
 use super::spelling::{write_number, write_prefix, write_string_bytes, write_unsigned};
 use crate::binary::{Definitions, Id, Inst, Module, set_bits, zero_bytes};
 use crate::grammar::{Category, ExtSet, Kind, Op};
@@ -50,13 +50,20 @@ impl Printer<'_> {
             }
             let Range { start: mut at, end } = inst.arg_range();
             while at < end {
-                if kinds[at].is_id()
-                    && let Some((name, len)) = name_of(words[at])
+                let (word, kind) = (words[at], kinds[at]);
+                at += 1;
+                if kind.is_id()
+                    && let Some((name, len)) = name_of(word)
                 {
                     write_prefix::<BLOCK>(out, name.first_chunk().expect("it is longer"), len);
-                    at += 1;
+                } else if kind == Kind::LiteralInteger {
+                    out.push(b' ');
+                    write_unsigned(out, word);
+                } else if let Some((name, len)) = padded::enumerant(kind, word) {
+                    out.push(b' ');
+                    write_prefix(out, name, len);
                 } else {
-                    at += self.operand(out, inst, &words[at..end], &kinds[at..end]);
+                    at += self.operand(out, inst, &words[at - 1..end], &kinds[at - 1..end]) - 1;
                 }
             }
             out.push(b'\n');
@@ -118,12 +125,7 @@ impl Printer<'_> {
         }
         out.push(b' ');
         let len = match kinds[0] {
-            Kind::LiteralInteger if !self.color => {
-                write_unsigned(out, words[0]);
-                1
-            }
             Kind::LiteralString => self.string(out, words),
-            kind if write_enumerant(out, kind, words[0]) => 1,
             kind => {
                 let len = 1 + kinds[1..].iter().take_while(|&&kind| kind == Kind::Continued).count();
                 self.literal(out, inst, kind, &words[..len]);

@@ -64,6 +64,8 @@ fn hash_tail(tail: &[u8]) -> u64 {
     FxBuildHasher.hash_one(tail)
 }
 
+/// One cache line.
+#[repr(align(64))]
 struct Entry<T> {
     head: [u64; HEAD_BYTES / 8],
     /// The place of its tail in [`WordTable::tails`].

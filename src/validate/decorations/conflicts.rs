@@ -21,6 +21,11 @@ const EXCLUSIVE: [[u32; 2]; 6] = [
     [RestrictPointer, AliasedPointer],
 ];
 
+/// Several kinds share a bit.
+fn hint_bit(kind: u32) -> u64 {
+    1 << (kind % 64)
+}
+
 /// Takes all the decorations of one id or member, sorted by kind.
 #[inline]
 pub fn check(v: &Validator, all: &[Decorated]) -> Result<()> {
@@ -35,7 +40,11 @@ pub fn check(v: &Validator, all: &[Decorated]) -> Result<()> {
         fail!(v, target, InvalidId, "{} has {} more than once", subject(first), name(pair[0].kind));
     }
     let has = |kind| all.iter().any(|decoration| decoration.kind == kind);
-    if let Some(&[a, b]) = EXCLUSIVE.iter().find(|&&[a, b]| has(a) && has(b)) {
+    let hint = all.iter().fold(0, |bits, decoration| bits | hint_bit(decoration.kind));
+    let may_have = |[a, b]: [u32; 2]| !hint & (hint_bit(a) | hint_bit(b)) == 0;
+    if EXCLUSIVE.into_iter().any(may_have)
+        && let Some(&[a, b]) = EXCLUSIVE.iter().find(|&&[a, b]| has(a) && has(b))
+    {
         fail!(v, target, InvalidId, "{} has {} and {}, which exclude each other", subject(first), name(a), name(b));
     }
     Ok(())

@@ -225,6 +225,11 @@ impl Want {
     /// Whether the instruction that defines `value` is of the wanted kind.
     #[inline]
     pub fn allows_source(&self, v: &Validator, value: Id) -> bool {
+        self.source == Source::Any || self.has_source(v, value)
+    }
+
+    #[inline(never)]
+    fn has_source(&self, v: &Validator, value: Id) -> bool {
         match self.source {
             Source::Any => true,
             Source::Constant => v.op_of(value).is_constant() || v.op_of(value) == Op::GraphConstantARM,
@@ -237,10 +242,17 @@ impl Want {
     }
 
     /// `other` is the type of the slot that this is tied to.
-    #[inline]
-    pub fn allows<'v>(&self, v: &'v Validator, mut ty: &'v Type, other: &Type) -> bool {
+    #[inline(always)]
+    pub fn allows(&self, v: &Validator, ty: &Type, other: &Type) -> bool {
         match self.wrapper {
-            Wrapper::None => {}
+            Wrapper::None => self.allows_bare(v, ty, other),
+            _ => self.allows_wrapped(v, ty, other),
+        }
+    }
+
+    #[inline(never)]
+    fn allows_wrapped<'v>(&self, v: &'v Validator, mut ty: &'v Type, other: &Type) -> bool {
+        match self.wrapper {
             Wrapper::Pointer(classes) if ty.is_pointer() && (classes.is_empty() || classes.contains(&ty.storage)) => {
                 if ty.op == Op::TypeUntypedPointerKHR {
                     return true;
@@ -252,11 +264,16 @@ impl Want {
             }
             _ => return false,
         }
+        self.allows_bare(v, ty, other)
+    }
+
+    #[inline(never)]
+    fn allows_bare(&self, v: &Validator, ty: &Type, other: &Type) -> bool {
         self.contains(ty) && (self.ties == 0 || ty.id == other.id || self.ties_hold(v, ty, other))
     }
 
     /// Whether `ty` is in the set, leaving wrappers and ties aside.
-    #[inline]
+    #[inline(always)]
     pub fn contains(&self, ty: &Type) -> bool {
         (self.forms == 0 || (self.forms & form_bit(ty) != 0 && self.scalars & scalar_bit(ty) != 0))
             && (self.widths == 0 || (ty.width.is_power_of_two() && u32::from(self.widths) & ty.width != 0))
@@ -264,6 +281,7 @@ impl Want {
             && (self.op == Op::Nop || self.op == ty.op)
     }
 
+    #[inline(never)]
     fn ties_hold(&self, v: &Validator, ty: &Type, other: &Type) -> bool {
         self.ties & SAME_TYPE == 0
             && (self.ties & SAME_WIDTH == 0 || ty.width == other.width)

@@ -61,10 +61,11 @@ impl Place {
 }
 
 impl<'a> Validator<'a> {
-    /// Records where `inst` is, and moves `place` on to the next instruction.
-    #[inline]
-    pub(super) fn place(&mut self, inst: &Inst, place: &mut Place) {
+    /// Takes an instruction that starts or ends a function or a block. Those since the last such one are at `place`.
+    #[inline(never)]
+    pub(super) fn move_on(&mut self, inst: &Inst, place: &mut Place) {
         let (at, blocks) = (inst.index as usize, self.blocks.len());
+        self.places.resize(at, *place);
         if inst.op == Op::Function {
             let index = self.functions.len() as u32;
             *place = Place { function: index, block: NONE };

@@ -45,7 +45,7 @@ struct IdFacts {
     decoration_kinds: u32,
 }
 
-/// Whether `collect` may want more of an instruction than its type and its place.
+/// Whether `collect` may want more of an instruction than its type.
 static IS_COLLECTED: [bool; OPS.len()] = table!(OPS, false, |info| {
     info.op.is_type()
         || info.op.is_terminator()
@@ -148,7 +148,6 @@ impl<'a> Validator<'a> {
     #[inline(never)]
     pub(super) fn collect(&mut self) {
         self.ids.reset(self.module.header.bound, self.words.len());
-        self.places.reserve(self.insts.len());
         self.types.push(Type::NONE);
         self.collect_features();
         let mut place = functions::Place::OUTSIDE;
@@ -157,11 +156,10 @@ impl<'a> Validator<'a> {
         for inst in self.insts {
             self.ids.get_mut(inst.result).value_type = self.ids.get(inst.ty).as_type;
             if !IS_COLLECTED[inst.op as usize] {
-                self.places.push(place);
                 continue;
             }
-            self.place(inst, &mut place);
             match inst.op {
+                Op::Function | Op::Label | Op::FunctionEnd => self.move_on(inst, &mut place),
                 Op::ConditionalEntryPointINTEL => self.entry_points.push(EntryPoint::new(inst, &self.args(inst)[1..])),
                 Op::MemoryModel => (self.addressing_model, self.memory_model) = (self.arg(inst, 0), self.arg(inst, 1)),
                 Op::EntryPoint => self.entry_points.push(EntryPoint::new(inst, self.args(inst))),
@@ -174,9 +172,11 @@ impl<'a> Validator<'a> {
                 Op::FunctionCall => calls.push((place.function, self.arg(inst, 0))),
                 op if op.is_variable() && self.functions.is_empty() => self.globals.push(inst),
                 op if op.is_type() => self.add_type(inst),
+                op if op.is_terminator() => self.move_on(inst, &mut place),
                 _ => {}
             }
         }
+        self.places.resize(self.insts.len(), place);
         self.index_decorations(&group_uses);
         self.link_functions(&mut calls);
         self.kept.pairs.set(calls);

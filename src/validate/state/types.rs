@@ -213,6 +213,7 @@ fn pointer_bits(storage: u32) -> u32 {
         }
 }
 
+#[inline(always)]
 fn own_bits(ty: &Type) -> u32 {
     match (ty.op, ty.width) {
         (Op::TypeInt | Op::TypeFloat, 32) => Holds::BITS32,
@@ -239,6 +240,7 @@ fn own_bits(ty: &Type) -> u32 {
 }
 
 /// The types among the operands that declare `ty`.
+#[inline(always)]
 fn parts_among<'a>(ty: &Type, args: &'a [u32]) -> &'a [Id] {
     match ty.op {
         Op::TypeStruct | Op::TypeFunction => args,
@@ -249,6 +251,7 @@ fn parts_among<'a>(ty: &Type, args: &'a [u32]) -> &'a [Id] {
     }
 }
 
+#[inline(always)]
 fn opacity_bits(ty: &Type, args: &[u32]) -> u32 {
     match ty.op {
         Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue => Holds::OTHER_OPAQUE,
@@ -274,6 +277,10 @@ impl<'a> Validator<'a> {
         let [first, second] = self.operands(inst);
         let plain = Type { id, op, ..Type::NONE };
         let scalar = Type { component: id, count: 1, ..plain };
+        if op == Op::TypePointer {
+            // The commonest type gets code of its own, in which most of `store_type` falls away.
+            return self.store_type(Type { op: Op::TypePointer, storage: first, element: second, ..plain }, args);
+        }
         let is_forward_pointer = matches!(self.op_of(first), Op::TypePointer | Op::TypeUntypedPointerKHR);
         let element = if is_forward_pointer { first } else { self.ty(first).id };
         let of_components = |count| Type { id, op, count, element, storage: NONE, ..*self.ty(first) };
@@ -292,7 +299,6 @@ impl<'a> Validator<'a> {
                 let struct_depth = 1 + args.iter().map(|&member| self.ty(member).struct_depth).max().unwrap_or(0);
                 Type { count: args.len() as u32, struct_depth, ..plain }
             }
-            Op::TypePointer => Type { storage: first, element: second, ..plain },
             Op::TypeUntypedPointerKHR => Type { storage: first, ..plain },
             Op::TypeRuntimeArray
             | Op::TypeNodePayloadArrayAMDX
@@ -305,6 +311,11 @@ impl<'a> Validator<'a> {
         if ty.is_array() {
             ty.innermost = if self.ty(element).is_array() { self.ty(element).innermost } else { element };
         }
+        self.store_type(ty, args);
+    }
+
+    #[inline(always)]
+    fn store_type(&mut self, mut ty: Type, args: &[u32]) {
         ty.holds = own_bits(&ty) | opacity_bits(&ty, args);
         ty.reaches = ty.holds;
         for &part in parts_among(&ty, args) {
@@ -316,9 +327,9 @@ impl<'a> Validator<'a> {
                 _ => (Holds::POINTER, Holds::POINTER),
             };
             ty.reaches |= reaches;
-            ty.holds |= if matches!(op, Op::TypePointer | Op::TypeFunction) { 0 } else { holds };
+            ty.holds |= if matches!(ty.op, Op::TypePointer | Op::TypeFunction) { 0 } else { holds };
         }
-        self.ids.get_mut(id).as_type = self.types.len() as u32;
+        self.ids.get_mut(ty.id).as_type = self.types.len() as u32;
         self.types.push(ty);
     }
 

@@ -3,6 +3,8 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use super::layout::Routine;
+use super::requirements::Requirements;
 use crate::binary::IdMap;
 use crate::grammar::{ClDebugInfo, Class};
 use crate::validate::prelude::*;
@@ -53,9 +55,8 @@ impl Ids {
         }
     }
 
-    /// What an opcode with rules of its own needs before [`Ids::check_operands`].
     #[inline]
-    pub fn prepare(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+    pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
         match inst.op {
             Op::Function | Op::Label => self.start(v, inst),
             Op::TypeForwardPointer => drop(self.forward_pointers.insert(v.arg(inst, 0))),
@@ -65,52 +66,52 @@ impl Ids {
             Op::ExtInstWithForwardRefsKHR => check_forward_extended(v, inst)?,
             _ => {}
         }
-        Ok(())
-    }
-
-    /// Returns whether any operand is an enumerant or a mask.
-    #[inline(always)]
-    pub fn check_operands(&mut self, v: &Validator, inst: &Inst) -> Result<bool> {
-        if (self.usable_until.get(inst.ty) != TYPE) & (inst.ty != 0) {
+        if inst.ty != 0 && self.usable_until.get(inst.ty) != TYPE {
             self.check_result_type(v, inst)?;
         }
-        // These are joined without branching, as kinds follow no pattern.
-        let (mut has_enumerants, mut least) = (false, u32::MAX);
-        for (&word, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
-            has_enumerants |= kind.is_enumeration();
-            least = least.min(self.usable_until.get(word * u32::from(kind.is_id())));
-        }
-        // A type may use types and values alike. One that is inside a function is about to fail for that.
-        let is_type = inst.op.is_type();
-        if least <= select_unpredictable(is_type, 0, inst.index) {
-            self.check_each_operand(v, inst)?;
-        }
-        let is_value = (inst.ty != 0) & (inst.op != Op::Function) & !is_non_semantic(v, inst);
-        let until =
-            select_unpredictable(is_value, self.scope_end, TYPE * u32::from(is_type & (inst.op != Op::TypeFunction)));
-        self.usable_until.set(inst.result, select_unpredictable(inst.result == 0, u32::MAX, until));
-        Ok(has_enumerants)
-    }
-
-    /// Whether the instruction only names or decorates an id that is defined later, which needs no check here.
-    #[inline]
-    pub fn only_describes_later(v: &Validator, inst: &Inst) -> bool {
-        matches!(inst.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate)
-            && v.def(v.arg(inst, 0)).is_some_and(|def| def.index > inst.index)
-            && (inst.op.class() == Class::Debug || !v.module.arg_kinds(inst)[1..].iter().any(|kind| kind.is_id()))
-    }
-
-    #[inline(never)]
-    fn check_each_operand(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
         for (at, (&id, &kind)) in v.args(inst).iter().zip(v.module.arg_kinds(inst)).enumerate() {
-            if kind.is_id() {
-                let until = self.usable_until.get(id);
-                if until <= inst.index && !(until == TYPE && inst.op.is_type()) {
-                    self.check_operand(v, inst, at, id)?;
-                }
+            if kind.is_id() && self.usable_until.get(id) <= plain_after(inst) {
+                self.check_operand(v, inst, at, id)?;
             }
         }
+        let scope_end = if is_non_semantic(v, inst) { 0 } else { self.scope_end };
+        self.usable_until.set(inst.result, usable_until(inst, scope_end));
         Ok(())
+    }
+
+    /// Does the work of the whole phase for the leading `insts` that are routine, use only plain values in scope, and
+    /// need nothing new. Returns the others. It joins tests without branching, as operands follow no pattern.
+    #[inline(never)]
+    pub fn skip_plain<'a>(
+        &mut self,
+        v: &Validator,
+        insts: &'a [Inst],
+        routine: Routine,
+        needs: &Requirements,
+    ) -> &'a [Inst] {
+        // The table ends at the header's bound or before it.
+        let (table, scope_end) = (self.usable_until.dense_mut(), self.scope_end);
+        let (words, kinds) = (&v.module.words[..], &v.module.kinds[..v.module.words.len()]);
+        let is_plain = |inst: &&Inst| {
+            if !routine.has(inst.op) || !needs.is_settled(inst.op) {
+                return false;
+            }
+            let until = |id: Id| {
+                table.get(id as usize).copied().unwrap_or_else(|| {
+                    std::hint::cold_path();
+                    0
+                })
+            };
+            let (mut holds, after) = ((inst.ty == 0) | (until(inst.ty) == TYPE), plain_after(inst));
+            for (&word, &kind) in words[inst.arg_range()].iter().zip(&kinds[inst.arg_range()]) {
+                holds &=
+                    needs.is_settled_operand(kind, word) & (until(select_unpredictable(kind.is_id(), word, 0)) > after);
+            }
+            let Some(result) = table.get_mut(inst.result as usize).filter(|_| holds) else { return false };
+            *result = usable_until(inst, scope_end);
+            true
+        };
+        &insts[insts.iter().take_while(is_plain).count()..]
     }
 
     #[inline(never)]
@@ -234,6 +235,44 @@ impl Ids {
         v.kept.by_id.set(self.usable_until);
         Ok(self.uses)
     }
+}
+
+/// An operand of `inst` needs no closer look if it is usable past this. A type may use types and values alike, and if it
+/// is inside a function it is about to fail for that.
+#[inline(always)]
+fn plain_after(inst: &Inst) -> u32 {
+    select_unpredictable(inst.op.is_type(), 0, inst.index)
+}
+
+/// The entry of [`Ids::usable_until`] for the result of `inst`.
+#[inline(always)]
+fn usable_until(inst: &Inst, scope_end: u32) -> u32 {
+    let if_no_value = TYPE * u32::from(inst.op.is_type() & (inst.op != Op::TypeFunction));
+    let until = select_unpredictable((inst.ty != 0) & (inst.op != Op::Function), scope_end, if_no_value);
+    select_unpredictable(inst.result == 0, u32::MAX, until)
+}
+
+/// As [`Ids::skip_plain`], for instructions that only name or decorate an id that is defined later.
+#[inline(never)]
+pub fn skip_plain_descriptions<'a>(
+    v: &Validator,
+    insts: &'a [Inst],
+    routine: Routine,
+    needs: &Requirements,
+) -> &'a [Inst] {
+    let has_plain_literals = |inst: &Inst| {
+        let operands = v.args(inst).iter().zip(v.module.arg_kinds(inst)).skip(1);
+        operands.fold(true, |holds, (&word, &kind)| holds & !kind.is_id() & needs.is_settled_operand(kind, word))
+    };
+    let is_plain = |inst: &&Inst| {
+        let is_usual = match inst.op {
+            Op::Name | Op::MemberName => true,
+            Op::Decorate | Op::MemberDecorate => has_plain_literals(inst),
+            _ => false,
+        };
+        is_usual && routine.has(inst.op) && v.def(v.arg(inst, 0)).is_some_and(|def| def.index > inst.index)
+    };
+    &insts[insts.iter().take_while(is_plain).count()..]
 }
 
 fn check_forward_extended(v: &Validator, inst: &Inst) -> Result<()> {

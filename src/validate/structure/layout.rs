@@ -85,13 +85,41 @@ fn place_of_extended(v: &Validator, inst: &Inst) -> Place {
     }
 }
 
-/// For [`Layout::is_routine`]. `Definitions` stands for a block.
-static ROUTINE_SECTIONS: [Option<Part>; OPS.len()] = table!(OPS, None, |info| match (info.op, place_of(info.op)) {
-    (Op::SelectionMerge | Op::LoopMerge | Op::TypeStruct | Op::TypeForwardPointer | Op::SourceContinued, _) => None,
-    (op, Place::Block | Place::Line) if !op.is_terminator() => Some(Part::Definitions),
-    (_, Place::Section(section @ (Part::Sources | Part::Names | Part::Annotations | Part::Globals))) => Some(section),
-    _ => None,
-});
+/// A set of the places where an instruction is routine: where it belongs, changes nothing in the layout, and has no
+/// rule of its own in this phase.
+#[derive(Clone, Copy)]
+pub struct Routine(u16);
+
+impl Routine {
+    const NEVER: Routine = Routine(0);
+    const IN_BLOCK: Routine = Routine::among(Part::Definitions);
+    /// A variable's only rules are the limits on their numbers. This takes the bit of a part that is never current.
+    const UNCOUNTED_VARIABLE: Routine = Routine::among(Part::Declarations);
+
+    const fn among(part: Part) -> Routine {
+        Routine(1 << part as u16)
+    }
+
+    #[inline(always)]
+    pub fn has(self, op: Op) -> bool {
+        static BY_OPCODE: [Routine; OPS.len()] = table!(OPS, Routine::NEVER, |info| Routine::of(info.op));
+        BY_OPCODE[op as usize].0 & self.0 != 0
+    }
+
+    const fn of(op: Op) -> Routine {
+        match (op, place_of(op)) {
+            (Op::SelectionMerge | Op::LoopMerge | Op::TypeStruct | Op::TypeForwardPointer | Op::SourceContinued, _) => {
+                Routine::NEVER
+            }
+            (Op::Variable, _) => Routine::UNCOUNTED_VARIABLE,
+            (_, Place::Block | Place::Line) if !op.is_terminator() => Routine::IN_BLOCK,
+            (_, Place::Section(part @ (Part::Sources | Part::Names | Part::Annotations | Part::Globals))) => {
+                Routine::among(part)
+            }
+            _ => Routine::NEVER,
+        }
+    }
+}
 
 /// What the last instruction left open.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -131,11 +159,15 @@ impl Layout {
         }
     }
 
-    /// Whether the instruction is where it belongs, changes nothing here, and has no rule of its own in this phase.
+    /// What is routine at this point.
     #[inline]
-    pub fn is_routine(&self, op: Op) -> bool {
-        (ROUTINE_SECTIONS[op as usize] == Some(self.section))
-            & ((self.section != Part::Definitions) | (self.open == Open::Block))
+    pub fn routine(&self, counts_variables: bool) -> Routine {
+        let variables = if counts_variables { Routine::NEVER } else { Routine::UNCOUNTED_VARIABLE };
+        match self.section {
+            Part::Definitions if self.open != Open::Block => Routine::NEVER,
+            Part::Globals | Part::Definitions => Routine(Routine::among(self.section).0 | variables.0),
+            section => Routine::among(section),
+        }
     }
 
     /// Whether the names or the annotations are the current part.

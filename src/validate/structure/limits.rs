@@ -14,6 +14,11 @@ pub fn check_groups(v: &Validator) -> Result<()> {
     Ok(())
 }
 
+/// Whether the module is long enough to have too many variables.
+pub fn counts_variables(v: &Validator) -> bool {
+    v.insts.len() > v.options.limits.local_variables.min(v.options.limits.global_variables) as usize
+}
+
 #[derive(Default)]
 pub struct Counts {
     global_variables: u32,

@@ -46,33 +46,28 @@ pub fn check(v: &Validator) -> Result<Uses> {
     let mut declarations = Declarations::new(v);
     let mut requirements = requirements::Requirements::new(v);
     let mut limits = limits::Counts::default();
-    let bound = v.module.header.bound;
+    let counts_variables = limits::counts_variables(v);
     if v.entry_points.len() > 1 {
         v.report(check_entry_point_names(v))?;
     }
-    for inst in v.insts {
-        // For most instructions, only the operands are left to check.
-        let is_routine = layout.is_routine(inst.op) & requirements.is_settled(inst.op) & (inst.result < bound);
-        if !is_routine {
-            ids.prepare(v, inst)?;
+    let mut rest = v.insts;
+    loop {
+        // Most instructions come in runs in which only the operands need a look, and have nothing new.
+        let routine = layout.routine(counts_variables);
+        if rest.first().is_some_and(|inst| routine.has(inst.op)) {
+            rest = match layout.is_in_descriptions() {
+                true => ids::skip_plain_descriptions(v, rest, routine, &requirements),
+                false => ids.skip_plain(v, rest, routine, &requirements),
+            };
         }
-        let has_enumerants = if is_routine && layout.is_in_descriptions() && ids::Ids::only_describes_later(v, inst) {
-            inst.op.is_annotation()
-        } else {
-            ids.check_operands(v, inst)?
-        };
-        if is_routine {
-            if has_enumerants {
-                v.report(requirements.check_operands(v, inst))?;
-            }
-            continue;
-        }
+        let Some(inst) = rest.split_off_first() else { break };
+        ids.check(v, inst)?;
         if inst.op == Op::Capability {
             v.report(environment::check_capability(v, inst))?;
         }
         layout.check(v, inst)?;
         v.report(declarations.check(v, inst))?;
-        v.report(requirements.check(v, inst, has_enumerants))?;
+        v.report(requirements.check(v, inst))?;
         limits.check(v, inst)?;
     }
     declarations.finish(v);

@@ -7,7 +7,8 @@ use crate::validate::prelude::*;
 pub struct Requirements {
     /// A bit for each opcode that is basic or was looked at already.
     seen: [u64; OPS.len().div_ceil(64)],
-    /// For each kind of operand, the values under 64 that are basic or were looked at already.
+    /// For each kind of operand, the values under 63 that are basic or were looked at already. The last bit stands for
+    /// all higher ones, and is set only for a kind that is no enumeration.
     seen_values: [u64; KINDS.len()],
 }
 
@@ -28,8 +29,9 @@ const fn basics(is_shader: bool) -> Requirements {
         at += 1;
     }
     let seen_values = table!(KINDS, 0, |kind| {
-        let (mut basic, mut rest) = (0, kind.enumerants);
-        while let [known @ Enumerant { value: ..64, .. }, others @ ..] = rest {
+        let is_enumeration = matches!(kind.category, Category::Enum | Category::Mask);
+        let (mut basic, mut rest) = (if is_enumeration { 0 } else { u64::MAX }, kind.enumerants);
+        while let [known @ Enumerant { value: ..63, .. }, others @ ..] = rest {
             let depends_on_api = matches!((kind.kind, known.value), (Kind::Decoration, Decoration::FPRoundingMode));
             basic |= ((is_basic(&known.needs, is_shader) && !depends_on_api) as u64) << known.value;
             rest = others;
@@ -50,41 +52,26 @@ impl Requirements {
         self.seen[op as usize / 64] >> (op as usize % 64) & 1 != 0
     }
 
+    /// Whether an operand needs no more checks.
+    #[inline(always)]
+    pub fn is_settled_operand(&self, kind: Kind, word: u32) -> bool {
+        self.seen_values[kind as usize] >> word.min(63) & 1 != 0
+    }
+
     #[inline]
-    pub fn check(&mut self, v: &Validator, inst: &Inst, has_enumerants: bool) -> Result<()> {
-        if !self.is_settled(inst.op) {
+    pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
+        let is_new = !self.is_settled(inst.op);
+        if is_new {
             self.seen[inst.op as usize / 64] |= 1 << (inst.op as usize % 64);
             check_opcode_capability(v, inst)?;
-            self.check_operands(v, inst)?;
-            check_opcode_version(v, inst)
-        } else if has_enumerants {
-            self.check_operands(v, inst)
-        } else {
-            Ok(())
         }
-    }
-
-    #[inline(never)]
-    pub fn check_operands(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
-        // These are joined without branching, as kinds follow no pattern.
-        let is_new = |(&word, &kind): (&u32, &Kind)| {
-            kind.is_enumeration() & ((word >= 64) | (self.seen_values[kind as usize] >> (word % 64) & 1 == 0))
-        };
-        let has_new =
-            v.args(inst).iter().zip(v.module.arg_kinds(inst)).fold(false, |found, operand| found | is_new(operand));
-        if has_new { self.check_new_operands(v, inst) } else { Ok(()) }
-    }
-
-    #[inline(never)]
-    fn check_new_operands(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
         for (&word, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
-            let (seen, bit) = (&mut self.seen_values[kind as usize], 1u64.checked_shl(word).unwrap_or(0));
-            if kind.is_enumeration() && *seen & bit == 0 {
-                *seen |= bit;
+            if !self.is_settled_operand(kind, word) {
+                self.seen_values[kind as usize] |= 1 << word.min(63) & u64::MAX >> 1;
                 check_word(v, inst, kind, word)?;
             }
         }
-        Ok(())
+        if is_new { check_opcode_version(v, inst) } else { Ok(()) }
     }
 }
 
@@ -92,6 +79,7 @@ fn capability_names(capabilities: &[u32]) -> String {
     capabilities.iter().map(|&capability| Kind::Capability.name_of(capability)).collect::<Vec<_>>().join(" or ")
 }
 
+#[inline(never)]
 fn check_opcode_capability(v: &Validator, inst: &Inst) -> Result<()> {
     let (op, needs) = (inst.op, &inst.op.info().needs);
     let is_reserved = matches!(
@@ -111,6 +99,7 @@ fn check_opcode_capability(v: &Validator, inst: &Inst) -> Result<()> {
 /// This extension enables its group instructions and their operations without a capability.
 const AMD_BALLOT: &str = "SPV_AMD_shader_ballot";
 
+#[inline(never)]
 fn check_opcode_version(v: &Validator, inst: &Inst) -> Result<()> {
     let (op, needs) = (inst.op, &inst.op.info().needs);
     // A capability has a version of its own, and it was checked. OpTerminateInvocation is newer than its capability.
@@ -140,6 +129,7 @@ fn shortfall(v: &Validator, needs: &Needs) -> String {
     }
 }
 
+#[inline(never)]
 fn check_word(v: &Validator, inst: &Inst, kind: Kind, word: u32) -> Result<()> {
     if kind.info().category == Category::Enum {
         return check_enumerant(v, inst, kind, word);
