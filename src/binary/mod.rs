@@ -79,10 +79,12 @@ pub struct Module<'a> {
     defs: IdMap<u32>,
     /// The result of each `OpExtInstImport`, with its set, in the module's order.
     pub imports: Vec<(Id, ExtSet)>,
+    /// Where the tables came from, and go back to.
+    home: Option<Box<Tables>>,
 }
 
 /// The memory of a [`Module`].
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Tables {
     kinds: Vec<Kind>,
     insts: Vec<Inst>,
@@ -90,17 +92,27 @@ struct Tables {
     imports: Vec<(Id, ExtSet)>,
 }
 
-shelve!(Tables);
+shelve!(Box<Tables>);
 
 impl Drop for Module<'_> {
     fn drop(&mut self) {
-        use std::mem::take;
-        let (items, Module { kinds, insts, defs, imports, .. }) = (self.size(), self);
-        Tables { kinds: take(kinds), insts: take(insts), defs: take(defs), imports: take(imports) }.keep(items);
+        let Some(mut home) = self.home.take() else { return };
+        let items = self.size();
+        self.swap_tables(&mut home);
+        home.keep(items);
     }
 }
 
 impl Module<'_> {
+    #[inline(never)]
+    fn swap_tables(&mut self, tables: &mut Tables) {
+        use std::mem::swap;
+        swap(&mut self.kinds, &mut tables.kinds);
+        swap(&mut self.insts, &mut tables.insts);
+        swap(&mut self.defs, &mut tables.defs);
+        swap(&mut self.imports, &mut tables.imports);
+    }
+
     /// About how long its tables by id or by instruction are.
     pub fn size(&self) -> usize {
         (self.words.len() / 4).max(self.insts.len()).max(self.header.bound as usize)

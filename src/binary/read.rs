@@ -9,6 +9,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{ExtSet, Kind, LATEST_VERSION, MAGIC, Op, version};
 use crate::support::spare::Spare;
 
+#[cold]
 fn malformed<T>(message: String) -> Result<T> {
     Err(Error::new(ErrorKind::InvalidBinary, message))
 }
@@ -33,18 +34,21 @@ impl<'a> Module<'a> {
         if !swapped && words[0] != MAGIC {
             return malformed(format!("this is not SPIR-V: the magic number is {:#010x}, not {MAGIC:#010x}", words[0]));
         }
-        let words: Cow<[u32]> = if swapped { words.iter().map(|w| w.swap_bytes()).collect() } else { words.into() };
+        let words: Cow<[u32]> = if swapped { swap_bytes(words).into() } else { words.into() };
         let header = Header { version: words[1], generator: words[2], bound: words[3], schema: words[4] };
         if header.version & 0xFF00_00FF != 0 || !(version(1, 0)..=LATEST_VERSION).contains(&header.version) {
             return malformed(format!("the header's version word {:#010x} is no known SPIR-V version", header.version));
         }
-        let Tables { mut kinds, mut insts, mut defs, mut imports } = Tables::take();
-        kinds.clear();
-        insts.clear();
-        insts.reserve(words.len() / 3);
-        defs.reset(header.bound, words.len());
-        imports.clear();
-        Ok(Module { header, swapped, words, kinds, insts, defs, imports })
+        let (mut home, (kinds, insts, defs, imports)): (Box<Tables>, _) = (Spare::take(), Default::default());
+        home.kinds.clear();
+        home.insts.clear();
+        home.insts.reserve(words.len() / 3);
+        home.defs.reset(header.bound, words.len());
+        home.imports.clear();
+        let mut module = Module { header, swapped, words, kinds, insts, defs, imports, home: None };
+        module.swap_tables(&mut home);
+        module.home = Some(home);
+        Ok(module)
     }
 
     /// On failure, the instructions before the faulty one stay indexed.
@@ -60,6 +64,7 @@ impl<'a> Module<'a> {
         kinds[..HEADER_WORDS].fill(Kind::LiteralInteger);
         let mut fault = None;
         while let Err(error) = self.read_from(&mut at, &mut kinds) {
+            std::hint::cold_path();
             let Some(skipped) = skipped.as_mut().filter(|_| error.kind() == ErrorKind::InvalidLookup) else {
                 fault = Some(error);
                 break;
@@ -86,10 +91,11 @@ impl<'a> Module<'a> {
     #[inline(never)]
     fn read_from(&mut self, place: &mut usize, kinds: &mut [Kind]) -> Result<()> {
         let (all, mut at): (&[u32], usize) = (&self.words, *place);
-        while let Some(rest @ &[first, ..]) = all.get(at..) {
+        let kinds = &mut kinds[..all.len() + Shape::WORDS];
+        while let Some(&first) = all.get(at) {
             *place = at;
             let len = first as usize >> 16;
-            let Some(words) = rest.get(..len) else { return Err(self.bad_length(at, kinds)) };
+            let Some(words) = all.get(at..at + len) else { return Err(self.bad_length(at, kinds)) };
             let Some(op) = Op::from_code(first & 0xFFFF).filter(|&op| Shape::of(op).head() <= len) else {
                 return Err(if len == 0 { self.bad_length(at, kinds) } else { self.bad_head(at, len) });
             };
@@ -190,6 +196,11 @@ impl<'a> Module<'a> {
             _ => Error::new(ErrorKind::InvalidBinary, format!("{op} at word {at} ends before its result")),
         }
     }
+}
+
+#[cold]
+fn swap_bytes(words: &[u32]) -> Vec<u32> {
+    words.iter().map(|word| word.swap_bytes()).collect()
 }
 
 #[inline]

@@ -1,6 +1,6 @@
 //! Quick ways through the commonest instructions, which give the kinds that walking the grammar would.
 
-use super::{Definitions, Id, set_bits, string_len};
+use super::{Definitions, Id, set_bits, zero_bytes};
 use crate::grammar::{
     CAPABILITY_WORDS, Enumerant, ExtSet, KINDS, Kind, OPS, Op, OpInfo, Operand, Quantifier, SETS, table,
 };
@@ -115,13 +115,23 @@ impl Shape {
             return is_usual(defs, op, words, kinds);
         }
         set_bits(self.checked_among(words.len())).map(|bit| bit.trailing_zeros() as usize).all(|at| match kinds[at] {
-            Kind::LiteralString => string_len(&words[at..]).is_some_and(|len| {
-                kinds[at + 1..at + len].fill(Kind::Continued);
-                self.has_tail || at + len == words.len()
-            }),
+            Kind::LiteralString => {
+                mark_string(&words[at..], &mut kinds[at..]).is_some_and(|len| self.has_tail || at + len == words.len())
+            }
             kind => is_in(words[at], BARE[kind as usize]) || kind == Kind::Capability && is_capability(words[at]),
         })
     }
+}
+
+/// Gives the kinds of the string at the start of `words`, and its length if it closes.
+#[inline(always)]
+fn mark_string(words: &[u32], kinds: &mut [Kind]) -> Option<usize> {
+    let last = words.iter().zip(&mut *kinds).position(|(&word, kind)| {
+        *kind = Kind::Continued;
+        zero_bytes(word) != 0
+    });
+    kinds[0] = Kind::LiteralString;
+    Some(last? + 1)
 }
 
 /// A bit for each value under 128 that takes exactly `count` operands, all of one `kind`.

@@ -12,7 +12,7 @@ use super::keywords::{self, Opcode};
 use super::lexer::{after_space, leading_decimal, leading_string, next_word, position, unquote, word_at, word_starts};
 use super::literal::{NumberType, encoding_info, parse_number, parse_word};
 use super::symbols::{Symbol, Symbols};
-use super::word_table::{HEAD_BYTES, Key, WordTable};
+use super::word_table::{Key, WordTable};
 use crate::binary::{Id, IdMap, encode_string, set_bits};
 use crate::grammar::{Category, ExtSet, Kind, MAGIC, Op, Operand, Quantifier};
 use crate::support::spare::{Spare, shelve};
@@ -212,10 +212,10 @@ impl<'a> Assembler<'a> {
             (None, text) => (None, text),
         };
         let name = text.strip_prefix(b"Op")?;
-        let (key, len) = Key::before_space::<HEAD_BYTES>(name)?;
-        let info = opcodes
-            .get(&key)
-            .filter(|info| info.has_result == result.is_some() && info.minor_version <= self.minor_version)?;
+        let (info, len) = opcodes.get_any_leading(name)?;
+        if info.has_result != result.is_some() || info.minor_version > self.minor_version {
+            return None;
+        }
         Some((result, info, after_space(&name[len..])?))
     }
 
@@ -327,18 +327,25 @@ impl<'a> Assembler<'a> {
     fn quick_id(&mut self, is_wanted: bool) -> Found {
         let [b'%', name @ ..] = self.rest else { return if is_opcode(self.rest) { Found::End } else { Found::Other } };
         let Some((symbol, text)) = self.tables.symbols.find_leading(name) else { return Found::Other };
-        match after_space(text) {
-            Some([b'=', b' ', text @ ..]) => {
+        let rest = match text {
+            [b' ', b'%', ..] => &text[1..],
+            [b' ', b'=', b' ', text @ ..] => {
                 self.next_result = Some((symbol, text));
-                Found::End
+                return Found::End;
             }
-            Some(rest) if is_wanted && !rest.starts_with(b"=") => {
-                self.out.push(self.tables.symbols.id(symbol, self.rest));
-                self.rest = rest;
-                Found::Operand
+            _ if let Some(rest) = after_space(text)
+                && !rest.starts_with(b"=") =>
+            {
+                rest
             }
-            _ => Found::Other,
+            _ => return Found::Other,
+        };
+        if !is_wanted {
+            return Found::Other;
         }
+        self.out.push(self.tables.symbols.id(symbol, self.rest));
+        self.rest = rest;
+        Found::Operand
     }
 
     /// Takes the next word as `value`.
@@ -393,8 +400,7 @@ impl<'a> Assembler<'a> {
         let (text, mut parameters) = (self.rest, &[][..]);
         let (value, after) = match kind {
             _ if kind.is_enumeration() => {
-                let (key, len) = Key::before_space::<HEAD_BYTES>(text).filter(|_| !is_opcode(text))?;
-                let enumerant = keywords::enumerants(kind).get(&key)?;
+                let (enumerant, len) = keywords::enumerants(kind).get_any_leading(text).filter(|_| !is_opcode(text))?;
                 parameters = enumerant.operands;
                 (enumerant.value, &text[len..])
             }

@@ -86,9 +86,7 @@ impl Symbols {
     /// Most names are short and have been seen.
     #[inline(never)]
     fn find_leading_word(&mut self, text: &[u8]) -> Option<(Symbol, NonZeroU32)> {
-        if let Some((key, len)) = Key::before_space::<8>(text)
-            && let Some(&symbol) = self.by_name.get(&key)
-        {
+        if let Some((&symbol, len)) = self.by_name.get_leading::<16>(text) {
             return Some((symbol, NonZeroU32::new(len as u32)?));
         }
         self.find_any_leading_word(text)

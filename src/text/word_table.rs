@@ -22,16 +22,24 @@ impl<'a> Key<'a> {
     /// multiple of 8 up to [`HEAD_BYTES`].
     #[inline(always)]
     pub fn before_space<const LIMIT: usize>(text: &[u8]) -> Option<(Key<'a>, usize)> {
-        let mut head = [0; HEAD_BYTES / 8];
-        for (n, &eight) in text.first_chunk::<LIMIT>()?.as_chunks().0.iter().enumerate() {
-            head[n] = u64::from_le_bytes(eight);
-            let ends = bytes_under(head[n], b' ' + 1);
-            if ends != 0 {
-                head[n] &= (ends ^ (ends - 1)) >> 8;
-                return Some((Key { head, tail: &[] }, 8 * n + ends.trailing_zeros() as usize / 8));
-            }
+        let parts = text.first_chunk::<LIMIT>()?.as_chunks().0;
+        let part = |n: usize| parts.get(n).map(|&eight| u64::from_le_bytes(eight));
+        // A part that holds the end is cut there.
+        let cut = |part: u64| {
+            let ends = bytes_under(part, b' ' + 1);
+            (ends != 0).then(|| (part & (ends ^ (ends - 1)) >> 8, ends.trailing_zeros() as usize / 8))
+        };
+        let key = |head, len| Some((Key { head, tail: &[] }, len));
+        if let Some((last, len)) = cut(part(0)?) {
+            key([last, 0, 0, 0], len)
+        } else if let Some((last, len)) = cut(part(1)?) {
+            key([part(0)?, last, 0, 0], 8 + len)
+        } else if let Some((last, len)) = cut(part(2)?) {
+            key([part(0)?, part(1)?, last, 0], 16 + len)
+        } else {
+            let (last, len) = cut(part(3)?)?;
+            key([part(0)?, part(1)?, part(2)?, last], 24 + len)
         }
-        None
     }
 
     #[inline(never)]
@@ -127,7 +135,33 @@ impl<T> WordTable<T> {
         }
     }
 
+    /// The value of the word that `text` starts with and that word's length, if it is known and under `LIMIT` bytes.
     #[inline(always)]
+    pub fn get_leading<const LIMIT: usize>(&self, text: &[u8]) -> Option<(&T, usize)> {
+        let (key, len) = Key::before_space::<LIMIT>(text)?;
+        let mut slot = (key.hash() >> self.shift) as usize;
+        loop {
+            let entry = self.entries.get((*self.slots.get(slot)? as usize).wrapping_sub(1))?;
+            // These bytes hold the key's end, so an entry that has them has no more.
+            if (0..LIMIT / 8).all(|n| entry.head[n] == key.head[n]) {
+                return Some((&entry.value, len));
+            }
+            slot = (slot + 1) & (self.slots.len() - 1);
+        }
+    }
+
+    /// As [`WordTable::get_leading`], for all but the longest words.
+    #[inline(always)]
+    pub fn get_any_leading(&self, text: &[u8]) -> Option<(&T, usize)> {
+        self.get_leading::<16>(text).or_else(|| self.get_long_leading(text))
+    }
+
+    #[inline(never)]
+    fn get_long_leading(&self, text: &[u8]) -> Option<(&T, usize)> {
+        self.get_leading::<HEAD_BYTES>(text)
+    }
+
+    #[inline(never)]
     pub fn get(&self, key: &Key) -> Option<&T> {
         self.find(key).ok().map(|place| &self[place])
     }
@@ -207,9 +241,8 @@ mod tests {
         }
         for (at, word) in words.iter().enumerate() {
             assert_eq!(table.get(&Key::new(word.as_bytes())), Some(&at));
-            let quick = Key::before_space::<HEAD_BYTES>(format!("{word}\n{word:40}").as_bytes());
-            let expected = (word.len() < HEAD_BYTES).then_some((Some(&at), word.len()));
-            assert_eq!(quick.map(|(key, len)| (table.get(&key), len)), expected);
+            let expected = (word.len() < HEAD_BYTES).then_some((&at, word.len()));
+            assert_eq!(table.get_any_leading(format!("{word}\n{word:40}").as_bytes()), expected);
         }
     }
 }

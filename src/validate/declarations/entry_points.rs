@@ -155,8 +155,10 @@ pub fn check_entry_points(v: &Validator) -> Result<()> {
     if v.kept.calls.edge_count() > 0 {
         v.report(check_calls(v))?;
     }
-    v.report(super::modes::check_fast_math_default(v))?;
-    super::modes::check_repeats(v)
+    if v.has(Capability::FloatControls2) {
+        v.report(super::modes::check_fast_math_default(v))?;
+    }
+    if v.all_modes().len() > 1 { super::modes::check_repeats(v) } else { Ok(()) }
 }
 
 #[inline(never)]

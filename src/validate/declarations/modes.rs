@@ -154,48 +154,55 @@ fn check_id_operands(v: &Validator, inst: &Inst, mode: u32) -> Result<()> {
 }
 
 /// Checks each statement of the workgroup's size whose three values are known.
+#[inline(never)]
 pub fn check_workgroup_size(v: &Validator, entry: &EntryPoint) -> Result<()> {
     let constants =
         |ids: &[Id]| Some([v.const_u64(*ids.first()?)?, v.const_u64(*ids.get(1)?)?, v.const_u64(*ids.get(2)?)?]);
-    let built_in = v
-        .workgroup_size
-        .filter(|def| def.op == Op::ConstantComposite && v.has(Capability::Shader))
-        .map(|def| (def, constants(v.args(def))));
-    let modes = v.modes(entry.function).iter().filter_map(|&inst| match v.args(inst) {
-        &[_, LocalSize, x, y, z] => Some((inst, Some([x, y, z].map(u64::from)))),
-        [_, LocalSizeId, ids @ ..] => Some((inst, constants(ids))),
-        _ => None,
-    });
     // The built-in takes the place of a mode.
-    for (inst, size) in built_in.into_iter().chain(modes.filter(|_| v.workgroup_size.is_none())) {
-        let Some([x, y, z]) = size else { continue };
-        require!(v, inst, x != 0 && y != 0 && z != 0, InvalidData, "the workgroup size {x} x {y} x {z} is empty");
-        if v.has_mode(entry.function, DerivativeGroupQuadsKHR) {
-            require!(
-                v,
-                inst,
-                x % 2 == 0 && y % 2 == 0,
-                InvalidData["DerivativeGroupQuadsKHR-10151"],
-                "DerivativeGroupQuadsKHR needs an even width and height, but the workgroup is {x} x {y} x {z}"
-            );
-        }
-        if v.has_mode(entry.function, DerivativeGroupLinearKHR) {
-            require!(
-                v,
-                inst,
-                x.wrapping_mul(y).wrapping_mul(z) % 4 == 0,
-                InvalidData["DerivativeGroupLinearKHR-10152"],
-                "DerivativeGroupLinearKHR needs a multiple of 4 invocations, but the workgroup is {x} x {y} x {z}"
-            );
-        }
+    if let Some(def) = v.workgroup_size {
+        let is_known = def.op == Op::ConstantComposite && v.has(Capability::Shader);
+        return constants(v.args(def)).filter(|_| is_known).map_or(Ok(()), |size| check_size(v, entry, def, size));
+    }
+    for &inst in v.modes(entry.function) {
+        let size = match v.args(inst) {
+            &[_, LocalSize, x, y, z] => Some([x, y, z].map(u64::from)),
+            [_, LocalSizeId, ids @ ..] => constants(ids),
+            _ => None,
+        };
+        size.map_or(Ok(()), |size| check_size(v, entry, inst, size))?;
+    }
+    Ok(())
+}
+
+#[inline(never)]
+fn check_size(v: &Validator, entry: &EntryPoint, inst: &Inst, [x, y, z]: [u64; 3]) -> Result<()> {
+    require!(v, inst, x != 0 && y != 0 && z != 0, InvalidData, "the workgroup size {x} x {y} x {z} is empty");
+    if v.has_mode(entry.function, DerivativeGroupQuadsKHR) {
+        require!(
+            v,
+            inst,
+            x % 2 == 0 && y % 2 == 0,
+            InvalidData["DerivativeGroupQuadsKHR-10151"],
+            "DerivativeGroupQuadsKHR needs an even width and height, but the workgroup is {x} x {y} x {z}"
+        );
+    }
+    if v.has_mode(entry.function, DerivativeGroupLinearKHR) {
+        require!(
+            v,
+            inst,
+            x.wrapping_mul(y).wrapping_mul(z) % 4 == 0,
+            InvalidData["DerivativeGroupLinearKHR-10152"],
+            "DerivativeGroupLinearKHR needs a multiple of 4 invocations, but the workgroup is {x} x {y} x {z}"
+        );
     }
     Ok(())
 }
 
 /// `SPV_KHR_float_controls2` replaces `NoContraction` and the `Fast` flag.
+#[inline(never)]
 pub fn check_fast_math_default(v: &Validator) -> Result<()> {
     let has_default = |entry: &EntryPoint| v.has_mode(entry.function, FPFastMathDefault);
-    if !v.has(Capability::FloatControls2) || !v.entry_points.iter().any(has_default) {
+    if !v.entry_points.iter().any(has_default) {
         return Ok(());
     }
     // What one decoration's walk has passed is harmless for the next too.
@@ -225,6 +232,7 @@ pub fn check_fast_math_default(v: &Validator) -> Result<()> {
     Ok(())
 }
 
+#[inline(never)]
 pub fn check_repeats(v: &Validator) -> Result<()> {
     let key = |inst: &Inst| match v.operands(inst) {
         // These are stated once for each width or type.
@@ -238,9 +246,12 @@ pub fn check_repeats(v: &Validator) -> Result<()> {
         [function, mode, _] => [function, mode, 0],
     };
     let mut seen = FxHashSet::default();
-    if v.all_modes().len() > 1
-        && let Some(&inst) = v.all_modes().iter().find(|inst| !seen.insert(key(inst)))
-    {
+    let all = v.all_modes();
+    let is_repeat = |&(at, inst): &(usize, &&Inst)| match all.len() {
+        ..=8 => all[..at].iter().any(|earlier| key(earlier) == key(inst)),
+        _ => !seen.insert(key(inst)),
+    };
+    if let Some((_, &inst)) = all.iter().enumerate().find(is_repeat) {
         fail!(
             v,
             inst,

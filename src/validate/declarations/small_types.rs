@@ -2,10 +2,12 @@
 
 use crate::validate::prelude::*;
 
+const SMALL: u32 = Holds::INT8 | Holds::INT16 | Holds::FLOAT16;
+
 /// Whether values of this type are limited to storage.
 #[inline(always)]
 pub fn is_storage_only(v: &Validator, ty: &Type) -> bool {
-    ty.reaches(Holds::INT8 | Holds::INT16 | Holds::FLOAT16) && lacks_arithmetic(v, ty)
+    ty.reaches(SMALL) && lacks_arithmetic(v, ty)
 }
 
 #[cold]
@@ -18,7 +20,13 @@ fn lacks_arithmetic(v: &Validator, ty: &Type) -> bool {
             || (lacks(Holds::FLOAT16, Capability::Float16) && !ty.reaches(Holds::BFLOAT16)))
 }
 
+#[inline]
 pub fn check_small_type_uses(v: &Validator) -> Result<()> {
+    if v.any_type_holds(SMALL) { check_users(v) } else { Ok(()) }
+}
+
+#[inline(never)]
+fn check_users(v: &Validator) -> Result<()> {
     if !v.types().iter().any(|ty| is_storage_only(v, ty)) {
         return Ok(());
     }

@@ -5,10 +5,8 @@ use StorageClass::*;
 use super::layout::Layouts;
 use crate::validate::prelude::*;
 
+#[inline(never)]
 pub fn check(v: &Validator) -> Result<()> {
-    if !v.is_vulkan {
-        return Ok(());
-    }
     let decorated = TypeTable::new(v, |ty, table| decorated_part(v, ty, table));
     let mut layouts = None;
     let mut laid_out = |ty: &Type, storage, user: &Inst| match ty.op {

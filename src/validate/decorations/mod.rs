@@ -32,7 +32,7 @@ pub fn check_module(v: &Validator) -> Result<()> {
         v.report(targets::linkage(v, function))?;
     }
     v.all_decorations().iter().try_for_each(|decoration| v.report(targets::check(v, decoration)))?;
-    explicit_layout::check(v)
+    if v.is_vulkan { explicit_layout::check(v) } else { Ok(()) }
 }
 
 fn name(decoration: u32) -> &'static str {

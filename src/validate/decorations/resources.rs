@@ -7,6 +7,14 @@ use super::targets::is_imported;
 use crate::validate::prelude::*;
 
 pub fn check(v: &Validator) -> Result<()> {
+    if !v.is_vulkan && !v.may_have_any_decoration(Decoration::LinkageAttributes) {
+        return Ok(());
+    }
+    check_each(v)
+}
+
+#[inline(never)]
+fn check_each(v: &Validator) -> Result<()> {
     v.global_variables().try_for_each(|var| v.report(variable(v, &var)))
 }
 

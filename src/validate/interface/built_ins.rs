@@ -18,10 +18,8 @@ struct Declared<'v> {
     ty: &'v Type,
 }
 
+#[inline(never)]
 pub fn check(v: &Validator) -> Result<()> {
-    if !v.is_vulkan {
-        return Ok(());
-    }
     let all = v.all_decorations().iter().filter(|d| d.kind == Decoration::BuiltIn);
     for decoration in all.clone() {
         v.report(declaration(v, decoration))?;

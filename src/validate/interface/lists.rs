@@ -217,8 +217,9 @@ fn workgroup_blocks(v: &Validator, entry: &EntryPoint) -> Result<()> {
     Ok(())
 }
 
+#[inline(never)]
 pub fn push_constants(v: &Validator) -> Result<()> {
-    if !v.is_vulkan || v.has(Capability::PushConstantBanksNV) {
+    if v.has(Capability::PushConstantBanksNV) {
         return Ok(());
     }
     let blocks = || v.global_variables().filter(|var| var.storage == PushConstant);

@@ -67,6 +67,7 @@ struct Assignment<'v> {
     seen: FxHashSet<Id>,
 }
 
+#[inline(never)]
 pub fn check(v: &Validator) -> Result<()> {
     use ExecutionModel::*;
     let mut assignment = None;

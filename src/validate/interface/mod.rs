@@ -29,7 +29,7 @@ pub fn check_lists(v: &Validator) -> Result<()> {
     for entry in &v.entry_points {
         v.report(listed.check(entry))?;
     }
-    v.report(lists::push_constants(v))
+    if v.is_vulkan { v.report(lists::push_constants(v)) } else { Ok(()) }
 }
 
 pub fn check_module(v: &Validator) -> Result<()> {
@@ -40,8 +40,8 @@ pub fn check_module(v: &Validator) -> Result<()> {
     for entry in &v.entry_points {
         v.report(stages::check(v, entry))?;
     }
-    built_ins::check(v)?;
     if v.is_vulkan {
+        built_ins::check(v)?;
         transform_feedback::check(v)?;
     }
     storage_classes::limit_models(v);

@@ -28,6 +28,7 @@ impl std::fmt::Display for Output<'_> {
     }
 }
 
+#[inline(never)]
 pub fn check(v: &Validator) -> Result<()> {
     if !v.has(Capability::TransformFeedback) {
         return Ok(());

@@ -19,7 +19,7 @@ pub struct Chain<'v> {
 }
 
 impl<'v> Chain<'v> {
-    #[inline]
+    #[inline(always)]
     pub fn of(v: &'v Validator, inst: &Inst) -> Option<Chain<'v>> {
         use Op::*;
         let (is_untyped, has_element) = match inst.op {
@@ -38,7 +38,7 @@ impl<'v> Chain<'v> {
 }
 
 /// The type of the part that `index` selects, if `composite` has such a part.
-#[inline]
+#[inline(always)]
 pub fn select<'v>(v: &'v Validator, composite: &Type, index: Id) -> Option<&'v Type> {
     use Op::*;
     match composite.op {
@@ -96,7 +96,7 @@ pub fn access_chain(v: &Validator, inst: &Inst) -> Result<()> {
         require!(
             v,
             inst,
-            !(is_negative(v, index) && is_logical_pointer(base) && v.restricts_logical_pointers()),
+            !(v.restricts_logical_pointers() && is_logical_pointer(base) && is_negative(v, index)),
             InvalidId,
             "a logical pointer cannot be indexed by the negative constant %{index}"
         );

@@ -86,6 +86,7 @@ impl<'a> Validator<'a> {
             let facts = self.ids.get_mut(decoration.target);
             facts.decorations = at as u32 + 1;
             facts.decoration_kinds |= 1 << (decoration.kind % 32);
+            self.decoration_kinds |= 1 << (decoration.kind % 64);
             if decoration.kind == Decoration::BuiltIn && decoration.value() == BuiltIn::WorkgroupSize {
                 self.workgroup_size = self.def(decoration.target);
             }
@@ -117,6 +118,12 @@ impl<'a> Validator<'a> {
         let all = self.decorations(id);
         let rest = &all[all.partition_point(|d| d.member < Some(member))..];
         leading(rest, |d| d.member == Some(member))
+    }
+
+    /// False if nothing in the module has this decoration.
+    #[inline]
+    pub fn may_have_any_decoration(&self, kind: u32) -> bool {
+        self.decoration_kinds >> (kind % 64) & 1 != 0
     }
 
     /// False if neither `id` nor any member has this decoration.

@@ -2,7 +2,7 @@
 
 use super::Validator;
 use crate::binary::{Inst, decode_string, string_is};
-use crate::grammar::{CAPABILITY_WORDS, Capability, Kind, Op};
+use crate::grammar::{CAPABILITY_WORDS, Capability, Enumerant, KINDS, Kind, Op};
 
 /// The capabilities that allow 16-bit values in some storage class.
 pub const STORAGE_16_BIT: &[u32] = &[
@@ -28,9 +28,42 @@ impl Default for Features<'_> {
     }
 }
 
+/// For each capability under 64, a bit for it and for each that it implies. 0 leaves it to the grammar.
+static IMPLIED: [u64; 64] = {
+    const fn implied(capability: u32) -> u64 {
+        let mut rest = KINDS[Kind::Capability as usize].enumerants;
+        while let [Enumerant { value: value @ ..64, needs, .. }, others @ ..] = rest {
+            if *value == capability {
+                return match needs.capabilities {
+                    [] => 1 << capability,
+                    &[parent] if implied(parent) != 0 => 1 << capability | implied(parent),
+                    _ => 0,
+                };
+            }
+            rest = others;
+        }
+        0
+    }
+    let (mut table, mut capability) = ([0; 64], 0);
+    while capability < 64 {
+        table[capability as usize] = implied(capability);
+        capability += 1;
+    }
+    table
+};
+
 impl Features<'_> {
-    /// Recurses only as deep as the grammar's capabilities imply each other.
+    #[inline]
     fn declare(&mut self, capability: u32) {
+        match IMPLIED.get(capability as usize) {
+            Some(&bits @ 1..) => self.capabilities[0] |= bits,
+            _ => self.declare_any(capability),
+        }
+    }
+
+    /// Recurses only as deep as the grammar's capabilities imply each other.
+    #[inline(never)]
+    fn declare_any(&mut self, capability: u32) {
         if let Some(known) = Kind::Capability.enumerant(capability) {
             self.capabilities[capability as usize / 64] |= 1 << (capability % 64);
             known.needs.capabilities.iter().for_each(|&implied| self.declare(implied));

@@ -94,7 +94,11 @@ pub struct Validator<'a> {
     features: features::Features<'a>,
     ids: IdMap<IdFacts>,
     types: Vec<Type>,
+    /// The [`Holds`] bits of all types together.
+    held: u32,
     decorations: Vec<Decorated<'a>>,
+    /// A bit for the kind, modulo 64, of each of them.
+    decoration_kinds: u64,
     /// The variables before the first function.
     globals: Vec<&'a Inst>,
     /// Sorted by the function that they apply to.
@@ -130,7 +134,9 @@ impl<'a> Validator<'a> {
             features: features::Features::default(),
             ids: take(&mut kept.ids),
             types: take(&mut kept.types),
+            held: 0,
             decorations: take(&mut kept.decorations),
+            decoration_kinds: 0,
             globals: take(&mut kept.globals),
             modes: take(&mut kept.modes),
             places: take(&mut kept.places),

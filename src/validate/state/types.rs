@@ -330,6 +330,7 @@ impl<'a> Validator<'a> {
             ty.holds |= if matches!(ty.op, Op::TypePointer | Op::TypeFunction) { 0 } else { holds };
         }
         self.ids.get_mut(ty.id).as_type = self.types.len() as u32;
+        self.held |= ty.holds;
         self.types.push(ty);
     }
 
@@ -349,6 +350,12 @@ impl<'a> Validator<'a> {
     #[inline]
     pub fn arg_type(&self, inst: &Inst, n: usize) -> &Type {
         self.type_of(self.arg(inst, n))
+    }
+
+    /// Whether any type has any of these [`Holds`] bits.
+    #[inline]
+    pub fn any_type_holds(&self, any: u32) -> bool {
+        self.held & any != 0
     }
 
     /// Every type, in the order of declaration.

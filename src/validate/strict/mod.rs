@@ -34,6 +34,11 @@ pub fn check(v: &Validator) -> Result<()> {
     if v.options.before_hlsl_legalization || v.reports.count() > 0 {
         return Ok(());
     }
+    check_all(v)
+}
+
+#[inline(never)]
+fn check_all(v: &Validator) -> Result<()> {
     v.report(handles::check_ray_query_copies(v))?;
     if v.is_vulkan { VULKAN.iter().try_for_each(|rule| v.report(rule(v))) } else { Ok(()) }
 }

@@ -223,8 +223,10 @@ impl Ids {
         Ok(())
     }
 
+    #[inline(always)]
     pub fn finish(mut self, v: &Validator) -> Result<Uses> {
         if !self.undefined.is_empty() {
+            std::hint::cold_path();
             self.undefined.sort_unstable();
             self.undefined.dedup();
             let ids: Vec<_> = self.undefined.iter().take(20).map(|id| format!("%{id}")).collect();
@@ -261,8 +263,8 @@ pub fn skip_plain_descriptions<'a>(
     needs: &Requirements,
 ) -> &'a [Inst] {
     let has_plain_literals = |inst: &Inst| {
-        let operands = v.args(inst).iter().zip(v.module.arg_kinds(inst)).skip(1);
-        operands.fold(true, |holds, (&word, &kind)| holds & !kind.is_id() & needs.is_settled_operand(kind, word))
+        let mut operands = v.args(inst)[1..].iter().zip(&v.module.arg_kinds(inst)[1..]);
+        operands.all(|(&word, &kind)| !kind.is_id() && needs.is_settled_operand(kind, word))
     };
     let is_plain = |inst: &&Inst| {
         let is_usual = match inst.op {

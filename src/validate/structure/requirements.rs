@@ -19,7 +19,16 @@ const fn is_basic(needs: &Needs, is_shader: bool) -> bool {
         [Capability::Shader | Capability::Matrix, ..] => is_shader,
         _ => false,
     };
-    enabled && needs.version == version(1, 0) && needs.last_version == NEVER
+    enabled && is_in_every_version(needs)
+}
+
+const fn is_in_every_version(needs: &Needs) -> bool {
+    needs.version == version(1, 0) && needs.last_version == NEVER
+}
+
+/// These are members of `gl_PerVertex` whether or not a shader uses them.
+const fn is_always_allowed(kind: Kind, value: u32) -> bool {
+    matches!((kind, value), (Kind::BuiltIn, BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance))
 }
 
 const fn basics(is_shader: bool) -> Requirements {
@@ -33,7 +42,11 @@ const fn basics(is_shader: bool) -> Requirements {
         let (mut basic, mut rest) = (if is_enumeration { 0 } else { u64::MAX }, kind.enumerants);
         while let [known @ Enumerant { value: ..63, .. }, others @ ..] = rest {
             let depends_on_api = matches!((kind.kind, known.value), (Kind::Decoration, Decoration::FPRoundingMode));
-            basic |= ((is_basic(&known.needs, is_shader) && !depends_on_api) as u64) << known.value;
+            let is_exempt = is_always_allowed(kind.kind, known.value);
+            // What a capability lists, it declares.
+            let implies = matches!(kind.kind, Kind::Capability) && is_in_every_version(&known.needs);
+            basic |= (((is_exempt || implies || is_basic(&known.needs, is_shader)) && !depends_on_api) as u64)
+                << known.value;
             rest = others;
         }
         basic
@@ -146,8 +159,6 @@ fn check_enumerant(v: &Validator, inst: &Inst, kind: Kind, value: u32) -> Result
     let Some(known) = kind.enumerant(value) else { return Ok(()) };
     let (needs, name) = (&known.needs, known.name);
     let capabilities = match (kind, value) {
-        // These are members of gl_PerVertex whether or not a shader uses them.
-        (Kind::BuiltIn, BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance) => return Ok(()),
         (Kind::GroupOperation, ..=GroupOperation::ExclusiveScan) if v.has_extension(AMD_BALLOT) => return Ok(()),
         (Kind::Decoration, Decoration::FPRoundingMode) if v.is_vulkan => STORAGE_16_BIT,
         (Kind::Capability, _) => &[],
