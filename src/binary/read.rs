@@ -96,10 +96,9 @@ impl<'a> Module<'a> {
             *place = at;
             let len = first as usize >> 16;
             let Some(words) = all.get(at..at + len) else { return Err(self.bad_length(at, kinds)) };
-            let Some(op) = Op::from_code(first & 0xFFFF).filter(|&op| Shape::of(op).head() <= len) else {
+            let Some((op, shape)) = Shape::of_code(first & 0xFFFF).filter(|(_, shape)| shape.head() <= len) else {
                 return Err(if len == 0 { self.bad_length(at, kinds) } else { self.bad_head(at, len) });
             };
-            let shape = Shape::of(op);
             let (ty, result) = shape.type_and_result(words);
             let (def, index) = (self.defs.get_mut(result), self.insts.len() as u32);
             if *def != 0 {

@@ -25,6 +25,16 @@ pub struct Shape {
 
 static SHAPES: [Shape; OPS.len()] = table!(OPS, Shape::new(&OPS[0]), |info| Shape::new(info));
 
+/// The shapes of the core opcodes by their numbers, so that finding one need not wait for the opcode.
+static SHAPES_BY_CODE: [Shape; 448] = {
+    let (mut shapes, mut at) = ([SHAPES[0]; _], 0);
+    while (OPS[at].code as usize) < shapes.len() {
+        shapes[OPS[at].code as usize] = SHAPES[at];
+        at += 1;
+    }
+    shapes
+};
+
 impl Shape {
     pub const WORDS: usize = 8;
     const ANY: usize = u8::MAX as usize;
@@ -33,6 +43,18 @@ impl Shape {
     #[inline(always)]
     pub fn of(op: Op) -> &'static Shape {
         &SHAPES[op as usize]
+    }
+
+    #[inline(always)]
+    pub fn of_code(code: u32) -> Option<(Op, &'static Shape)> {
+        let op = Op::from_code(code)?;
+        Some((
+            op,
+            SHAPES_BY_CODE.get(code as usize).unwrap_or_else(|| {
+                std::hint::cold_path();
+                Shape::of(op)
+            }),
+        ))
     }
 
     const fn new(info: &OpInfo) -> Shape {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::printer::{GREY, Printer, RESET, write_spaces};
 use super::spelling::write_unsigned;
-use super::{DisassembleOptions, Names, blocks};
+use super::{DisassembleOptions, Names, blocks, plain_lines};
 use crate::Result;
 use crate::binary::{Header, Id, Inst, Module};
 use crate::grammar::{Class, Op, VENDORS};
@@ -53,7 +53,7 @@ pub fn disassemble(words: &[u32], options: &DisassembleOptions) -> Result<Vec<u8
     let names = if options.friendly_names { Names::new(&module) } else { Names::numbers_of(&module) };
     let Freed(mut out) = Freed::take();
     out.clear();
-    out.reserve_exact(words.len() * 16 + 256);
+    out.reserve_exact(words.len() * 16 + 256 + plain_lines::SPARE_ROOM);
     let mut disassembler = Disassembler {
         printer: Printer { module: &module, names: &names, color: options.color },
         options,
@@ -115,7 +115,7 @@ impl Disassembler<'_> {
         if !(by_blocks || self.options.comments || self.options.byte_offsets || self.options.color)
             && self.unknown.is_empty()
         {
-            return self.printer.plain_lines(&mut self.out, self.indent);
+            return plain_lines::write(&mut self.out, &self.printer, self.options.indent);
         }
         let mut at = 0;
         while let Some(inst) = insts.get(at) {

@@ -8,6 +8,7 @@ mod lexer;
 mod literal;
 mod names;
 mod padded;
+mod plain_lines;
 pub(crate) mod printer;
 mod spelling;
 mod symbols;

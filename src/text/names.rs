@@ -8,7 +8,7 @@ use super::spelling::{short_spelling, write_number, write_prefix, write_string_b
 use super::symbols::{decimal_name, is_name_byte};
 use super::word_table::{Key, WordTable};
 use crate::binary::{Id, IdMap, Inst, Module};
-use crate::grammar::{BuiltIn, Decoration, Kind, Op};
+use crate::grammar::{BuiltIn, Decoration, Kind, OPS, Op, table};
 use crate::support::spare::{Spare, shelve};
 
 /// A type whose name would be built from more names than this keeps its number, so that text stays linear in size.
@@ -34,6 +34,12 @@ static NAME_BYTES: [u8; 256] = {
     }
     table
 };
+
+/// Whether [`Namer::describe`] may find a name in an instruction.
+static MAY_SUGGEST: [bool; OPS.len()] = table!(OPS, false, |info| {
+    matches!(info.op, Op::Name | Op::Decorate | Op::Constant | Op::ConstantTrue | Op::ConstantFalse)
+        || info.op.is_type()
+});
 
 #[derive(Clone, Copy, Default)]
 struct Name {
@@ -108,8 +114,7 @@ impl Names {
         let draft = take(&mut names.tables.draft);
         let mut namer = Namer { module, names, draft, parts: 0, has_numeric_name: false, long_names: None };
         for inst in &module.insts {
-            let may_suggest = matches!(inst.op, Op::Name | Op::Decorate) | inst.op.is_type() | inst.op.is_constant();
-            if may_suggest | namer.has_numeric_name {
+            if MAY_SUGGEST[inst.op as usize] | namer.has_numeric_name {
                 namer.visit(inst);
             } else {
                 let name = namer.names.tables.names.get_mut(inst.result);
@@ -367,7 +372,7 @@ impl Namer<'_> {
     fn try_give(&mut self, id: Id, parts: u8) -> Result<(), usize> {
         let (Tables { names, bytes, taken, .. }, len) = (&mut self.names.tables, self.draft.len());
         self.draft.extend_from_slice(&[0; BLOCK]);
-        let key = Key::before_space::<BLOCK>(&self.draft).map_or_else(|| Key::new(&self.draft[..len]), |(key, _)| key);
+        let key = Key::padded(&self.draft, len);
         let outcome = taken.find(&key).map_or_else(Ok, Err).map(|vacancy| {
             taken.insert(vacancy, &key, 0);
             let start = bytes.len() - BLOCK;

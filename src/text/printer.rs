@@ -1,12 +1,9 @@
 //! Writes one instruction's result, opcode and operands.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::Names;
 use super::literal::NumberType;
-use super::names::BLOCK;
-use super::padded;
 use super::spelling::{write_number, write_prefix, write_string_bytes, write_unsigned};
 use crate::binary::{Definitions, Id, Inst, Module, set_bits, zero_bytes};
 use crate::grammar::{Category, ExtSet, Kind, Op};
@@ -35,38 +32,6 @@ impl Printer<'_> {
     pub fn paint(&self, out: &mut Vec<u8>, color: &str) {
         if self.color {
             out.extend_from_slice(color.as_bytes());
-        }
-    }
-
-    /// Every instruction on a line of its own, without colours. `indent` is at most 16.
-    #[inline(never)]
-    pub fn plain_lines(&self, out: &mut Vec<u8>, indent: usize) {
-        let (name_of, indent) = (self.names.blocks(), indent.min(16));
-        let (words, kinds) = (&self.module.words[..], &self.module.kinds[..self.module.words.len()]);
-        for inst in &self.module.insts {
-            match (name_of(inst.result), padded::opcode(inst.op), name_of(inst.ty)) {
-                (Some(result), Some(opcode), Some(ty)) => write_short_head(out, inst, indent, result, opcode, ty),
-                _ => self.head(out, inst, indent, 0),
-            }
-            let Range { start: mut at, end } = inst.arg_range();
-            while at < end {
-                let (word, kind) = (words[at], kinds[at]);
-                at += 1;
-                if kind.is_id()
-                    && let Some((name, len)) = name_of(word)
-                {
-                    write_prefix::<BLOCK>(out, name.first_chunk().expect("it is longer"), len);
-                } else if kind == Kind::LiteralInteger {
-                    out.push(b' ');
-                    write_unsigned(out, word);
-                } else if let Some((name, len)) = padded::enumerant(kind, word) {
-                    out.push(b' ');
-                    write_prefix(out, name, len);
-                } else {
-                    at += self.operand(out, inst, &words[at - 1..end], &kinds[at - 1..end]) - 1;
-                }
-            }
-            out.push(b'\n');
         }
     }
 
@@ -118,7 +83,7 @@ impl Printer<'_> {
 
     /// Writes the operand at the start of `words`, and returns how many it takes.
     #[inline(never)]
-    fn operand(&self, out: &mut Vec<u8>, inst: &Inst, words: &[u32], kinds: &[Kind]) -> usize {
+    pub(super) fn operand(&self, out: &mut Vec<u8>, inst: &Inst, words: &[u32], kinds: &[Kind]) -> usize {
         if kinds[0].is_id() {
             self.id(out, words[0]);
             return 1;
@@ -193,33 +158,6 @@ impl Printer<'_> {
         out.push(b'"');
         len
     }
-}
-
-/// A block of `N` bytes, of which only so many count.
-type Piece<'a, const N: usize> = (&'a [u8; N], usize);
-
-/// As [`Printer::head`]. A missing result or type is written with a length of 0, as opcodes follow no pattern to branch on.
-#[inline(always)]
-fn write_short_head(
-    out: &mut Vec<u8>,
-    inst: &Inst,
-    indent: usize,
-    (result, result_len): Piece<{ BLOCK + 1 }>,
-    (opcode, opcode_len): Piece<BLOCK>,
-    (ty, type_len): Piece<{ BLOCK + 1 }>,
-) {
-    let start = out.len();
-    out.extend_from_slice(&[b' '; 3 * BLOCK + 16]);
-    let line = &mut out[start..][..3 * BLOCK + 16];
-    // The result loses its space, and gains " = ".
-    let assignment_len = select_unpredictable(inst.result != 0, result_len + 2, 0);
-    let opcode_at = indent.max(assignment_len);
-    line[opcode_at - assignment_len..][..BLOCK].copy_from_slice(&result[1..]);
-    let sign_at = opcode_at - assignment_len.min(3);
-    line[sign_at..][..4].copy_from_slice(b" =  ");
-    line[opcode_at..][..BLOCK].copy_from_slice(opcode);
-    line[opcode_at + opcode_len..][..BLOCK].copy_from_slice(&ty[..BLOCK]);
-    out.truncate(start + opcode_at + opcode_len + select_unpredictable(inst.ty != 0, type_len, 0));
 }
 
 #[cold]

@@ -7,7 +7,7 @@ use crate::binary::zero_bytes;
 use crate::number::{FloatFormat, Parts};
 
 const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
-const EIGHT_DIGITS: u64 = 100_000_000;
+pub const EIGHT_DIGITS: u64 = 100_000_000;
 
 /// Appends the first `len` of `bytes`. Growing by a fixed size and cutting back beats a copy of variable length.
 #[inline(always)]

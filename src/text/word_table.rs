@@ -42,6 +42,13 @@ impl<'a> Key<'a> {
         }
     }
 
+    /// The first `len` bytes of `text`, in which at least [`HEAD_BYTES`] zeros follow them.
+    #[inline(always)]
+    pub fn padded(text: &'a [u8], len: usize) -> Key<'a> {
+        let head = std::array::from_fn(|n| u64::from_le_bytes(text[..HEAD_BYTES].as_chunks().0[n]));
+        Key { head, tail: text.get(HEAD_BYTES..len).unwrap_or_default() }
+    }
+
     #[inline(never)]
     pub fn new(word: &'a [u8]) -> Key<'a> {
         let ((head, tail), mut bytes) = (word.split_at(word.len().min(HEAD_BYTES)), [0; HEAD_BYTES]);

@@ -1,5 +1,6 @@
 //! Instructions that have a fixed place in their block: variables, phis and merges.
 
+use crate::grammar::{OPS, table};
 use crate::validate::prelude::*;
 
 pub fn check_adjacency(v: &Validator) -> Result<()> {
@@ -19,7 +20,11 @@ fn check_block(v: &Validator, block: &[Inst], is_first: bool) -> Result<()> {
         _ => matches!(v.ext_inst(inst), Some((ExtSet::DebugInfo | ExtSet::ClDebugInfo, _))),
     };
     let [_, body @ .., last] = block else { return Ok(()) };
-    for inst in body.iter().skip_while(|inst| leads(inst)) {
+    static HAS_A_PLACE: [bool; OPS.len()] = table!(OPS, false, |info| {
+        info.op.is_variable() || matches!(info.op, Op::Phi | Op::LoopMerge | Op::SelectionMerge)
+    });
+    let rest = &body[body.iter().take_while(|inst| leads(inst)).count()..];
+    for inst in rest.iter().filter(|inst| HAS_A_PLACE[inst.op as usize]) {
         let (op, before_last) = (inst.op, inst.index + 1 == last.index);
         match op {
             Op::Phi if is_first => fail!(v, inst, InvalidData, "a function's first block cannot hold an OpPhi"),

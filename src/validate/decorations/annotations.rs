@@ -9,7 +9,7 @@ use crate::validate::prelude::*;
 
 /// `ConditionalINTEL` has an id, but producers and consumers apply it with `OpDecorate`.
 fn takes_ids(v: &Validator, inst: &Inst) -> bool {
-    v.arg(inst, 1) != Decoration::ConditionalINTEL && v.module.arg_kinds(inst)[2..].iter().any(|kind| kind.is_id())
+    v.module.arg_kinds(inst)[2..].iter().any(|kind| kind.is_id()) && v.arg(inst, 1) != Decoration::ConditionalINTEL
 }
 
 fn is_for_members_only(kind: u32) -> bool {

@@ -11,6 +11,12 @@ use crate::validate::prelude::*;
 /// A list of up to this many variables is searched, and a longer one goes through a table.
 const FEW: usize = 32;
 
+/// For a few ids, this takes less code than the vectorized `contains`.
+#[allow(clippy::manual_contains)]
+fn is_among(id: Id, few: &[Id]) -> bool {
+    few.iter().any(|&other| other == id)
+}
+
 /// What one entry point has listed so far.
 pub struct Listed<'v> {
     v: &'v Validator<'v>,
@@ -34,7 +40,7 @@ impl<'v> Listed<'v> {
                 fail!(v, v.def(id), InvalidId, "an interface lists variables, and %{id} comes from {}", v.op_of(id));
             };
             let (is_few, inst) = (entry.interface.len() <= FEW, var.inst);
-            let is_new = if is_few { !entry.interface[..at].contains(&id) } else { self.ids.insert(id) };
+            let is_new = if is_few { !is_among(id, &entry.interface[..at]) } else { self.ids.insert(id) };
             if lists_all_globals {
                 has_workgroup_memory |= var.storage == Workgroup;
                 payloads += u32::from(var.storage == TaskPayloadWorkgroupEXT);
@@ -265,7 +271,7 @@ pub fn completeness(v: &Validator) -> Result<()> {
         _ => &[],
     };
     let is_plain =
-        |var: Variable| !needs_listing(v, &var) || (listed_by_all.contains(&var.id) && !var.data.holds(Holds::POINTER));
+        |var: Variable| !needs_listing(v, &var) || (is_among(var.id, listed_by_all) && !var.data.holds(Holds::POINTER));
     if v.global_variables().all(is_plain) { Ok(()) } else { check_uses(v) }
 }
 

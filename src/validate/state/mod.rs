@@ -198,10 +198,11 @@ impl<'a> Validator<'a> {
     #[inline]
     pub fn arg(&self, inst: &Inst, n: usize) -> u32 {
         let args = inst.arg_range();
-        self.words.get(args.start + n).copied().filter(|_| n < args.len()).unwrap_or_else(|| {
-            std::hint::cold_path();
-            0
-        })
+        if n < args.len() {
+            return self.words[args.start + n];
+        }
+        std::hint::cold_path();
+        0
     }
 
     /// The first `N` of [`Self::args`], padded with 0: `let [pointer, value] = v.operands(inst);`.

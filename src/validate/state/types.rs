@@ -281,8 +281,9 @@ impl<'a> Validator<'a> {
             // The commonest type gets code of its own, in which most of `store_type` falls away.
             return self.store_type(Type { op: Op::TypePointer, storage: first, element: second, ..plain }, args);
         }
-        let is_forward_pointer = matches!(self.op_of(first), Op::TypePointer | Op::TypeUntypedPointerKHR);
-        let element = if is_forward_pointer { first } else { self.ty(first).id };
+        let is_forward_pointer = || matches!(self.op_of(first), Op::TypePointer | Op::TypeUntypedPointerKHR);
+        let has_element = !plain.is_scalar() && (self.ty(first).exists() || (first != 0 && is_forward_pointer()));
+        let element = if has_element { first } else { 0 };
         let of_components = |count| Type { id, op, count, element, storage: NONE, ..*self.ty(first) };
         let length = || self.const_u64(second).map_or(0, |length| length.min(u32::MAX.into()) as u32);
         let mut ty = match op {
