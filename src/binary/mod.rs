@@ -168,7 +168,10 @@ impl Definitions for Module<'_> {
 
     #[inline]
     fn ext_set(&self, import: Id) -> Option<ExtSet> {
-        if let few @ ([] | [_] | [_, _] | [_, _, _]) = &self.imports[..] {
+        if let [(only, set)] = self.imports[..] {
+            return (only == import).then_some(set);
+        }
+        if let few @ ([] | [_, _] | [_, _, _]) = &self.imports[..] {
             return few.iter().find(|&&(id, _)| id == import).map(|&(_, set)| set);
         }
         let found = self.imports.binary_search_by_key(&self.defs.get(import), |&(id, _)| self.defs.get(id));

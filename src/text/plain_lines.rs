@@ -121,3 +121,34 @@ fn write_literal(room: &mut [u8], kind: Kind, word: u32) -> Option<usize> {
     room[1..=BLOCK].copy_from_slice(name);
     Some(1 + len)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::binary::Module;
+    use crate::text::Names;
+    use crate::{TargetEnv, assemble};
+
+    #[test]
+    fn lines_are_those_of_the_printer() {
+        let name =
+            |len: usize| format!("OpName %n{len} \"{}\"\n%n{len} = OpTypeInt {} 0\n", "n".repeat(len), len.pow(6));
+        let using = |len: usize| {
+            format!("%{len} = OpVariable %n{len} Private\nOpTypeForwardPointer %n{len} PhysicalStorageBuffer\n")
+        };
+        let long = format!("%s = OpTypeStruct {} OpBeginInvocationInterlockEXT", "%n30 %n31 ".repeat(500));
+        let text = (1..40).map(name).chain((1..40).map(using)).collect::<String>() + &long;
+        let words = assemble(text, TargetEnv::Universal1_6, &Default::default()).unwrap();
+        let module = Module::read(&words).unwrap();
+        let printer = Printer { module: &module, names: &Names::new(&module), color: false };
+        for indent in [0, OPCODE_COLUMN] {
+            let (mut quick, mut slow) = (Vec::new(), Vec::new());
+            write(&mut quick, &printer, indent != 0);
+            for inst in &module.insts {
+                printer.instruction(&mut slow, inst, indent, 0);
+                slow.push(b'\n');
+            }
+            assert_eq!(String::from_utf8(quick), String::from_utf8(slow));
+        }
+    }
+}

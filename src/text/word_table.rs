@@ -70,7 +70,11 @@ impl<'a> Key<'a> {
         const FACTORS: [u64; HEAD_BYTES / 8] =
             [0x9E37_79B9_7F4A_7C15, 0x243F_6A88_85A3_08D3, 0xB7E1_5162_8AED_2A6B, 0x6A09_E667_F3BC_C909];
         let tail = if self.tail.is_empty() { 0 } else { hash_tail(self.tail) };
-        self.head.iter().zip(FACTORS).fold(tail, |hash, (part, factor)| hash.wrapping_add(part.wrapping_mul(factor)))
+        self.head.iter().zip(FACTORS).fold(tail, |hash, (&part, factor)| {
+            // The high half spreads a part's last byte, which in the low half reaches only eight bits.
+            let product = u128::from(part) * u128::from(factor);
+            hash.wrapping_add(product as u64 ^ (product >> 64) as u64)
+        })
     }
 }
 

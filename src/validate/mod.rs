@@ -124,6 +124,7 @@ enum Family {
     Store,
     AccessChain,
     Variable,
+    Pointer,
     Type,
     Constant,
     EntryPoint,
@@ -139,8 +140,19 @@ static FAMILIES: [Family; OPS.len()] = table!(OPS, Family::Several, |info| match
     (Op::Store, _) => Family::Store,
     (Op::AccessChain, _) => Family::AccessChain,
     (Op::Variable, _) => Family::Variable,
-    (Op::TypePointer | Op::TypeVector | Op::TypeStruct | Op::TypeArray | Op::TypeInt | Op::TypeFloat, _) =>
-        Family::Type,
+    (Op::TypePointer, _) => Family::Pointer,
+    (
+        Op::TypeVoid
+        | Op::TypeBool
+        | Op::TypeMatrix
+        | Op::TypeRuntimeArray
+        | Op::TypeVector
+        | Op::TypeStruct
+        | Op::TypeArray
+        | Op::TypeInt
+        | Op::TypeFloat,
+        _,
+    ) => Family::Type,
     (Op::Constant | Op::ConstantComposite, _) => Family::Constant,
     (Op::Decorate | Op::MemberDecorate, _) => Family::Decorations,
     (Op::TypeImage | Op::TypeSampledImage | Op::Switch, _) => Family::Several,
@@ -176,6 +188,7 @@ fn check_instructions<'a>(v: &Validator<'a>, uses: &'a structure::Uses, cfg: &mu
             Family::Store => memory::store(v, inst),
             Family::AccessChain => memory::access_chain(v, inst),
             Family::Variable => memory::variable(v, inst),
+            Family::Pointer => declarations::check_pointer(v, inst),
             Family::Type => declarations.check_type(v, inst),
             Family::Constant => declarations::check_constant(v, inst),
             Family::Instructions => instructions::check(v, inst),

@@ -12,6 +12,7 @@ mod types;
 pub use constants::check as check_constant;
 pub use entry_points::check_entry_points;
 pub use small_types::{check_small_type_uses, is_storage_only};
+pub use types::check_pointer;
 
 use super::decorations::check_member;
 use super::prelude::*;

@@ -40,7 +40,7 @@ impl<'a> Types<'a> {
             Op::TypeMatrix => check_matrix(v, inst),
             Op::TypeArray | Op::TypeRuntimeArray => check_array(v, inst),
             Op::TypeStruct => self.check_struct(v, inst, ty),
-            Op::TypePointer => check_pointer(v, inst, ty),
+            Op::TypePointer => check_pointer(v, inst),
             Op::TypeUntypedPointerKHR => check_untyped_pointer(v, inst, ty),
             Op::TypeFunction => check_function(v, inst),
             Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV => check_cooperative_matrix(v, inst),
@@ -325,8 +325,9 @@ fn check_array(v: &Validator, inst: &Inst) -> Result<()> {
     if inst.op == Op::TypeArray { check_length(v, inst, v.arg(inst, 1), "length") } else { Ok(()) }
 }
 
-fn check_pointer(v: &Validator, inst: &Inst, ty: &Type) -> Result<()> {
+pub fn check_pointer(v: &Validator, inst: &Inst) -> Result<()> {
     use StorageClass::{AtomicCounter, CodeSectionINTEL, CrossWorkgroup, DeviceOnlyALTERA, Generic, HostOnlyALTERA};
+    let ty = v.ty(inst.result);
     require!(v, inst, v.ty(ty.element).exists(), InvalidId, "the pointee type %{} is not a type", ty.element);
     if v.is_vulkan
         && matches!(

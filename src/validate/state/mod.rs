@@ -30,7 +30,7 @@ use super::ValidatorOptions;
 use super::report::Reports;
 use crate::TargetEnv;
 use crate::binary::{Id, IdMap, Inst, Module};
-use crate::grammar::{AddressingModel, Class, ExtSet, OPS, Op, table};
+use crate::grammar::{AddressingModel, ExtSet, OPS, Op, table};
 use crate::support::graph::{Graph, NONE};
 use crate::support::spare::Spare;
 
@@ -45,14 +45,36 @@ struct IdFacts {
     decoration_kinds: u32,
 }
 
-/// Whether `collect` may want more of an instruction than its type.
-static IS_COLLECTED: [bool; OPS.len()] = table!(OPS, false, |info| {
-    info.op.is_type()
-        || info.op.is_terminator()
-        || info.op.is_annotation()
-        || matches!(info.class, Class::ModeSetting | Class::Function)
-        || info.op.is_variable()
-        || matches!(info.op, Op::Label | Op::ConditionalEntryPointINTEL)
+/// What `collect` wants of an instruction, besides its type.
+#[derive(Clone, Copy)]
+enum Collected {
+    Nothing,
+    Type,
+    Variable,
+    Decoration,
+    MemberDecoration,
+    /// It starts or ends a function or a block.
+    Boundary,
+    Call,
+    EntryPoint,
+    Mode,
+    MemoryModel,
+    GroupUse,
+}
+
+static COLLECTED: [Collected; OPS.len()] = table!(OPS, Collected::Nothing, |info| match info.op {
+    Op::Function | Op::Label | Op::FunctionEnd => Collected::Boundary,
+    Op::EntryPoint | Op::ConditionalEntryPointINTEL => Collected::EntryPoint,
+    Op::MemoryModel => Collected::MemoryModel,
+    Op::ExecutionMode | Op::ExecutionModeId => Collected::Mode,
+    Op::Decorate | Op::DecorateId | Op::DecorateString => Collected::Decoration,
+    Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => Collected::MemberDecoration,
+    Op::GroupDecorate | Op::GroupMemberDecorate => Collected::GroupUse,
+    Op::FunctionCall => Collected::Call,
+    op if op.is_variable() => Collected::Variable,
+    op if op.is_type() => Collected::Type,
+    op if op.is_terminator() => Collected::Boundary,
+    _ => Collected::Nothing,
 });
 
 /// What few modules need, each part worked out on first use.
@@ -161,25 +183,22 @@ impl<'a> Validator<'a> {
         calls.clear();
         for inst in self.insts {
             self.ids.get_mut(inst.result).value_type = self.ids.get(inst.ty).as_type;
-            if !IS_COLLECTED[inst.op as usize] {
-                continue;
-            }
-            match inst.op {
-                Op::Function | Op::Label | Op::FunctionEnd => self.move_on(inst, &mut place),
-                Op::ConditionalEntryPointINTEL => self.entry_points.push(EntryPoint::new(inst, &self.args(inst)[1..])),
-                Op::MemoryModel => (self.addressing_model, self.memory_model) = (self.arg(inst, 0), self.arg(inst, 1)),
-                Op::EntryPoint => self.entry_points.push(EntryPoint::new(inst, self.args(inst))),
-                Op::ExecutionMode | Op::ExecutionModeId => self.modes.push(inst),
-                Op::Decorate | Op::DecorateId | Op::DecorateString => self.add_decoration(inst, false),
-                Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
-                    self.add_decoration(inst, true)
+            match COLLECTED[inst.op as usize] {
+                Collected::Nothing => {}
+                Collected::Type => self.add_type(inst),
+                Collected::Variable if self.functions.is_empty() => self.globals.push(inst),
+                Collected::Variable => {}
+                Collected::Decoration => self.add_decoration(inst, false),
+                Collected::MemberDecoration => self.add_decoration(inst, true),
+                Collected::Boundary => self.move_on(inst, &mut place),
+                Collected::Call => calls.push((place.function, self.arg(inst, 0))),
+                Collected::EntryPoint => {
+                    let conditions = usize::from(inst.op == Op::ConditionalEntryPointINTEL);
+                    self.entry_points.push(EntryPoint::new(inst, &self.args(inst)[conditions..]));
                 }
-                Op::GroupDecorate | Op::GroupMemberDecorate => group_uses.push(inst),
-                Op::FunctionCall => calls.push((place.function, self.arg(inst, 0))),
-                op if op.is_variable() && self.functions.is_empty() => self.globals.push(inst),
-                op if op.is_type() => self.add_type(inst),
-                op if op.is_terminator() => self.move_on(inst, &mut place),
-                _ => {}
+                Collected::Mode => self.modes.push(inst),
+                Collected::MemoryModel => [self.addressing_model, self.memory_model] = self.operands(inst),
+                Collected::GroupUse => group_uses.push(inst),
             }
         }
         self.places.resize(self.insts.len(), place);

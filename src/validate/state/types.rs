@@ -271,18 +271,31 @@ fn opacity_bits(ty: &Type, args: &[u32]) -> u32 {
 }
 
 impl<'a> Validator<'a> {
-    /// Only a pointer can close a cycle of types: any other `element` that is declared later must be a pointer.
+    /// The commonest types each get a copy of the code in which the opcode is known, so that it is tested only once.
+    #[inline(always)]
     pub(super) fn add_type(&mut self, inst: &Inst) {
-        let (id, op, args) = (inst.result, inst.op, self.args(inst));
+        match inst.op {
+            Op::TypeVoid => self.add_type_as(Op::TypeVoid, inst),
+            Op::TypeInt => self.add_type_as(Op::TypeInt, inst),
+            Op::TypeFloat => self.add_type_as(Op::TypeFloat, inst),
+            Op::TypeVector => self.add_type_as(Op::TypeVector, inst),
+            Op::TypeStruct => self.add_type_as(Op::TypeStruct, inst),
+            Op::TypePointer => self.add_type_as(Op::TypePointer, inst),
+            Op::TypeFunction => self.add_type_as(Op::TypeFunction, inst),
+            op => self.add_type_as(op, inst),
+        }
+    }
+
+    /// Only a pointer can close a cycle of types: any other `element` that is declared later must be a pointer.
+    #[inline(always)]
+    fn add_type_as(&mut self, op: Op, inst: &Inst) {
+        let (id, args) = (inst.result, self.args(inst));
         let [first, second] = self.operands(inst);
         let plain = Type { id, op, ..Type::NONE };
         let scalar = Type { component: id, count: 1, ..plain };
-        if op == Op::TypePointer {
-            // The commonest type gets code of its own, in which most of `store_type` falls away.
-            return self.store_type(Type { op: Op::TypePointer, storage: first, element: second, ..plain }, args);
-        }
         let is_forward_pointer = || matches!(self.op_of(first), Op::TypePointer | Op::TypeUntypedPointerKHR);
-        let has_element = !plain.is_scalar() && (self.ty(first).exists() || (first != 0 && is_forward_pointer()));
+        let has_element = !(plain.is_scalar() || plain.is_void() || plain.is_struct() || plain.is_pointer())
+            && (self.ty(first).exists() || (first != 0 && is_forward_pointer()));
         let element = if has_element { first } else { 0 };
         let of_components = |count| Type { id, op, count, element, storage: NONE, ..*self.ty(first) };
         let length = || self.const_u64(second).map_or(0, |length| length.min(u32::MAX.into()) as u32);
@@ -300,6 +313,7 @@ impl<'a> Validator<'a> {
                 let struct_depth = 1 + args.iter().map(|&member| self.ty(member).struct_depth).max().unwrap_or(0);
                 Type { count: args.len() as u32, struct_depth, ..plain }
             }
+            Op::TypePointer => Type { storage: first, element: second, ..plain },
             Op::TypeUntypedPointerKHR => Type { storage: first, ..plain },
             Op::TypeRuntimeArray
             | Op::TypeNodePayloadArrayAMDX
@@ -312,11 +326,6 @@ impl<'a> Validator<'a> {
         if ty.is_array() {
             ty.innermost = if self.ty(element).is_array() { self.ty(element).innermost } else { element };
         }
-        self.store_type(ty, args);
-    }
-
-    #[inline(always)]
-    fn store_type(&mut self, mut ty: Type, args: &[u32]) {
         ty.holds = own_bits(&ty) | opacity_bits(&ty, args);
         ty.reaches = ty.holds;
         for &part in parts_among(&ty, args) {

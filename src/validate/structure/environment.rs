@@ -51,6 +51,11 @@ const OPENCL: Allowed = &[
 const OPENCL_IMAGES: Allowed =
     &[((1, 2), &[LiteralSampler, Sampled1D, Image1D, SampledBuffer, ImageBuffer]), ((2, 0), &[ImageReadWrite])];
 
+pub fn allows_every_capability(v: &Validator) -> bool {
+    matches!(v.env.api(), Api::Universal | Api::OpenGl)
+}
+
+#[inline(never)]
 pub fn check_capability(v: &Validator, inst: &Inst) -> Result<()> {
     let capability = v.arg(inst, 0);
     let listed =

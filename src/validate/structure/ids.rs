@@ -103,7 +103,10 @@ impl Ids {
                 })
             };
             let (mut holds, after) = ((inst.ty == 0) | (until(inst.ty) == TYPE), plain_after(inst));
-            for (&word, &kind) in words[inst.arg_range()].iter().zip(&kinds[inst.arg_range()]) {
+            // The reader has checked an extended instruction's set.
+            let Range { start, end } = inst.arg_range();
+            let start = start + usize::from(inst.op == Op::ExtInst);
+            for (&word, &kind) in words[start..end].iter().zip(&kinds[start..end]) {
                 holds &=
                     needs.is_settled_operand(kind, word) & (until(select_unpredictable(kind.is_id(), word, 0)) > after);
             }
@@ -125,8 +128,21 @@ impl Ids {
     }
 
     /// Operand `at` is `id`, which is not a plain value in scope.
-    #[inline(never)]
+    #[inline(always)]
     fn check_operand(&mut self, v: &Validator, inst: &Inst, at: usize, id: Id) -> Result<()> {
+        // Every module has these, and they break no rule. They are joined without branching, as they are few.
+        let is_usual = v.def(id).is_some_and(|def| {
+            let is_listed =
+                matches!(inst.op, Op::EntryPoint | Op::ExecutionMode) & matches!(def.op, Op::Function | Op::Variable);
+            let is_signature = (inst.op == Op::Function) & (def.op == Op::TypeFunction);
+            is_listed & (def.index > inst.index) & (self.block_start == 0)
+                | is_signature & (def.index < self.functions_start)
+        });
+        if is_usual { Ok(()) } else { self.check_any_operand(v, inst, at, id) }
+    }
+
+    #[inline(never)]
+    fn check_any_operand(&mut self, v: &Validator, inst: &Inst, at: usize, id: Id) -> Result<()> {
         let names_it = matches!(inst.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate);
         match v.def(id) {
             Some(def) if def.index < inst.index => {

@@ -1,5 +1,8 @@
 //! The logical layout: the order of a module's sections, and the nesting of functions, blocks and graphs.
 
+use std::hint::select_unpredictable;
+
+use super::{environment, limits};
 use crate::grammar::Part;
 use crate::grammar::{ClDebugInfo, OPS, ShaderDebugInfo, table};
 use crate::validate::prelude::*;
@@ -85,19 +88,35 @@ fn place_of_extended(v: &Validator, inst: &Inst) -> Place {
     }
 }
 
-/// A set of the places where an instruction is routine: where it belongs, changes nothing in the layout, and has no
-/// rule of its own in this phase.
+/// A set of the ways in which an instruction can be routine: it is where it belongs, changes nothing in the layout, and
+/// has no rule of its own in this phase. The low bits are for the module's parts, and `Definitions` stands for a block.
 #[derive(Clone, Copy)]
-pub struct Routine(u16);
+pub struct Routine(u32);
 
 impl Routine {
     const NEVER: Routine = Routine(0);
     const IN_BLOCK: Routine = Routine::among(Part::Definitions);
-    /// A variable's only rules are the limits on their numbers. This takes the bit of a part that is never current.
-    const UNCOUNTED_VARIABLE: Routine = Routine::among(Part::Declarations);
+    // These hold only in a module that is too simple for the opcode's own rules to matter.
+    const VARIABLE: Routine = Routine(1 << 16);
+    const STRUCT: Routine = Routine(1 << 17);
+    const EXTENDED: Routine = Routine(1 << 18);
+    const CAPABILITY: Routine = Routine(1 << 19);
 
     const fn among(part: Part) -> Routine {
-        Routine(1 << part as u16)
+        Routine(1 << part as u32)
+    }
+
+    /// Every way that this module allows.
+    pub fn allowed_in(v: &Validator) -> Routine {
+        let when = |holds: bool, way: Routine| way.0 * u32::from(holds);
+        let only_computes = v.module.imports.iter().all(|&(_, set)| set == ExtSet::Glsl);
+        Routine(
+            u32::from(u16::MAX)
+                | when(!limits::may_have_too_many_variables(v), Routine::VARIABLE)
+                | when(!limits::may_have_too_large_a_struct(v), Routine::STRUCT)
+                | when(only_computes, Routine::EXTENDED)
+                | when(environment::allows_every_capability(v), Routine::CAPABILITY),
+        )
     }
 
     #[inline(always)]
@@ -108,18 +127,31 @@ impl Routine {
 
     const fn of(op: Op) -> Routine {
         match (op, place_of(op)) {
-            (Op::SelectionMerge | Op::LoopMerge | Op::TypeStruct | Op::TypeForwardPointer | Op::SourceContinued, _) => {
-                Routine::NEVER
-            }
-            (Op::Variable, _) => Routine::UNCOUNTED_VARIABLE,
+            (Op::SelectionMerge | Op::LoopMerge | Op::TypeForwardPointer | Op::SourceContinued, _) => Routine::NEVER,
+            // These always refer forward.
+            (_, Place::Section(Part::EntryPoints | Part::Modes)) => Routine::NEVER,
+            (Op::Variable, _) => Routine::VARIABLE,
+            (Op::TypeStruct, _) => Routine::STRUCT,
+            (Op::ExtInst, _) => Routine::EXTENDED,
+            (Op::Capability, _) => Routine::CAPABILITY,
             (_, Place::Block | Place::Line) if !op.is_terminator() => Routine::IN_BLOCK,
-            (_, Place::Section(part @ (Part::Sources | Part::Names | Part::Annotations | Part::Globals))) => {
-                Routine::among(part)
-            }
+            (_, Place::Section(part)) if is_plain_list(part) => Routine::among(part),
             _ => Routine::NEVER,
         }
     }
 }
+
+/// Whether a part holds any number of its instructions, and asks nothing else of the layout.
+const fn is_plain_list(part: Part) -> bool {
+    use Part::*;
+    matches!(part, Extensions | Imports | EntryPoints | Modes | Sources | Names | Annotations | Globals)
+}
+
+/// The part that each opcode belongs to, if that is a plain list, and otherwise the first.
+static PLAIN_LISTS: [Part; OPS.len()] = table!(OPS, Part::Capabilities, |info| match place_of(info.op) {
+    Place::Section(part) if is_plain_list(part) => part,
+    _ => Part::Capabilities,
+});
 
 /// What the last instruction left open.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -159,15 +191,20 @@ impl Layout {
         }
     }
 
-    /// What is routine at this point.
+    /// What is routine for the next instruction, an `op`. If that opens a part in the usual way, the part is open after this.
     #[inline]
-    pub fn routine(&self, counts_variables: bool) -> Routine {
-        let variables = if counts_variables { Routine::NEVER } else { Routine::UNCOUNTED_VARIABLE };
-        match self.section {
-            Part::Definitions if self.open != Open::Block => Routine::NEVER,
-            Part::Globals | Part::Definitions => Routine(Routine::among(self.section).0 | variables.0),
-            section => Routine::among(section),
-        }
+    pub fn routine_for(&mut self, op: Op, allowed: Routine) -> Routine {
+        // These are joined without branching, as each case comes up only a few times.
+        let part = PLAIN_LISTS[op as usize];
+        let follows = (self.section >= Part::MemoryModel) | (part < Part::MemoryModel);
+        self.section = select_unpredictable(follows, self.section.max(part), self.section);
+        let when = |holds: bool, ways: u32| ways * u32::from(holds);
+        let is_outside_block = (self.section == Part::Definitions) & (self.open != Open::Block);
+        let ways = Routine::among(self.section).0
+            | when(self.section == Part::Capabilities, Routine::CAPABILITY.0)
+            | when(self.section == Part::Globals, Routine::VARIABLE.0 | Routine::STRUCT.0)
+            | when(self.section == Part::Definitions, Routine::VARIABLE.0 | Routine::EXTENDED.0);
+        Routine(when(!is_outside_block, ways & allowed.0))
     }
 
     /// Whether the names or the annotations are the current part.

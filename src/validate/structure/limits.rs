@@ -14,9 +14,13 @@ pub fn check_groups(v: &Validator) -> Result<()> {
     Ok(())
 }
 
-/// Whether the module is long enough to have too many variables.
-pub fn counts_variables(v: &Validator) -> bool {
+pub fn may_have_too_many_variables(v: &Validator) -> bool {
     v.insts.len() > v.options.limits.local_variables.min(v.options.limits.global_variables) as usize
+}
+
+pub fn may_have_too_large_a_struct(v: &Validator) -> bool {
+    let limits = &v.options.limits;
+    v.module.words.len() > limits.struct_members as usize || v.types().len() > limits.struct_depth as usize
 }
 
 #[derive(Default)]

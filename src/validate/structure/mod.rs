@@ -46,21 +46,25 @@ pub fn check(v: &Validator) -> Result<Uses> {
     let mut declarations = Declarations::new(v);
     let mut requirements = requirements::Requirements::new(v);
     let mut limits = limits::Counts::default();
-    let counts_variables = limits::counts_variables(v);
+    let allowed = layout::Routine::allowed_in(v);
     if v.entry_points.len() > 1 {
         v.report(check_entry_point_names(v))?;
     }
     let mut rest = v.insts;
-    loop {
+    while let [inst, others @ ..] = rest {
         // Most instructions come in runs in which only the operands need a look, and have nothing new.
-        let routine = layout.routine(counts_variables);
-        if rest.first().is_some_and(|inst| routine.has(inst.op)) {
-            rest = match layout.is_in_descriptions() {
+        let routine = layout.routine_for(inst.op, allowed);
+        if routine.has(inst.op) {
+            let left = match layout.is_in_descriptions() {
                 true => ids::skip_plain_descriptions(v, rest, routine, &requirements),
                 false => ids.skip_plain(v, rest, routine, &requirements),
             };
+            if left.len() < rest.len() {
+                rest = left;
+                continue;
+            }
         }
-        let Some(inst) = rest.split_off_first() else { break };
+        rest = others;
         ids.check(v, inst)?;
         if inst.op == Op::Capability {
             v.report(environment::check_capability(v, inst))?;

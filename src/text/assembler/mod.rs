@@ -1,15 +1,15 @@
 //! Assembly text to words.
-//!
-//! Each `quick_` method takes one form of a word, with a space after it, without first looking for its end. Where it
-//! declines it has changed nothing, and the word is read in the general way, which also finds every fault.
+
+mod quick;
 
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+use self::quick::Found;
 use super::AssembleOptions;
 use super::keywords::{self, Opcode};
-use super::lexer::{after_space, leading_decimal, leading_string, next_word, position, unquote, word_at, word_starts};
+use super::lexer::{next_word, position, unquote, word_at, word_starts};
 use super::literal::{NumberType, encoding_info, parse_number, parse_word};
 use super::symbols::{Symbol, Symbols};
 use super::word_table::{Key, WordTable};
@@ -37,15 +37,6 @@ enum Meaning {
 
 /// An instruction's result if it has one and that is a name, its opcode, and the text from its operands on.
 type Head<'a> = (Option<Symbol>, &'static Opcode, &'a [u8]);
-
-/// What [`Assembler::quick_id`] finds.
-#[derive(PartialEq)]
-enum Found {
-    Operand,
-    /// The next instruction.
-    End,
-    Other,
-}
 
 /// What a thread keeps for its next text.
 #[derive(Default)]
@@ -201,24 +192,6 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    #[inline(always)]
-    fn quick_head(&mut self, opcodes: &'static WordTable<Opcode>) -> Option<Head<'a>> {
-        let (result, text) = match (self.next_result.take(), self.rest) {
-            (Some((symbol, text)), _) => (Some(symbol), text),
-            (None, [b'%', name @ ..]) => {
-                let (symbol, text) = self.tables.symbols.find_leading(name)?;
-                (Some(symbol), text.strip_prefix(b" = ")?)
-            }
-            (None, text) => (None, text),
-        };
-        let name = text.strip_prefix(b"Op")?;
-        let (info, len) = opcodes.get_any_leading(name)?;
-        if info.has_result != result.is_some() || info.minor_version > self.minor_version {
-            return None;
-        }
-        Some((result, info, after_space(&name[len..])?))
-    }
-
     /// `None` if the instruction has no opcode of the grammar's, and is done.
     #[inline(never)]
     fn head(&mut self, opcodes: &'static WordTable<Opcode>) -> Result<Option<Head<'a>>> {
@@ -322,32 +295,6 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// Takes the next word if it is an id, an id `is_wanted`, and the instruction has not ended.
-    #[inline(always)]
-    fn quick_id(&mut self, is_wanted: bool) -> Found {
-        let [b'%', name @ ..] = self.rest else { return if is_opcode(self.rest) { Found::End } else { Found::Other } };
-        let Some((symbol, text)) = self.tables.symbols.find_leading(name) else { return Found::Other };
-        let rest = match text {
-            [b' ', b'%', ..] => &text[1..],
-            [b' ', b'=', b' ', text @ ..] => {
-                self.next_result = Some((symbol, text));
-                return Found::End;
-            }
-            _ if let Some(rest) = after_space(text)
-                && !rest.starts_with(b"=") =>
-            {
-                rest
-            }
-            _ => return Found::Other,
-        };
-        if !is_wanted {
-            return Found::Other;
-        }
-        self.out.push(self.tables.symbols.id(symbol, self.rest));
-        self.rest = rest;
-        Found::Operand
-    }
-
     /// Takes the next word as `value`.
     fn emit(&mut self, value: u32) {
         self.out.push(value);
@@ -392,38 +339,6 @@ impl<'a> Assembler<'a> {
             None => self.any_operand(kind, name)?,
         }
         Ok(true)
-    }
-
-    /// Gives the operands that it calls for.
-    #[inline(always)]
-    fn quick_literal(&mut self, kind: Kind) -> Option<&'static [Operand]> {
-        let (text, mut parameters) = (self.rest, &[][..]);
-        let (value, after) = match kind {
-            _ if kind.is_enumeration() => {
-                let (enumerant, len) = keywords::enumerants(kind).get_any_leading(text).filter(|_| !is_opcode(text))?;
-                parameters = enumerant.operands;
-                (enumerant.value, &text[len..])
-            }
-            Kind::LiteralInteger => leading_decimal(text)?,
-            Kind::LiteralContextDependentNumber => {
-                let (value, after) = leading_decimal(text)?;
-                match *self.tables.number_types.get(&self.out[self.start + 1])? {
-                    NumberType::Int { width: 32, .. } => (value, after),
-                    NumberType::F32 => ((value as f32).to_bits(), after),
-                    _ => return None,
-                }
-            }
-            Kind::LiteralString if self.op != Op::ExtInstImport => {
-                let string = leading_string(text)?;
-                self.rest = after_space(&text[string.len() + 2..])?;
-                encode_string(string, &mut self.out);
-                return Some(&[]);
-            }
-            _ => return None,
-        };
-        self.rest = after_space(after)?;
-        self.out.push(value);
-        Some(parameters)
     }
 
     #[inline(never)]
