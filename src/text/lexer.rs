@@ -17,16 +17,28 @@ pub fn bytes_under(bytes: u64, limit: u8) -> u64 {
     bytes.wrapping_sub(ONES * u64::from(limit)) & !bytes & (ONES << 7)
 }
 
+/// As [`bytes_under`], for those that are `byte`.
+#[inline(always)]
+fn bytes_equal(bytes: u64, byte: u8) -> u64 {
+    bytes_under(bytes ^ (ONES * u64::from(byte)), 1)
+}
+
 /// The start of the first word from `at` on, or the text's length.
 #[inline(never)]
 pub fn next_word(text: &[u8], mut at: usize) -> usize {
     loop {
         match text.get(at) {
-            Some(b';') => at += text[at..].iter().take_while(|&&byte| byte != b'\n').count(),
+            Some(b';') => at += line_len(&text[at..]),
             Some(&byte) if is_space(byte) => at += 1,
             _ => return at,
         }
     }
+}
+
+fn line_len(text: &[u8]) -> usize {
+    let has_break = |&eight: &[u8; 8]| bytes_equal(u64::from_le_bytes(eight), b'\n') != 0;
+    let start = 8 * text.as_chunks().0.iter().take_while(|eight| !has_break(eight)).count();
+    start + text[start..].iter().take_while(|&&byte| byte != b'\n').count()
 }
 
 /// `text` from its first word on, if it starts with a space. It is quick over one, or a line break and an indentation.
@@ -92,7 +104,7 @@ pub fn leading_decimal(text: &[u8]) -> Option<(u32, &[u8])> {
 pub fn leading_string(text: &[u8]) -> Option<&[u8]> {
     let inner = text.strip_prefix(b"\"")?;
     let len = inner.as_chunks().0.iter().enumerate().find_map(|(at, &eight)| {
-        let equal = |byte: u8| bytes_under(u64::from_le_bytes(eight) ^ (ONES * u64::from(byte)), 1);
+        let equal = |byte: u8| bytes_equal(u64::from_le_bytes(eight), byte);
         let ends = equal(b'"') | equal(b'\\');
         (ends != 0).then(|| 8 * at + ends.trailing_zeros() as usize / 8)
     })?;

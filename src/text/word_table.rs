@@ -161,7 +161,7 @@ impl<T> WordTable<T> {
         }
     }
 
-    /// As [`WordTable::get_leading`], for all but the longest words.
+    /// As [`WordTable::get_leading`], for all but the longest words, and also near the end of the text.
     #[inline(always)]
     pub fn get_any_leading(&self, text: &[u8]) -> Option<(&T, usize)> {
         self.get_leading::<16>(text).or_else(|| self.get_long_leading(text))
@@ -169,7 +169,11 @@ impl<T> WordTable<T> {
 
     #[inline(never)]
     fn get_long_leading(&self, text: &[u8]) -> Option<(&T, usize)> {
-        self.get_leading::<HEAD_BYTES>(text)
+        let mut padded = [b' '; HEAD_BYTES];
+        if text.len() < HEAD_BYTES {
+            padded[..text.len()].copy_from_slice(text);
+        }
+        self.get_leading::<HEAD_BYTES>(text.first_chunk().unwrap_or(&padded))
     }
 
     #[inline(never)]

@@ -16,8 +16,8 @@ mod structure;
 
 pub use options::{DescriptorLayout, Limits, ValidatorOptions};
 
-use crate::binary::Module;
-use crate::grammar::{Class, OPS, Op, table};
+use crate::binary::{Definitions, Module};
+use crate::grammar::{Class, ExtSet, OPS, Op, table};
 use crate::{Error, Result, TargetEnv};
 use state::{EntryPoint, Validator};
 
@@ -127,6 +127,8 @@ enum Family {
     Pointer,
     Type,
     Constant,
+    ImageType,
+    Import,
     EntryPoint,
     /// Each family is asked in turn.
     Several,
@@ -155,7 +157,9 @@ static FAMILIES: [Family; OPS.len()] = table!(OPS, Family::Several, |info| match
     ) => Family::Type,
     (Op::Constant | Op::ConstantComposite, _) => Family::Constant,
     (Op::Decorate | Op::MemberDecorate, _) => Family::Decorations,
-    (Op::TypeImage | Op::TypeSampledImage | Op::Switch, _) => Family::Several,
+    (Op::TypeImage | Op::TypeSampledImage, _) => Family::ImageType,
+    (Op::ExtInstImport, _) => Family::Import,
+    (Op::Switch, _) => Family::Several,
     (Op::EntryPoint, _) => Family::EntryPoint,
     _ if info.code >= instructions::FIRST_EXTENSION_OPCODE => Family::Several,
     (Op::Extension, _)
@@ -192,6 +196,11 @@ fn check_instructions<'a>(v: &Validator<'a>, uses: &'a structure::Uses, cfg: &mu
             Family::Type => declarations.check_type(v, inst),
             Family::Constant => declarations::check_constant(v, inst),
             Family::Instructions => instructions::check(v, inst),
+            // Nearly every shader imports this set, and no rule is about that.
+            Family::Import if v.module.ext_set(inst.result) == Some(ExtSet::Glsl) => continue,
+            Family::Import | Family::ImageType => {
+                declarations.check(v, inst).and_then(|()| instructions::check(v, inst))
+            }
             Family::EntryPoint => declarations.check(v, inst).and_then(|()| interface::check(v, inst)),
             Family::Several => declarations
                 .check(v, inst)

@@ -2,9 +2,9 @@
 //!
 //! A method that declines has taken nothing. The word is then read in the general way, which also finds every fault.
 
-use super::{Assembler, Head, is_opcode};
+use super::{Assembler, Head, Meaning, is_opcode};
 use crate::binary::encode_string;
-use crate::grammar::{Kind, Op, Operand};
+use crate::grammar::{ExtSet, Kind, Op, Operand};
 use crate::text::keywords::{self, Opcode};
 use crate::text::lexer::{after_space, leading_decimal, leading_string};
 use crate::text::literal::NumberType;
@@ -83,9 +83,25 @@ impl<'a> Assembler<'a> {
                     _ => return None,
                 }
             }
-            Kind::LiteralString if self.op != Op::ExtInstImport => {
+            Kind::LiteralExtInstInteger => {
+                let Meaning::Import(ExtSet::Glsl) = self.tables.meanings.get(self.out[self.start + 3]) else {
+                    return None;
+                };
+                let (function, len) = keywords::extended_instructions(ExtSet::Glsl).get_any_leading(text)?;
+                parameters = function.operands;
+                (function.value, &text[len..])
+            }
+            Kind::LiteralString => {
                 let string = leading_string(text)?;
-                self.rest = after_space(&text[string.len() + 2..])?;
+                let rest = after_space(&text[string.len() + 2..])?;
+                if self.op == Op::ExtInstImport {
+                    let meaning = self.tables.meanings.get_mut(self.out[self.start + 1]);
+                    if string != b"GLSL.std.450" || !matches!(meaning, Meaning::Unknown) {
+                        return None;
+                    }
+                    *meaning = Meaning::Import(ExtSet::Glsl);
+                }
+                self.rest = rest;
                 encode_string(string, &mut self.out);
                 return Some(&[]);
             }

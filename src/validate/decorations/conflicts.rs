@@ -21,14 +21,24 @@ const EXCLUSIVE: [[u32; 2]; 6] = [
     [RestrictPointer, AliasedPointer],
 ];
 
-/// Several kinds share a bit.
-fn hint_bit(kind: u32) -> u64 {
-    1 << (kind % 64)
+#[inline]
+pub fn check(v: &Validator) -> Result<()> {
+    // Few modules have both of an exclusive pair, or a kind twice on one target.
+    let may_exclude = EXCLUSIVE
+        .iter()
+        .fold(false, |found, &[a, b]| found | v.may_have_any_decoration(a) & v.may_have_any_decoration(b));
+    let repeats = |[a, b]: &[Decorated; 2]| (a.target == b.target) & (a.kind == b.kind) & (a.member == b.member);
+    if may_exclude || v.all_decorations().array_windows().any(repeats) { check_each(v) } else { Ok(()) }
+}
+
+#[inline(never)]
+fn check_each(v: &Validator) -> Result<()> {
+    let mut by_target = v.all_decorations().chunk_by(|a, b| (a.target, a.member) == (b.target, b.member));
+    by_target.try_for_each(|on_one| v.report(check_one(v, on_one)))
 }
 
 /// Takes all the decorations of one id or member, sorted by kind.
-#[inline]
-pub fn check(v: &Validator, all: &[Decorated]) -> Result<()> {
+fn check_one(v: &Validator, all: &[Decorated]) -> Result<()> {
     let [first, _, ..] = all else { return Ok(()) };
     let target = v.def(first.target);
     // A group that says again what its target already has adds nothing.
@@ -40,11 +50,7 @@ pub fn check(v: &Validator, all: &[Decorated]) -> Result<()> {
         fail!(v, target, InvalidId, "{} has {} more than once", subject(first), name(pair[0].kind));
     }
     let has = |kind| all.iter().any(|decoration| decoration.kind == kind);
-    let hint = all.iter().fold(0, |bits, decoration| bits | hint_bit(decoration.kind));
-    let may_have = |[a, b]: [u32; 2]| !hint & (hint_bit(a) | hint_bit(b)) == 0;
-    if EXCLUSIVE.into_iter().any(may_have)
-        && let Some(&[a, b]) = EXCLUSIVE.iter().find(|&&[a, b]| has(a) && has(b))
-    {
+    if let Some(&[a, b]) = EXCLUSIVE.iter().find(|&&[a, b]| has(a) && has(b)) {
         fail!(v, target, InvalidId, "{} has {} and {}, which exclude each other", subject(first), name(a), name(b));
     }
     Ok(())

@@ -25,9 +25,7 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
 
 pub fn check_module(v: &Validator) -> Result<()> {
     resources::check(v)?;
-    for on_one in v.all_decorations().chunk_by(|a, b| (a.target, a.member) == (b.target, b.member)) {
-        v.report(conflicts::check(v, on_one))?;
-    }
+    conflicts::check(v)?;
     for function in &v.functions {
         v.report(targets::linkage(v, function))?;
     }

@@ -15,7 +15,9 @@ const AT_MOST_ONE: [(u32, &str); 4] = [
 pub fn check(v: &Validator, entry: &EntryPoint) -> Result<()> {
     let mut seen = [false; AT_MOST_ONE.len()];
     for var in variables(v, entry) {
-        if let Some(at) = AT_MOST_ONE.iter().position(|&(storage, _)| v.is_vulkan && storage == var.storage) {
+        if v.is_vulkan
+            && let Some(at) = AT_MOST_ONE.iter().position(|&(storage, _)| storage == var.storage)
+        {
             let has_banks = var.storage == PushConstant && v.has(Capability::PushConstantBanksNV);
             require!(
                 v,
@@ -87,11 +89,12 @@ pub fn per_primitive(v: &Validator, model: u32, var: &Variable) -> Result<()> {
 /// In a stage's inputs and outputs, offsets are for transform feedback and for the task data of `SPV_NV_mesh_shader`.
 fn offsets(v: &Validator, var: &Variable) -> Result<()> {
     let vuid = match var.storage {
+        _ if !var.data.is_struct() => return Ok(()),
         Input => "Offset-12509",
         Output if !v.has(Capability::TransformFeedback) => "Offset-04716",
         _ => return Ok(()),
     };
-    let has_offsets = var.data.is_struct() && v.has_decoration_anywhere(var.data.id, Decoration::Offset);
+    let has_offsets = v.has_decoration_anywhere(var.data.id, Decoration::Offset);
     require!(
         v,
         var.inst,

@@ -23,8 +23,11 @@ impl Decorated<'_> {
         self.params.first().copied().unwrap_or(0)
     }
 
-    fn key(&self) -> (Id, Option<u32>, u32, u32) {
-        (self.target, self.member, self.kind, self.inst.index)
+    /// The target, the member, the kind and the place, as one number that compares without branches.
+    fn key(&self) -> u128 {
+        // No kind of the grammar's needs the top bit of its word.
+        let member = self.member.map_or(0, |member| u128::from(member) + 1);
+        u128::from(self.target) << 96 | member << 63 | u128::from(self.kind) << 32 | u128::from(self.inst.index)
     }
 }
 
@@ -86,7 +89,7 @@ impl<'a> Validator<'a> {
             let facts = self.ids.get_mut(decoration.target);
             facts.decorations = at as u32 + 1;
             facts.decoration_kinds |= 1 << (decoration.kind % 32);
-            self.decoration_kinds |= 1 << (decoration.kind % 64);
+            self.decoration_kinds |= 1 << decoration.kind.min(63);
             if decoration.kind == Decoration::BuiltIn && decoration.value() == BuiltIn::WorkgroupSize {
                 self.workgroup_size = self.def(decoration.target);
             }
@@ -123,7 +126,7 @@ impl<'a> Validator<'a> {
     /// False if nothing in the module has this decoration.
     #[inline]
     pub fn may_have_any_decoration(&self, kind: u32) -> bool {
-        self.decoration_kinds >> (kind % 64) & 1 != 0
+        self.decoration_kinds >> kind.min(63) & 1 != 0
     }
 
     /// False if neither `id` nor any member has this decoration.

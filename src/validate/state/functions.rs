@@ -61,11 +61,10 @@ impl Place {
 }
 
 impl<'a> Validator<'a> {
-    /// Takes an instruction that starts or ends a function or a block. Those since the last such one are at `place`.
+    /// Takes an instruction that starts or ends a function or a block, and moves `place` on to the next instruction.
     #[inline(never)]
     pub(super) fn move_on(&mut self, inst: &Inst, place: &mut Place) {
         let (at, blocks) = (inst.index as usize, self.blocks.len());
-        self.places.resize(at, *place);
         if inst.op == Op::Function {
             let index = self.functions.len() as u32;
             *place = Place { function: index, block: NONE };
@@ -77,7 +76,7 @@ impl<'a> Validator<'a> {
             function.blocks.end = blocks + 1;
             self.blocks.push(Block { label: inst.result, insts: at..at + 1 });
         }
-        self.places.push(*place);
+        self.places[at] = *place;
         if inst.op == Op::FunctionEnd {
             if let Some(function) = self.functions.get_mut(place.function as usize) {
                 function.insts.end = at + 1;

@@ -45,7 +45,7 @@ struct IdFacts {
     decoration_kinds: u32,
 }
 
-/// What `collect` wants of an instruction, besides its type.
+/// What `collect` wants of an instruction, besides its type and its place.
 #[derive(Clone, Copy)]
 enum Collected {
     Nothing,
@@ -119,7 +119,7 @@ pub struct Validator<'a> {
     /// The [`Holds`] bits of all types together.
     held: u32,
     decorations: Vec<Decorated<'a>>,
-    /// A bit for the kind, modulo 64, of each of them.
+    /// A bit for the kind of each of them. The last stands for all higher ones.
     decoration_kinds: u64,
     /// The variables before the first function.
     globals: Vec<&'a Inst>,
@@ -176,6 +176,7 @@ impl<'a> Validator<'a> {
     #[inline(never)]
     pub(super) fn collect(&mut self) {
         self.ids.reset(self.module.header.bound, self.words.len());
+        self.places.reserve(self.insts.len());
         self.types.push(Type::NONE);
         self.collect_features();
         let mut place = functions::Place::OUTSIDE;
@@ -183,6 +184,7 @@ impl<'a> Validator<'a> {
         calls.clear();
         for inst in self.insts {
             self.ids.get_mut(inst.result).value_type = self.ids.get(inst.ty).as_type;
+            self.places.push(place);
             match COLLECTED[inst.op as usize] {
                 Collected::Nothing => {}
                 Collected::Type => self.add_type(inst),
@@ -201,7 +203,6 @@ impl<'a> Validator<'a> {
                 Collected::GroupUse => group_uses.push(inst),
             }
         }
-        self.places.resize(self.insts.len(), place);
         self.index_decorations(&group_uses);
         self.link_functions(&mut calls);
         self.kept.pairs.set(calls);
