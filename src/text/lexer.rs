@@ -63,9 +63,17 @@ pub fn after_space(text: &[u8]) -> Option<&[u8]> {
 /// The word that starts at `start`. Empty at the end of the text.
 #[inline(never)]
 pub fn word_at(text: &[u8], start: usize) -> &[u8] {
-    let mut at = start;
+    let mut at = start + usize::from(text.get(start) == Some(&b'%'));
     loop {
-        at += text[at..].iter().take_while(|&&byte| byte > b',' && byte != b';' && byte != b'\\').count();
+        // Whatever ends a word or starts a string or an escape is among these stops.
+        while let Some(&eight) = text[at..].first_chunk() {
+            let bytes = u64::from_le_bytes(eight);
+            let stops = bytes_under(bytes, b',' + 1) | bytes_equal(bytes, b';') | bytes_equal(bytes, b'\\');
+            at += stops.trailing_zeros() as usize / 8;
+            if stops != 0 {
+                break;
+            }
+        }
         match text.get(at) {
             Some(b'\\') => at = text.len().min(at + 2),
             Some(b'"') => at = string_end(text, at + 1),
@@ -76,10 +84,15 @@ pub fn word_at(text: &[u8], start: usize) -> &[u8] {
     }
 }
 
-/// Where each word starts.
-pub fn word_starts(text: &[u8]) -> impl Iterator<Item = usize> {
-    let next = |&at: &usize| Some(next_word(text, at + word_at(text, at).len()));
-    std::iter::successors(Some(next_word(text, 0)), next).take_while(|&at| at < text.len())
+/// Each word, with where it starts.
+pub fn words(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    let mut rest = &text[next_word(text, 0)..];
+    std::iter::from_fn(move || {
+        let (start, word) = (text.len() - rest.len(), word_at(rest, 0));
+        let after = &rest[word.len()..];
+        rest = after_space(after).unwrap_or_else(|| &after[next_word(after, 0)..]);
+        (!word.is_empty()).then_some((start, word))
+    })
 }
 
 /// The value of the decimal digits that `text` starts with, and what follows them. They are 1 to 7, with no needless 0.

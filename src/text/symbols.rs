@@ -130,7 +130,8 @@ impl Symbols {
 
     #[cold]
     fn id_among_preserved(&mut self, symbol: Symbol, text: &[u8]) -> Id {
-        let id = number(&word_at(text, 0)[1..]).unwrap_or_else(|| {
+        let own = if symbol.0 < self.numbers { Some(symbol.0) } else { number(&word_at(text, 0)[1..]) };
+        let id = own.unwrap_or_else(|| {
             self.last_fresh += 1;
             while self.preserved.as_ref().is_some_and(|preserved| preserved.get(self.last_fresh)) {
                 self.last_fresh += 1;

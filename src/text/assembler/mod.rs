@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use self::quick::Found;
 use super::AssembleOptions;
 use super::keywords::{self, Opcode};
-use super::lexer::{next_word, position, unquote, word_at, word_starts};
+use super::lexer::{next_word, position, unquote, word_at, words};
 use super::literal::{NumberType, encoding_info, parse_number, parse_word};
 use super::symbols::{Symbol, Symbols};
 use super::word_table::{Key, WordTable};
@@ -81,7 +81,7 @@ pub fn assemble(text: &[u8], env: TargetEnv, options: &AssembleOptions) -> Resul
     tables.meanings.reset(size as u32, size);
     tables.number_types.clear();
     if options.preserve_numeric_ids {
-        tables.symbols.preserve(word_starts(text).filter_map(|at| word_at(text, at).strip_prefix(b"%")));
+        tables.symbols.preserve(words(text).filter_map(|(_, word)| word.strip_prefix(b"%")));
     }
     let (rest, minor_version) = (&text[next_word(text, 0)..], (env.spirv_version() >> 8) as u8);
     let mut assembler = Assembler {
@@ -127,7 +127,7 @@ impl<'a> Assembler<'a> {
     /// Where the word starts that is `count` before the next.
     #[cold]
     fn before(&self, count: usize) -> usize {
-        let earlier: Vec<usize> = word_starts(self.text).take_while(|&at| at < self.at()).collect();
+        let earlier: Vec<usize> = words(self.text).map(|(at, _)| at).take_while(|&at| at < self.at()).collect();
         earlier[earlier.len() - count]
     }
 
