@@ -20,7 +20,7 @@ pub use id_map::IdMap;
 pub use lines::Lines;
 pub use operands::{Definitions, classify, set_bits};
 pub use shape::Shape;
-pub use string::{decode_string, encode_string, string_bytes, string_is, string_len};
+pub use string::{decode_string, encode_string, string_bytes, string_is, string_len, zero_bytes};
 
 pub type Id = u32;
 pub const HEADER_WORDS: usize = 5;
@@ -79,10 +79,12 @@ pub struct Module<'a> {
     defs: IdMap<u32>,
     /// The result of each `OpExtInstImport`, with its set, in the module's order.
     pub imports: Vec<(Id, ExtSet)>,
+    /// Where the tables came from, and go back to.
+    home: Option<Box<Tables>>,
 }
 
 /// The memory of a [`Module`].
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Tables {
     kinds: Vec<Kind>,
     insts: Vec<Inst>,
@@ -90,17 +92,27 @@ struct Tables {
     imports: Vec<(Id, ExtSet)>,
 }
 
-shelve!(Tables);
+shelve!(Box<Tables>);
 
 impl Drop for Module<'_> {
     fn drop(&mut self) {
-        use std::mem::take;
-        let (items, Module { kinds, insts, defs, imports, .. }) = (self.size(), self);
-        Tables { kinds: take(kinds), insts: take(insts), defs: take(defs), imports: take(imports) }.keep(items);
+        let Some(mut home) = self.home.take() else { return };
+        let items = self.size();
+        self.swap_tables(&mut home);
+        home.keep(items);
     }
 }
 
 impl Module<'_> {
+    #[inline(never)]
+    fn swap_tables(&mut self, tables: &mut Tables) {
+        use std::mem::swap;
+        swap(&mut self.kinds, &mut tables.kinds);
+        swap(&mut self.insts, &mut tables.insts);
+        swap(&mut self.defs, &mut tables.defs);
+        swap(&mut self.imports, &mut tables.imports);
+    }
+
     /// About how long its tables by id or by instruction are.
     pub fn size(&self) -> usize {
         (self.words.len() / 4).max(self.insts.len()).max(self.header.bound as usize)
@@ -156,7 +168,10 @@ impl Definitions for Module<'_> {
 
     #[inline]
     fn ext_set(&self, import: Id) -> Option<ExtSet> {
-        if let few @ ([] | [_] | [_, _] | [_, _, _]) = &self.imports[..] {
+        if let [(only, set)] = self.imports[..] {
+            return (only == import).then_some(set);
+        }
+        if let few @ ([] | [_, _] | [_, _, _]) = &self.imports[..] {
             return few.iter().find(|&&(id, _)| id == import).map(|&(_, set)| set);
         }
         let found = self.imports.binary_search_by_key(&self.defs.get(import), |&(id, _)| self.defs.get(id));

@@ -1,6 +1,6 @@
 //! Quick ways through the commonest instructions, which give the kinds that walking the grammar would.
 
-use super::{Definitions, Id, set_bits, string_len};
+use super::{Definitions, Id, set_bits, zero_bytes};
 use crate::grammar::{
     CAPABILITY_WORDS, Enumerant, ExtSet, KINDS, Kind, OPS, Op, OpInfo, Operand, Quantifier, SETS, table,
 };
@@ -25,6 +25,16 @@ pub struct Shape {
 
 static SHAPES: [Shape; OPS.len()] = table!(OPS, Shape::new(&OPS[0]), |info| Shape::new(info));
 
+/// The shapes of the core opcodes by their numbers, so that finding one need not wait for the opcode.
+static SHAPES_BY_CODE: [Shape; 448] = {
+    let (mut shapes, mut at) = ([SHAPES[0]; _], 0);
+    while (OPS[at].code as usize) < shapes.len() {
+        shapes[OPS[at].code as usize] = SHAPES[at];
+        at += 1;
+    }
+    shapes
+};
+
 impl Shape {
     pub const WORDS: usize = 8;
     const ANY: usize = u8::MAX as usize;
@@ -33,6 +43,18 @@ impl Shape {
     #[inline(always)]
     pub fn of(op: Op) -> &'static Shape {
         &SHAPES[op as usize]
+    }
+
+    #[inline(always)]
+    pub fn of_code(code: u32) -> Option<(Op, &'static Shape)> {
+        let op = Op::from_code(code)?;
+        Some((
+            op,
+            SHAPES_BY_CODE.get(code as usize).unwrap_or_else(|| {
+                std::hint::cold_path();
+                Shape::of(op)
+            }),
+        ))
     }
 
     const fn new(info: &OpInfo) -> Shape {
@@ -115,13 +137,23 @@ impl Shape {
             return is_usual(defs, op, words, kinds);
         }
         set_bits(self.checked_among(words.len())).map(|bit| bit.trailing_zeros() as usize).all(|at| match kinds[at] {
-            Kind::LiteralString => string_len(&words[at..]).is_some_and(|len| {
-                kinds[at + 1..at + len].fill(Kind::Continued);
-                self.has_tail || at + len == words.len()
-            }),
+            Kind::LiteralString => {
+                mark_string(&words[at..], &mut kinds[at..]).is_some_and(|len| self.has_tail || at + len == words.len())
+            }
             kind => is_in(words[at], BARE[kind as usize]) || kind == Kind::Capability && is_capability(words[at]),
         })
     }
+}
+
+/// Gives the kinds of the string at the start of `words`, and its length if it closes.
+#[inline(always)]
+fn mark_string(words: &[u32], kinds: &mut [Kind]) -> Option<usize> {
+    let last = words.iter().zip(&mut *kinds).position(|(&word, kind)| {
+        *kind = Kind::Continued;
+        zero_bytes(word) != 0
+    });
+    kinds[0] = Kind::LiteralString;
+    Some(last? + 1)
 }
 
 /// A bit for each value under 128 that takes exactly `count` operands, all of one `kind`.
@@ -168,7 +200,8 @@ fn is_capability(value: u32) -> bool {
 
 #[inline(always)]
 fn is_in(value: u32, values: u128) -> bool {
-    values.checked_shr(value).is_some_and(|bits| bits & 1 != 0)
+    let half = if value < 64 { values as u64 } else { (values >> 64) as u64 };
+    value < 128 && half >> (value % 64) & 1 != 0
 }
 
 /// The common instructions in which one operand decides the kinds of the next.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Names;
 use super::literal::NumberType;
 use super::spelling::{write_number, write_prefix, write_string_bytes, write_unsigned};
-use crate::binary::{Definitions, Id, Inst, Module, set_bits};
+use crate::binary::{Definitions, Id, Inst, Module, set_bits, zero_bytes};
 use crate::grammar::{Category, ExtSet, Kind, Op};
 
 pub const GREY: &str = "\x1b[1;30m";
@@ -43,7 +43,7 @@ impl Printer<'_> {
     }
 
     /// The result, the opcode and the result type.
-    #[inline(always)]
+    #[inline(never)]
     pub fn head(&self, out: &mut Vec<u8>, inst: &Inst, indent: usize, nesting: usize) {
         if inst.result == 0 {
             write_spaces(out, indent + nesting);
@@ -65,36 +65,46 @@ impl Printer<'_> {
     }
 
     /// Writes the operands that start in these words of [`Module::args`], each after a space.
-    #[inline]
     pub fn operands(&self, out: &mut Vec<u8>, inst: &Inst, words: Range<usize>) {
-        let (args, kinds) = (self.module.args(inst), self.module.arg_kinds(inst));
-        for (at, (&word, &kind)) in args[..words.end].iter().zip(kinds).enumerate().skip(words.start) {
-            if kind.is_id() {
-                self.id(out, word);
-            } else if kind != Kind::Continued {
-                let len = 1 + kinds[at + 1..].iter().take_while(|&&kind| kind == Kind::Continued).count();
-                out.push(b' ');
-                self.literal(out, inst, kind, &args[at..at + len]);
-                self.paint(out, RESET);
-            }
+        let (args, kinds, mut at) = (self.module.args(inst), self.module.arg_kinds(inst), words.start);
+        while at < words.end {
+            at += self.operand(out, inst, &args[at..], &kinds[at..]);
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn id(&self, out: &mut Vec<u8>, id: Id) {
-        if self.color {
-            return out.extend(format!(" {YELLOW}{}{RESET}", self.names.display(id)).bytes());
-        }
-        out.extend_from_slice(b" %");
+        out.push(b' ');
+        self.paint(out, YELLOW);
+        out.push(b'%');
         self.names.write(out, id);
+        self.paint(out, RESET);
+    }
+
+    /// Writes the operand at the start of `words`, and returns how many it takes.
+    #[inline(never)]
+    pub(super) fn operand(&self, out: &mut Vec<u8>, inst: &Inst, words: &[u32], kinds: &[Kind]) -> usize {
+        if kinds[0].is_id() {
+            self.id(out, words[0]);
+            return 1;
+        }
+        out.push(b' ');
+        let len = match kinds[0] {
+            Kind::LiteralString => self.string(out, words),
+            kind => {
+                let len = 1 + kinds[1..].iter().take_while(|&&kind| kind == Kind::Continued).count();
+                self.literal(out, inst, kind, &words[..len]);
+                len
+            }
+        };
+        self.paint(out, RESET);
+        len
     }
 
     #[inline(never)]
     fn literal(&self, out: &mut Vec<u8>, inst: &Inst, kind: Kind, words: &[u32]) {
         let (module, word) = (self.module, words[0]);
         match kind {
-            Kind::LiteralString => self.string(out, words),
-            Kind::LiteralInteger if !self.color => write_unsigned(out, word),
             Kind::LiteralInteger => self.number(out, words, Some(NumberType::U32)),
             Kind::LiteralFloat => self.number(out, words, Some(NumberType::F32)),
             Kind::LiteralContextDependentNumber => self.number(out, words, NumberType::of_literals(module, inst)),
@@ -131,18 +141,29 @@ impl Printer<'_> {
         self.paint(out, RESET);
     }
 
-    fn string(&self, out: &mut Vec<u8>, words: &[u32]) {
+    /// Returns how many words it takes.
+    fn string(&self, out: &mut Vec<u8>, words: &[u32]) -> usize {
         out.push(b'"');
         self.paint(out, GREEN);
-        let (start, needs_escape) = (out.len(), |byte: &u8| matches!(byte, b'"' | b'\\'));
-        write_string_bytes(out, words);
-        if let Some(plain) = out[start..].iter().position(needs_escape) {
-            for byte in out.split_off(start + plain) {
-                out.extend(needs_escape(&byte).then_some(b'\\'));
-                out.push(byte);
-            }
+        let (start, mut escapes) = (out.len(), 0);
+        let len = write_string_bytes(out, words, |word| {
+            escapes |=
+                zero_bytes(word ^ u32::from_le_bytes([b'"'; 4])) | zero_bytes(word ^ u32::from_le_bytes([b'\\'; 4]));
+            word
+        });
+        if escapes != 0 {
+            escape(out, start);
         }
         self.paint(out, RESET);
         out.push(b'"');
+        len
+    }
+}
+
+#[cold]
+fn escape(out: &mut Vec<u8>, start: usize) {
+    for byte in out.split_off(start) {
+        out.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+        out.push(byte);
     }
 }

@@ -9,8 +9,10 @@ mod small_types;
 mod tensors;
 mod types;
 
+pub use constants::check as check_constant;
 pub use entry_points::check_entry_points;
 pub use small_types::{check_small_type_uses, is_storage_only};
+pub use types::check_pointer;
 
 use super::decorations::check_member;
 use super::prelude::*;
@@ -58,6 +60,12 @@ impl<'a> Declarations<'a> {
             op if op.is_constant() => constants::check(v, inst),
             _ => Ok(()),
         }
+    }
+
+    /// For any type but a function's.
+    #[inline]
+    pub fn check_type(&mut self, v: &Validator<'a>, inst: &Inst) -> Result<()> {
+        self.types.check(v, inst)
     }
 
     fn check_users(&self, v: &Validator, def: &Inst, what: &str) -> Result<()> {

@@ -21,9 +21,24 @@ const EXCLUSIVE: [[u32; 2]; 6] = [
     [RestrictPointer, AliasedPointer],
 ];
 
-/// Takes all the decorations of one id or member, sorted by kind.
 #[inline]
-pub fn check(v: &Validator, all: &[Decorated]) -> Result<()> {
+pub fn check(v: &Validator) -> Result<()> {
+    // Few modules have both of an exclusive pair, or a kind twice on one target.
+    let may_exclude = EXCLUSIVE
+        .iter()
+        .fold(false, |found, &[a, b]| found | v.may_have_any_decoration(a) & v.may_have_any_decoration(b));
+    let repeats = |[a, b]: &[Decorated; 2]| (a.target == b.target) & (a.kind == b.kind) & (a.member == b.member);
+    if may_exclude || v.all_decorations().array_windows().any(repeats) { check_each(v) } else { Ok(()) }
+}
+
+#[inline(never)]
+fn check_each(v: &Validator) -> Result<()> {
+    let mut by_target = v.all_decorations().chunk_by(|a, b| (a.target, a.member) == (b.target, b.member));
+    by_target.try_for_each(|on_one| v.report(check_one(v, on_one)))
+}
+
+/// Takes all the decorations of one id or member, sorted by kind.
+fn check_one(v: &Validator, all: &[Decorated]) -> Result<()> {
     let [first, _, ..] = all else { return Ok(()) };
     let target = v.def(first.target);
     // A group that says again what its target already has adds nothing.

@@ -23,8 +23,11 @@ impl Decorated<'_> {
         self.params.first().copied().unwrap_or(0)
     }
 
-    fn key(&self) -> (Id, Option<u32>, u32, u32) {
-        (self.target, self.member, self.kind, self.inst.index)
+    /// The target, the member, the kind and the place, as one number that compares without branches.
+    fn key(&self) -> u128 {
+        // No kind of the grammar's needs the top bit of its word.
+        let member = self.member.map_or(0, |member| u128::from(member) + 1);
+        u128::from(self.target) << 96 | member << 63 | u128::from(self.kind) << 32 | u128::from(self.inst.index)
     }
 }
 
@@ -83,7 +86,10 @@ impl<'a> Validator<'a> {
             self.expand_groups(group_uses);
         }
         for (at, decoration) in self.decorations.iter().enumerate().rev() {
-            self.ids.get_mut(decoration.target).decorations = at as u32 + 1;
+            let facts = self.ids.get_mut(decoration.target);
+            facts.decorations = at as u32 + 1;
+            facts.decoration_kinds |= 1 << (decoration.kind % 32);
+            self.decoration_kinds |= 1 << decoration.kind.min(63);
             if decoration.kind == Decoration::BuiltIn && decoration.value() == BuiltIn::WorkgroupSize {
                 self.workgroup_size = self.def(decoration.target);
             }
@@ -96,7 +102,7 @@ impl<'a> Validator<'a> {
     }
 
     /// Those of `id` and of its members, in the order of [`Self::all_decorations`].
-    #[inline]
+    #[inline(never)]
     pub fn decorations(&self, id: Id) -> &[Decorated<'a>] {
         let Some(rest) = self.decorations.get(self.ids.get(id).decorations.wrapping_sub(1) as usize..) else {
             return &[];
@@ -117,9 +123,26 @@ impl<'a> Validator<'a> {
         leading(rest, |d| d.member == Some(member))
     }
 
+    /// False if nothing in the module has this decoration.
+    #[inline]
+    pub fn may_have_any_decoration(&self, kind: u32) -> bool {
+        self.decoration_kinds >> kind.min(63) & 1 != 0
+    }
+
+    /// False if neither `id` nor any member has this decoration.
+    #[inline(always)]
+    fn may_have_decoration(&self, id: Id, kind: u32) -> bool {
+        self.ids.get(id).decoration_kinds >> (kind % 32) & 1 != 0
+    }
+
     /// The first decoration of this kind on `id` itself, not on a member.
     #[inline]
     pub fn decoration(&self, id: Id, kind: u32) -> Option<&Decorated<'a>> {
+        if self.may_have_decoration(id, kind) { self.find_decoration(id, kind) } else { None }
+    }
+
+    #[inline(never)]
+    fn find_decoration(&self, id: Id, kind: u32) -> Option<&Decorated<'a>> {
         let rest = self.decorations.get(self.ids.get(id).decorations.wrapping_sub(1) as usize..)?;
         let is_own = |d: &Decorated| d.target == id && d.member.is_none();
         rest.get(leading(rest, |d| is_own(d) && d.kind < kind).len()).filter(|d| is_own(d) && d.kind == kind)
@@ -137,7 +160,13 @@ impl<'a> Validator<'a> {
     }
 
     /// Whether any member of `id` has this decoration.
+    #[inline]
     pub fn has_member_decoration(&self, id: Id, kind: u32) -> bool {
+        self.may_have_decoration(id, kind) && self.find_member_decoration(id, kind)
+    }
+
+    #[inline(never)]
+    fn find_member_decoration(&self, id: Id, kind: u32) -> bool {
         let all = self.decorations(id);
         if all.len() <= 8 * FEW {
             return all.iter().any(|d| d.kind == kind && d.member.is_some());
@@ -148,7 +177,9 @@ impl<'a> Validator<'a> {
     }
 
     /// Whether `id` itself or any of its members has this decoration.
+    #[inline]
     pub fn has_decoration_anywhere(&self, id: Id, kind: u32) -> bool {
-        self.has_decoration(id, kind) || self.has_member_decoration(id, kind)
+        self.may_have_decoration(id, kind)
+            && (self.find_decoration(id, kind).is_some() || self.find_member_decoration(id, kind))
     }
 }

@@ -15,6 +15,7 @@ mod types;
 mod variables;
 
 use std::cell::{Cell, OnceCell};
+use std::mem::take;
 
 use rustc_hash::FxHashSet;
 
@@ -29,7 +30,7 @@ use super::ValidatorOptions;
 use super::report::Reports;
 use crate::TargetEnv;
 use crate::binary::{Id, IdMap, Inst, Module};
-use crate::grammar::{AddressingModel, Class, ExtSet, OPS, Op, table};
+use crate::grammar::{AddressingModel, ExtSet, OPS, Op, table};
 use crate::support::graph::{Graph, NONE};
 use crate::support::spare::Spare;
 
@@ -40,16 +41,40 @@ struct IdFacts {
     value_type: u32,
     /// The place of its first decoration, plus 1.
     decorations: u32,
+    /// A bit for the kind, modulo 32, of each decoration on it or its members. Most questions end here.
+    decoration_kinds: u32,
 }
 
-/// Whether `collect` may want more of an instruction than its type and its place.
-static IS_COLLECTED: [bool; OPS.len()] = table!(OPS, false, |info| {
-    info.op.is_type()
-        || info.op.is_terminator()
-        || info.op.is_annotation()
-        || matches!(info.class, Class::ModeSetting | Class::Function)
-        || info.op.is_variable()
-        || matches!(info.op, Op::Label | Op::ConditionalEntryPointINTEL)
+/// What `collect` wants of an instruction, besides its type and its place.
+#[derive(Clone, Copy)]
+enum Collected {
+    Nothing,
+    Type,
+    Variable,
+    Decoration,
+    MemberDecoration,
+    /// It starts or ends a function or a block.
+    Boundary,
+    Call,
+    EntryPoint,
+    Mode,
+    MemoryModel,
+    GroupUse,
+}
+
+static COLLECTED: [Collected; OPS.len()] = table!(OPS, Collected::Nothing, |info| match info.op {
+    Op::Function | Op::Label | Op::FunctionEnd => Collected::Boundary,
+    Op::EntryPoint | Op::ConditionalEntryPointINTEL => Collected::EntryPoint,
+    Op::MemoryModel => Collected::MemoryModel,
+    Op::ExecutionMode | Op::ExecutionModeId => Collected::Mode,
+    Op::Decorate | Op::DecorateId | Op::DecorateString => Collected::Decoration,
+    Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => Collected::MemberDecoration,
+    Op::GroupDecorate | Op::GroupMemberDecorate => Collected::GroupUse,
+    Op::FunctionCall => Collected::Call,
+    op if op.is_variable() => Collected::Variable,
+    op if op.is_type() => Collected::Type,
+    op if op.is_terminator() => Collected::Boundary,
+    _ => Collected::Nothing,
 });
 
 /// What few modules need, each part worked out on first use.
@@ -91,28 +116,27 @@ pub struct Validator<'a> {
     features: features::Features<'a>,
     ids: IdMap<IdFacts>,
     types: Vec<Type>,
+    /// The [`Holds`] bits of all types together.
+    held: u32,
     decorations: Vec<Decorated<'a>>,
+    /// A bit for the kind of each of them. The last stands for all higher ones.
+    decoration_kinds: u64,
     /// The variables before the first function.
     globals: Vec<&'a Inst>,
     /// Sorted by the function that they apply to.
     modes: Vec<&'a Inst>,
     /// By instruction.
     places: Vec<functions::Place>,
-    /// From each function to those that it calls.
-    pub(super) calls: Graph,
-    /// From each function to the entry points that reach it: the first of each kind.
-    reached_by: Graph,
     static_uses: OnceCell<static_uses::StaticUses>,
     rare: OnceCell<Box<RareFacts>>,
-    /// A table by id that one walk after another takes and gives back.
-    pub(super) scratch: Cell<IdMap<u32>>,
+    pub(super) kept: Box<memory::Tables>,
 }
 
 impl<'a> Validator<'a> {
     /// It knows nothing until [`Validator::collect`]. It is large, so that works on it in its place.
     #[inline(always)]
     pub(super) fn new(module: &'a Module<'a>, env: TargetEnv, options: &'a ValidatorOptions, all: bool) -> Self {
-        let tables = memory::Tables::take();
+        let mut kept: Box<memory::Tables> = Spare::take();
         Validator {
             module,
             insts: &module.insts,
@@ -122,25 +146,25 @@ impl<'a> Validator<'a> {
             is_vulkan: env.is_vulkan(),
             addressing_model: NONE,
             memory_model: NONE,
-            functions: tables.functions,
-            blocks: tables.blocks,
-            entry_points: tables.entry_points,
+            functions: take(&mut kept.functions),
+            blocks: take(&mut kept.blocks),
+            entry_points: take(&mut kept.entry_points),
             workgroup_size: None,
             group_over_budget: None,
             reports: Reports::new(all),
             words: &module.words,
             features: features::Features::default(),
-            ids: module.reuse_id_map(tables.ids),
-            types: tables.types,
-            decorations: tables.decorations,
-            globals: tables.globals,
-            modes: tables.modes,
-            places: tables.places,
-            calls: tables.calls,
-            reached_by: tables.reached_by,
+            ids: take(&mut kept.ids),
+            types: take(&mut kept.types),
+            held: 0,
+            decorations: take(&mut kept.decorations),
+            decoration_kinds: 0,
+            globals: take(&mut kept.globals),
+            modes: take(&mut kept.modes),
+            places: take(&mut kept.places),
             static_uses: OnceCell::new(),
             rare: OnceCell::new(),
-            scratch: Cell::new(tables.scratch),
+            kept,
         }
     }
 
@@ -149,37 +173,39 @@ impl<'a> Validator<'a> {
     }
 
     /// Takes any sequence of instructions, however it is laid out.
+    #[inline(never)]
     pub(super) fn collect(&mut self) {
+        self.ids.reset(self.module.header.bound, self.words.len());
         self.places.reserve(self.insts.len());
         self.types.push(Type::NONE);
         self.collect_features();
         let mut place = functions::Place::OUTSIDE;
-        let (mut calls, mut group_uses) = (Vec::new(), Vec::new());
+        let (mut calls, mut group_uses) = (self.kept.pairs.take(), Vec::new());
+        calls.clear();
         for inst in self.insts {
             self.ids.get_mut(inst.result).value_type = self.ids.get(inst.ty).as_type;
-            if !IS_COLLECTED[inst.op as usize] {
-                self.places.push(place);
-                continue;
-            }
-            self.place(inst, &mut place);
-            match inst.op {
-                Op::ConditionalEntryPointINTEL => self.entry_points.push(EntryPoint::new(inst, &self.args(inst)[1..])),
-                Op::MemoryModel => (self.addressing_model, self.memory_model) = (self.arg(inst, 0), self.arg(inst, 1)),
-                Op::EntryPoint => self.entry_points.push(EntryPoint::new(inst, self.args(inst))),
-                Op::ExecutionMode | Op::ExecutionModeId => self.modes.push(inst),
-                Op::Decorate | Op::DecorateId | Op::DecorateString => self.add_decoration(inst, false),
-                Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT => {
-                    self.add_decoration(inst, true)
+            self.places.push(place);
+            match COLLECTED[inst.op as usize] {
+                Collected::Nothing => {}
+                Collected::Type => self.add_type(inst),
+                Collected::Variable if self.functions.is_empty() => self.globals.push(inst),
+                Collected::Variable => {}
+                Collected::Decoration => self.add_decoration(inst, false),
+                Collected::MemberDecoration => self.add_decoration(inst, true),
+                Collected::Boundary => self.move_on(inst, &mut place),
+                Collected::Call => calls.push((place.function, self.arg(inst, 0))),
+                Collected::EntryPoint => {
+                    let conditions = usize::from(inst.op == Op::ConditionalEntryPointINTEL);
+                    self.entry_points.push(EntryPoint::new(inst, &self.args(inst)[conditions..]));
                 }
-                Op::GroupDecorate | Op::GroupMemberDecorate => group_uses.push(inst),
-                Op::FunctionCall => calls.push(inst),
-                op if op.is_variable() && self.functions.is_empty() => self.globals.push(inst),
-                op if op.is_type() => self.add_type(inst),
-                _ => {}
+                Collected::Mode => self.modes.push(inst),
+                Collected::MemoryModel => [self.addressing_model, self.memory_model] = self.operands(inst),
+                Collected::GroupUse => group_uses.push(inst),
             }
         }
         self.index_decorations(&group_uses);
-        self.link_functions(&calls);
+        self.link_functions(&mut calls);
+        self.kept.pairs.set(calls);
     }
 
     /// The operand words after the result type and the result.
@@ -191,10 +217,12 @@ impl<'a> Validator<'a> {
     /// Word `n` of [`Self::args`], or 0 if there are fewer.
     #[inline]
     pub fn arg(&self, inst: &Inst, n: usize) -> u32 {
-        self.args(inst).get(n).copied().unwrap_or_else(|| {
-            std::hint::cold_path();
-            0
-        })
+        let args = inst.arg_range();
+        if n < args.len() {
+            return self.words[args.start + n];
+        }
+        std::hint::cold_path();
+        0
     }
 
     /// The first `N` of [`Self::args`], padded with 0: `let [pointer, value] = v.operands(inst);`.
@@ -222,11 +250,13 @@ impl<'a> Validator<'a> {
     }
 
     /// The set and the number, if `inst` is an extended instruction.
-    #[inline]
+    #[inline(always)]
     pub fn ext_inst(&self, inst: &Inst) -> Option<(ExtSet, u32)> {
-        if !inst.op.is_ext_inst() {
-            return None;
-        }
+        if inst.op.is_ext_inst() { self.set_and_number(inst) } else { None }
+    }
+
+    #[inline(never)]
+    fn set_and_number(&self, inst: &Inst) -> Option<(ExtSet, u32)> {
         let [import, number] = self.operands(inst);
         Some((crate::binary::Definitions::ext_set(self.module, import)?, number))
     }

@@ -213,6 +213,7 @@ fn pointer_bits(storage: u32) -> u32 {
         }
 }
 
+#[inline(always)]
 fn own_bits(ty: &Type) -> u32 {
     match (ty.op, ty.width) {
         (Op::TypeInt | Op::TypeFloat, 32) => Holds::BITS32,
@@ -239,6 +240,7 @@ fn own_bits(ty: &Type) -> u32 {
 }
 
 /// The types among the operands that declare `ty`.
+#[inline(always)]
 fn parts_among<'a>(ty: &Type, args: &'a [u32]) -> &'a [Id] {
     match ty.op {
         Op::TypeStruct | Op::TypeFunction => args,
@@ -249,6 +251,7 @@ fn parts_among<'a>(ty: &Type, args: &'a [u32]) -> &'a [Id] {
     }
 }
 
+#[inline(always)]
 fn opacity_bits(ty: &Type, args: &[u32]) -> u32 {
     match ty.op {
         Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue => Holds::OTHER_OPAQUE,
@@ -268,14 +271,32 @@ fn opacity_bits(ty: &Type, args: &[u32]) -> u32 {
 }
 
 impl<'a> Validator<'a> {
-    /// Only a pointer can close a cycle of types: any other `element` that is declared later must be a pointer.
+    /// The commonest types each get a copy of the code in which the opcode is known, so that it is tested only once.
+    #[inline(always)]
     pub(super) fn add_type(&mut self, inst: &Inst) {
-        let (id, op, args) = (inst.result, inst.op, self.args(inst));
+        match inst.op {
+            Op::TypeVoid => self.add_type_as(Op::TypeVoid, inst),
+            Op::TypeInt => self.add_type_as(Op::TypeInt, inst),
+            Op::TypeFloat => self.add_type_as(Op::TypeFloat, inst),
+            Op::TypeVector => self.add_type_as(Op::TypeVector, inst),
+            Op::TypeStruct => self.add_type_as(Op::TypeStruct, inst),
+            Op::TypePointer => self.add_type_as(Op::TypePointer, inst),
+            Op::TypeFunction => self.add_type_as(Op::TypeFunction, inst),
+            op => self.add_type_as(op, inst),
+        }
+    }
+
+    /// Only a pointer can close a cycle of types: any other `element` that is declared later must be a pointer.
+    #[inline(always)]
+    fn add_type_as(&mut self, op: Op, inst: &Inst) {
+        let (id, args) = (inst.result, self.args(inst));
         let [first, second] = self.operands(inst);
         let plain = Type { id, op, ..Type::NONE };
         let scalar = Type { component: id, count: 1, ..plain };
-        let is_forward_pointer = matches!(self.op_of(first), Op::TypePointer | Op::TypeUntypedPointerKHR);
-        let element = if is_forward_pointer { first } else { self.ty(first).id };
+        let is_forward_pointer = || matches!(self.op_of(first), Op::TypePointer | Op::TypeUntypedPointerKHR);
+        let has_element = !(plain.is_scalar() || plain.is_void() || plain.is_struct() || plain.is_pointer())
+            && (self.ty(first).exists() || (first != 0 && is_forward_pointer()));
+        let element = if has_element { first } else { 0 };
         let of_components = |count| Type { id, op, count, element, storage: NONE, ..*self.ty(first) };
         let length = || self.const_u64(second).map_or(0, |length| length.min(u32::MAX.into()) as u32);
         let mut ty = match op {
@@ -316,9 +337,10 @@ impl<'a> Validator<'a> {
                 _ => (Holds::POINTER, Holds::POINTER),
             };
             ty.reaches |= reaches;
-            ty.holds |= if matches!(op, Op::TypePointer | Op::TypeFunction) { 0 } else { holds };
+            ty.holds |= if matches!(ty.op, Op::TypePointer | Op::TypeFunction) { 0 } else { holds };
         }
-        self.ids.get_mut(id).as_type = self.types.len() as u32;
+        self.ids.get_mut(ty.id).as_type = self.types.len() as u32;
+        self.held |= ty.holds;
         self.types.push(ty);
     }
 
@@ -338,6 +360,12 @@ impl<'a> Validator<'a> {
     #[inline]
     pub fn arg_type(&self, inst: &Inst, n: usize) -> &Type {
         self.type_of(self.arg(inst, n))
+    }
+
+    /// Whether any type has any of these [`Holds`] bits.
+    #[inline]
+    pub fn any_type_holds(&self, any: u32) -> bool {
+        self.held & any != 0
     }
 
     /// Every type, in the order of declaration.

@@ -51,6 +51,11 @@ const OPENCL: Allowed = &[
 const OPENCL_IMAGES: Allowed =
     &[((1, 2), &[LiteralSampler, Sampled1D, Image1D, SampledBuffer, ImageBuffer]), ((2, 0), &[ImageReadWrite])];
 
+pub fn allows_every_capability(v: &Validator) -> bool {
+    matches!(v.env.api(), Api::Universal | Api::OpenGl)
+}
+
+#[inline(never)]
 pub fn check_capability(v: &Validator, inst: &Inst) -> Result<()> {
     let capability = v.arg(inst, 0);
     let listed =
@@ -61,8 +66,11 @@ pub fn check_capability(v: &Validator, inst: &Inst) -> Result<()> {
         Api::OpenCl if capability == Int64 => true,
         Api::OpenCl | Api::OpenClEmbedded => listed(OPENCL) || (v.has(ImageBasic) && listed(OPENCL_IMAGES)),
     };
+    if in_core {
+        return Ok(());
+    }
     let extensions = Kind::Capability.enumerant(capability).map_or(&[][..], |known| known.needs.extensions);
-    if in_core || v.has_any_extension(extensions) {
+    if v.has_any_extension(extensions) {
         return Ok(());
     }
     let name = Kind::Capability.named(capability);

@@ -1,7 +1,10 @@
 //! Every id operand is defined, before its use unless it may refer forward, and is the sort of thing that its user takes.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use super::layout::Routine;
+use super::requirements::Requirements;
 use crate::binary::IdMap;
 use crate::grammar::{ClDebugInfo, Class};
 use crate::validate::prelude::*;
@@ -15,12 +18,12 @@ pub struct Uses {
     pub misplaced: Vec<(u32, u32)>,
 }
 
-/// In [`Ids::usable_until`]: a type other than a function type, or id 0, which is the result type of what has none.
-/// No use of a defined id comes this early.
+/// In [`Ids::usable_until`]: a type other than a function type. No use of a defined id comes this early.
 const TYPE: u32 = 1;
 
 pub struct Ids {
     /// For each plain value defined so far, the end of the instructions that it plainly dominates.
+    /// Id 0 stands for an operand that is no id, so it is always usable.
     usable_until: IdMap<u32>,
     /// That end, for a value defined here.
     scope_end: u32,
@@ -37,24 +40,23 @@ pub struct Ids {
 
 impl Ids {
     pub fn new(v: &Validator) -> Ids {
-        let (mut usable_until, (uses, undefined, forward_pointers)) =
-            (v.module.reuse_id_map(v.scratch.take()), Default::default());
-        usable_until.set(0, TYPE);
+        let (mut usable_until, mut distant) = (v.module.reuse_id_map(v.kept.by_id.take()), v.kept.pairs.take());
+        usable_until.set(0, u32::MAX);
+        distant.clear();
         Ids {
             usable_until,
             scope_end: u32::MAX,
-            uses,
-            undefined,
-            forward_pointers,
+            uses: Uses { distant, misplaced: Vec::new() },
+            undefined: Vec::new(),
+            forward_pointers: Default::default(),
             entry: 0..0,
             block_start: 0,
             functions_start: 0,
         }
     }
 
-    /// Returns whether any operand is an enumerant or a mask.
     #[inline]
-    pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<bool> {
+    pub fn check(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
         match inst.op {
             Op::Function | Op::Label => self.start(v, inst),
             Op::TypeForwardPointer => drop(self.forward_pointers.insert(v.arg(inst, 0))),
@@ -64,51 +66,55 @@ impl Ids {
             Op::ExtInstWithForwardRefsKHR => check_forward_extended(v, inst)?,
             _ => {}
         }
-        self.check_operands(v, inst)
-    }
-
-    /// As [`Ids::check`], for an opcode with no rule of its own.
-    #[inline(always)]
-    pub fn check_operands(&mut self, v: &Validator, inst: &Inst) -> Result<bool> {
-        if self.usable_until.get(inst.ty) != TYPE {
+        if inst.ty != 0 && self.usable_until.get(inst.ty) != TYPE {
             self.check_result_type(v, inst)?;
         }
-        // These are joined without branching, as kinds follow no pattern.
-        let (mut has_enumerants, mut is_plain) = (false, true);
-        let also_usable = if inst.op.is_type() { TYPE } else { u32::MAX };
-        for (&id, &kind) in v.args(inst).iter().zip(v.module.arg_kinds(inst)) {
-            has_enumerants |= kind.is_enumeration();
-            let until = self.usable_until.get(id * u32::from(kind.is_id()));
-            is_plain &= !kind.is_id() | (until > inst.index) | (until == also_usable);
-        }
-        if !is_plain {
-            self.check_each_operand(v, inst)?;
-        }
-        let is_value = inst.ty != 0 && inst.op != Op::Function && !is_non_semantic(v, inst);
-        let is_type = inst.result == 0 || (inst.op.is_type() && inst.op != Op::TypeFunction);
-        self.usable_until.set(inst.result, if is_value { self.scope_end } else { u32::from(is_type) * TYPE });
-        Ok(has_enumerants)
-    }
-
-    /// Whether the instruction only names or decorates an id that is defined later, which needs no check here.
-    #[inline]
-    pub fn only_describes_later(v: &Validator, inst: &Inst) -> bool {
-        matches!(inst.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate)
-            && v.def(v.arg(inst, 0)).is_some_and(|def| def.index > inst.index)
-            && (inst.op.class() == Class::Debug || !v.module.arg_kinds(inst)[1..].iter().any(|kind| kind.is_id()))
-    }
-
-    #[inline(never)]
-    fn check_each_operand(&mut self, v: &Validator, inst: &Inst) -> Result<()> {
         for (at, (&id, &kind)) in v.args(inst).iter().zip(v.module.arg_kinds(inst)).enumerate() {
-            if kind.is_id() {
-                let until = self.usable_until.get(id);
-                if until <= inst.index && !(until == TYPE && inst.op.is_type()) {
-                    self.check_operand(v, inst, at, id)?;
-                }
+            if kind.is_id() && self.usable_until.get(id) <= plain_after(inst) {
+                self.check_operand(v, inst, at, id)?;
             }
         }
+        let scope_end = if is_non_semantic(v, inst) { 0 } else { self.scope_end };
+        self.usable_until.set(inst.result, usable_until(inst, scope_end));
         Ok(())
+    }
+
+    /// Does the work of the whole phase for the leading `insts` that are routine, use only plain values in scope, and
+    /// need nothing new. Returns the others. It joins tests without branching, as operands follow no pattern.
+    #[inline(never)]
+    pub fn skip_plain<'a>(
+        &mut self,
+        v: &Validator,
+        insts: &'a [Inst],
+        routine: Routine,
+        needs: &Requirements,
+    ) -> &'a [Inst] {
+        // The table ends at the header's bound or before it.
+        let (table, scope_end) = (self.usable_until.dense_mut(), self.scope_end);
+        let (words, kinds) = (&v.module.words[..], &v.module.kinds[..v.module.words.len()]);
+        let is_plain = |inst: &&Inst| {
+            if !routine.has(inst.op) || !needs.is_settled(inst.op) {
+                return false;
+            }
+            let until = |id: Id| {
+                table.get(id as usize).copied().unwrap_or_else(|| {
+                    std::hint::cold_path();
+                    0
+                })
+            };
+            let (mut holds, after) = ((inst.ty == 0) | (until(inst.ty) == TYPE), plain_after(inst));
+            // The reader has checked an extended instruction's set.
+            let Range { start, end } = inst.arg_range();
+            let start = start + usize::from(inst.op == Op::ExtInst);
+            for (&word, &kind) in words[start..end].iter().zip(&kinds[start..end]) {
+                holds &=
+                    needs.is_settled_operand(kind, word) & (until(select_unpredictable(kind.is_id(), word, 0)) > after);
+            }
+            let Some(result) = table.get_mut(inst.result as usize).filter(|_| holds) else { return false };
+            *result = usable_until(inst, scope_end);
+            true
+        };
+        &insts[insts.iter().take_while(is_plain).count()..]
     }
 
     #[inline(never)]
@@ -122,8 +128,21 @@ impl Ids {
     }
 
     /// Operand `at` is `id`, which is not a plain value in scope.
-    #[inline(never)]
+    #[inline(always)]
     fn check_operand(&mut self, v: &Validator, inst: &Inst, at: usize, id: Id) -> Result<()> {
+        // Every module has these, and they break no rule. They are joined without branching, as they are few.
+        let is_usual = v.def(id).is_some_and(|def| {
+            let is_listed =
+                matches!(inst.op, Op::EntryPoint | Op::ExecutionMode) & matches!(def.op, Op::Function | Op::Variable);
+            let is_signature = (inst.op == Op::Function) & (def.op == Op::TypeFunction);
+            is_listed & (def.index > inst.index) & (self.block_start == 0)
+                | is_signature & (def.index < self.functions_start)
+        });
+        if is_usual { Ok(()) } else { self.check_any_operand(v, inst, at, id) }
+    }
+
+    #[inline(never)]
+    fn check_any_operand(&mut self, v: &Validator, inst: &Inst, at: usize, id: Id) -> Result<()> {
         let names_it = matches!(inst.op, Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate);
         match v.def(id) {
             Some(def) if def.index < inst.index => {
@@ -220,8 +239,10 @@ impl Ids {
         Ok(())
     }
 
+    #[inline(always)]
     pub fn finish(mut self, v: &Validator) -> Result<Uses> {
         if !self.undefined.is_empty() {
+            std::hint::cold_path();
             self.undefined.sort_unstable();
             self.undefined.dedup();
             let ids: Vec<_> = self.undefined.iter().take(20).map(|id| format!("%{id}")).collect();
@@ -229,9 +250,47 @@ impl Ids {
             fail!(v, None, InvalidId, "these ids are used, but never defined: {}{more}", ids.join(", "));
         }
         self.uses.misplaced.sort_unstable();
-        v.scratch.set(self.usable_until);
+        v.kept.by_id.set(self.usable_until);
         Ok(self.uses)
     }
+}
+
+/// An operand of `inst` needs no closer look if it is usable past this. A type may use types and values alike, and if it
+/// is inside a function it is about to fail for that.
+#[inline(always)]
+fn plain_after(inst: &Inst) -> u32 {
+    select_unpredictable(inst.op.is_type(), 0, inst.index)
+}
+
+/// The entry of [`Ids::usable_until`] for the result of `inst`.
+#[inline(always)]
+fn usable_until(inst: &Inst, scope_end: u32) -> u32 {
+    let if_no_value = TYPE * u32::from(inst.op.is_type() & (inst.op != Op::TypeFunction));
+    let until = select_unpredictable((inst.ty != 0) & (inst.op != Op::Function), scope_end, if_no_value);
+    select_unpredictable(inst.result == 0, u32::MAX, until)
+}
+
+/// As [`Ids::skip_plain`], for instructions that only name or decorate an id that is defined later.
+#[inline(never)]
+pub fn skip_plain_descriptions<'a>(
+    v: &Validator,
+    insts: &'a [Inst],
+    routine: Routine,
+    needs: &Requirements,
+) -> &'a [Inst] {
+    let has_plain_literals = |inst: &Inst| {
+        let mut operands = v.args(inst)[1..].iter().zip(&v.module.arg_kinds(inst)[1..]);
+        operands.all(|(&word, &kind)| !kind.is_id() && needs.is_settled_operand(kind, word))
+    };
+    let is_plain = |inst: &&Inst| {
+        let is_usual = match inst.op {
+            Op::Name | Op::MemberName => true,
+            Op::Decorate | Op::MemberDecorate => has_plain_literals(inst),
+            _ => false,
+        };
+        is_usual && routine.has(inst.op) && v.def(v.arg(inst, 0)).is_some_and(|def| def.index > inst.index)
+    };
+    &insts[insts.iter().take_while(is_plain).count()..]
 }
 
 fn check_forward_extended(v: &Validator, inst: &Inst) -> Result<()> {

@@ -14,6 +14,15 @@ pub fn check_groups(v: &Validator) -> Result<()> {
     Ok(())
 }
 
+pub fn may_have_too_many_variables(v: &Validator) -> bool {
+    v.insts.len() > v.options.limits.local_variables.min(v.options.limits.global_variables) as usize
+}
+
+pub fn may_have_too_large_a_struct(v: &Validator) -> bool {
+    let limits = &v.options.limits;
+    v.module.words.len() > limits.struct_members as usize || v.types().len() > limits.struct_depth as usize
+}
+
 #[derive(Default)]
 pub struct Counts {
     global_variables: u32,

@@ -38,6 +38,7 @@ impl std::fmt::Display for Version {
 }
 
 /// A fault in the layout or in an id ends validation even when every error is wanted: later rules would only echo it.
+#[inline(never)]
 pub fn check(v: &Validator) -> Result<Uses> {
     limits::check_groups(v)?;
     let mut ids = ids::Ids::new(v);
@@ -45,46 +46,52 @@ pub fn check(v: &Validator) -> Result<Uses> {
     let mut declarations = Declarations::new(v);
     let mut requirements = requirements::Requirements::new(v);
     let mut limits = limits::Counts::default();
-    let bound = v.module.header.bound;
-    v.report(check_entry_point_names(v))?;
-    for inst in v.insts {
-        // For most instructions, only the operands are left to check.
-        if layout.is_routine(inst.op) && requirements.is_settled(inst.op) && inst.result < bound {
-            let is_description = ids::Ids::only_describes_later(v, inst);
-            let has_enumerants = if is_description { inst.op.is_annotation() } else { ids.check_operands(v, inst)? };
-            if has_enumerants {
-                v.report(requirements.check_operands(v, inst))?;
+    let allowed = layout::Routine::allowed_in(v);
+    if v.entry_points.len() > 1 {
+        v.report(check_entry_point_names(v))?;
+    }
+    let mut rest = v.insts;
+    while let [inst, others @ ..] = rest {
+        // Most instructions come in runs in which only the operands need a look, and have nothing new.
+        let routine = layout.routine_for(inst.op, allowed);
+        if routine.has(inst.op) {
+            let left = match layout.is_in_descriptions() {
+                true => ids::skip_plain_descriptions(v, rest, routine, &requirements),
+                false => ids.skip_plain(v, rest, routine, &requirements),
+            };
+            if left.len() < rest.len() {
+                rest = left;
+                continue;
             }
-            continue;
         }
-
-        let has_enumerants = ids.check(v, inst)?;
+        rest = others;
+        ids.check(v, inst)?;
         if inst.op == Op::Capability {
             v.report(environment::check_capability(v, inst))?;
         }
         layout.check(v, inst)?;
         v.report(declarations.check(v, inst))?;
-        v.report(requirements.check(v, inst, has_enumerants))?;
+        v.report(requirements.check(v, inst))?;
         limits.check(v, inst)?;
     }
+    declarations.finish(v);
     layout.finish(v)?;
     ids.finish(v)
 }
 
+#[inline(never)]
 fn check_entry_point_names(v: &Validator) -> Result<()> {
-    if v.entry_points.len() > 1 {
-        let mut seen = FxHashSet::default();
-        for entry in v.entry_points.iter().filter(|entry| entry.inst.op == Op::EntryPoint) {
-            let model = Kind::ExecutionModel.name_of(entry.model);
-            require!(
-                v,
-                entry.inst,
-                seen.insert((model, decode_string(entry.name_words))),
-                InvalidData,
-                "two {model} entry points are named '{}'",
-                entry.name()
-            );
-        }
+    let mut seen = FxHashSet::default();
+    for entry in v.entry_points.iter().filter(|entry| entry.inst.op == Op::EntryPoint) {
+        let model = Kind::ExecutionModel.name_of(entry.model);
+        require!(
+            v,
+            entry.inst,
+            seen.insert((model, decode_string(entry.name_words))),
+            InvalidData,
+            "two {model} entry points are named '{}'",
+            entry.name()
+        );
     }
     Ok(())
 }
