@@ -169,6 +169,10 @@ struct Function {
     disordered: bool,
 }
 
+/// Equal for one module at two moments only if nothing has changed it in between.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Revision(u32, u64);
+
 /// Work that edits have left for [`Ir::settle`].
 #[derive(Clone, Copy, Debug, Default)]
 struct Pending {
@@ -265,8 +269,8 @@ impl Ir {
 
     /// As [`Ir::edits`], and it also changes if the whole module is replaced.
     #[inline]
-    pub fn revision(&self) -> (u32, u64) {
-        (self.takeovers, self.edits)
+    pub fn revision(&self) -> Revision {
+        Revision(self.takeovers, self.edits)
     }
 
     /// One more than the highest index of an [`Inst`].

@@ -117,7 +117,7 @@ impl Ir {
     /// Drops each removed id, with the `width - 1` words after it.
     #[inline(never)]
     fn drop_missing_operands(&mut self, inst: Inst, width: usize) {
-        let (mut kept, mut at) = (Vec::new(), 0);
+        let (mut kept, mut at) = (Vec::with_capacity(self.word_count(inst)), 0);
         while let Some(&word) = self.words(inst).get(at) {
             let is_missing = self.kinds(inst)[at].is_id() && !self.exists(Id(word));
             kept.extend((!is_missing).then_some(word));

@@ -3,7 +3,7 @@
 use super::{Data, Inst, Ir, Location, Operand, Section, ShaderDebugInfo};
 use crate::binary::HEADER_WORDS;
 use crate::grammar::{Kind, MAGIC, Op};
-use crate::support::spare::Spare;
+use crate::support::spare::{Spare, refill, shelve};
 use crate::support::tables::Key;
 
 /// Up to this many operands are copied in one move, and the excess is dropped.
@@ -31,11 +31,14 @@ struct Writer<'a> {
 }
 
 /// Numbers ids from 1, by first appearance.
+#[derive(Default)]
 struct DenseIds {
     /// By old id; 0 until it appears.
     new: Vec<u32>,
     count: u32,
 }
+
+shelve!(DenseIds);
 
 impl DenseIds {
     /// `words` is an instruction after its first word, and `kinds` are those of the operands that end it.
@@ -67,7 +70,9 @@ impl Ir {
 
     /// The same with its ids numbered from 1, by first appearance.
     pub fn write_dense(&self) -> Vec<u32> {
-        self.write_with(Nops::Skip, Some(DenseIds { new: vec![0; self.bound() as usize], count: 0 }))
+        let mut new = DenseIds::take().new;
+        refill(&mut new, self.bound() as usize, 0);
+        self.write_with(Nops::Skip, Some(DenseIds { new, count: 0 }))
     }
 
     fn write_with(&self, nops: Nops, dense: Option<DenseIds>) -> Vec<u32> {
@@ -98,7 +103,11 @@ impl Ir {
         if let Some((_, run)) = self.locations.entries.last().filter(|(_, run)| run.before.is_none()) {
             run.markers.clone().filter(|_| self.edits == 0).for_each(|marker| writer.marker(Inst(marker)));
         }
-        writer.out[3] = writer.dense.map_or(writer.bound, |dense| dense.count + 1);
+        writer.out[3] = writer.bound;
+        if let Some(dense) = writer.dense {
+            writer.out[3] = dense.count + 1;
+            dense.keep(self.size());
+        }
         writer.out.truncate(writer.len);
         writer.out
     }
@@ -153,7 +162,6 @@ impl Writer<'_> {
 
     #[cold]
     fn make_room(&mut self, operands: usize) {
-        self.out.reserve((self.ir.pool.len() + 512).saturating_sub(self.out.len()));
         self.out.resize(self.len + operands + 512, 0);
     }
 

@@ -8,7 +8,7 @@ use crate::analysis::floats::needs_invariance;
 use crate::analysis::legality::must_be_inlined;
 use crate::analysis::size::{all_words, code_size, growth_by_inlining};
 use crate::error::Result;
-use crate::ir::{Func, Ir, Nops, Operand};
+use crate::ir::{Func, Ir, Nops, Operand, Revision};
 use crate::passes::calls::inline::{Bounds, Uncalled, copies_more_than};
 use crate::passes::calls::returns;
 use crate::passes::dead::functions::keep_functions;
@@ -114,7 +114,7 @@ pub struct Pipeline<'a, 'b> {
     /// For [`Goal::Legality`], what has cut a job short.
     shortfalls: Vec<&'static str>,
     /// When dead-code removal last ran, and the revision that it left, if its marks show all that the function uses.
-    pub last_marked: Option<(Moment, (u32, u64))>,
+    pub last_marked: Option<(Moment, Revision)>,
     /// For [`Goal::Size`], the module as it came, and [`all_words`] of it.
     pub input: Option<(Cow<'b, [u32]>, usize)>,
 }

@@ -47,7 +47,9 @@ shelve!(Option<Box<Engines>>);
 impl Engines {
     /// The thread's own, which [`Engines::start`] makes ready.
     pub fn borrow() -> Box<Engines> {
-        <Option<Box<Engines>> as Spare>::take().unwrap_or_default()
+        let mut engines: Box<Engines> = <Option<Box<Engines>> as Spare>::take().unwrap_or_default();
+        engines.dead_code.cleaned = None;
+        engines
     }
 
     pub fn give_back(mut self: Box<Engines>, ir: &Ir) {

@@ -139,8 +139,8 @@ const REDUCE_LOADS: (OnEngines, Parse<EngineAction>) = (
 );
 
 fn remove_dead_code(ir: &mut Ir, e: &mut Engines, keep: Keep) -> Result<()> {
-    let left = dead::named::aggressive(ir, &mut e.branches, &mut e.dead_code, &mut e.dead_globals, keep)?;
-    e.has_left_nothing = left == dead::named::Left::Nothing;
+    dead::named::aggressive(ir, &mut e.branches, &mut e.dead_code, &mut e.dead_globals, keep)?;
+    e.has_left_nothing = e.dead_code.cleaned.is_some();
     Ok(())
 }
 

@@ -35,21 +35,22 @@ impl Progress {
         if std::mem::replace(&mut self.preserves_interface, pass.preserve_interface) != pass.preserve_interface {
             self.idle = 0;
         }
-        let (row, bound) = match &pass.job {
-            Job::Listed(row, bound) => (*row, bound),
-            Job::Custom(custom) => {
+        let bound = match pass.job.as_deref() {
+            None => None,
+            Some(Job::WithArgument(action)) => Some(action),
+            Some(Job::Custom(custom)) => {
                 self.idle = 0;
                 return custom.run(ir, run, &mut engines.phi_order);
             }
         };
-        let (revision, body, mut own) = (ir.revision(), &PASSES[usize::from(row)].body, 0);
+        let (revision, body, mut own) = (ir.revision(), &PASSES[usize::from(pass.row)].body, 0);
         match (body, bound) {
             (_, Some(job)) => {
                 engines.start(ir);
                 job(ir, run, engines)?;
             }
             (Body::OnEngines(job) | Body::WithOptionalArgument(job, _), _) => {
-                own = 1 << row;
+                own = 1 << pass.row;
                 if self.idle & own != 0 {
                     return Ok(());
                 }

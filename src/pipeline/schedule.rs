@@ -8,43 +8,42 @@ use super::flags::{Body, EngineAction, PASSES, PassInfo, Settings};
 use crate::editor::CustomPass;
 use crate::error::{Error, ErrorKind, Result};
 
-/// A pass in an optimizer's list.
+/// A pass in an optimizer's list. It is small, as clients make a list for each shader.
 #[derive(Clone)]
 pub struct Pass {
-    pub(super) job: Job,
+    /// Of the table. It means nothing for a custom pass.
+    pub(super) row: u8,
+    pub(super) job: Option<Arc<Job>>,
     pub preserve_interface: bool,
 }
 
-#[derive(Clone)]
+/// What a pass does, where its row does not say.
 pub(super) enum Job {
-    /// Its row of the table, and its action if it has an argument.
-    Listed(u8, Option<EngineAction>),
-    Custom(Arc<CustomPass>),
+    WithArgument(EngineAction),
+    Custom(CustomPass),
 }
 
 impl Pass {
+    fn custom(&self) -> Option<&CustomPass> {
+        if let Some(Job::Custom(custom)) = self.job.as_deref() { Some(custom) } else { None }
+    }
+
     pub fn name(&self) -> &str {
-        match &self.job {
-            Job::Listed(row, _) => PASSES[usize::from(*row)].flag,
-            Job::Custom(custom) => &custom.name,
+        self.custom().map_or_else(|| PASSES[usize::from(self.row)].flag, |custom| &custom.name)
+    }
+
+    /// The same, but for a pass from C, whose name lasts only as long as it does.
+    pub fn static_name(&self) -> &'static str {
+        match self.custom().map(|custom| &custom.name) {
+            None => PASSES[usize::from(self.row)].flag,
+            Some(&Cow::Borrowed(name)) => name,
+            Some(Cow::Owned(_)) => "custom",
         }
     }
 
     /// `None` for a custom pass.
     pub(super) fn body(&self) -> Option<Body> {
-        match self.job {
-            Job::Listed(row, _) => Some(PASSES[usize::from(row)].body),
-            Job::Custom(_) => None,
-        }
-    }
-
-    /// The same as its name, but for a pass from C, whose name lasts only as long as it does.
-    pub fn static_name(&self) -> &'static str {
-        match &self.job {
-            Job::Listed(row, _) => PASSES[usize::from(*row)].flag,
-            Job::Custom(custom) if let Cow::Borrowed(name) = custom.name => name,
-            Job::Custom(_) => "custom",
-        }
+        self.custom().is_none().then(|| PASSES[usize::from(self.row)].body)
     }
 }
 
@@ -55,7 +54,7 @@ impl std::fmt::Debug for Pass {
 }
 
 /// Room for this many passes is small enough to come from an allocator's quickest lists.
-const USUAL_LENGTH: usize = 31;
+const USUAL_LENGTH: usize = 62;
 const NO_ROW: u8 = u8::MAX;
 
 /// The rows of the table by the hash of their flag, with open addressing. Clients register anew for each shader.
@@ -107,7 +106,8 @@ impl Schedule {
     }
 
     pub fn add_custom(&mut self, pass: CustomPass) {
-        self.passes.push(Pass { job: Job::Custom(Arc::new(pass)), preserve_interface: self.preserve_interface });
+        let job = Some(Arc::new(Job::Custom(pass)));
+        self.passes.push(Pass { row: 0, job, preserve_interface: self.preserve_interface });
     }
 
     pub fn add_flag(&mut self, flag: &str) -> Result<()> {
@@ -134,7 +134,8 @@ impl Schedule {
             (_, None) => None,
             (_, Some(_)) => return Err(invalid(format_args!("--{name} takes no argument, not '{text}'"))),
         };
-        self.passes.push(Pass { job: Job::Listed(row, bound), preserve_interface: self.preserve_interface });
+        let job = bound.map(|action| Arc::new(Job::WithArgument(action)));
+        self.passes.push(Pass { row, job, preserve_interface: self.preserve_interface });
         Ok(())
     }
 }

@@ -46,7 +46,10 @@ impl<K: Key, T> Table<K, T> {
     where
         T: Clone,
     {
-        Table { values: vec![value; limit], keys: PhantomData }
+        // Asking for zeroed memory would pass an allocator's quickest lists by.
+        let mut table = Table::default();
+        table.reset(limit, value);
+        table
     }
 
     /// Becomes [`Table::new`], in the memory that it has.

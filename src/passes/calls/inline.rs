@@ -369,7 +369,9 @@ impl Inliner {
         for &block in self.split.iter().rev() {
             self.ends.insert(block, self.ends.of(self.ends.of(block)));
         }
-        for block in ir.blocks(func).collect::<Vec<Label>>() {
+        self.split.clear();
+        self.split.extend(ir.blocks(func));
+        for &block in &self.split {
             let mut phis = ir.phi_cursor(block);
             while let Some(phi) = phis.next(ir) {
                 ir.map_ids(phi, |id| self.ends.of(id));

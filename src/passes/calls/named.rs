@@ -23,7 +23,8 @@ fn inline(ir: &mut Ir, run: &mut Run, inliner: &mut Inliner, takes: Option<&Side
     let bounds = Bounds::new(ir, &run.options.validator.limits);
     inliner.start(ir, &graph, &live, Uncalled::Stays, bounds);
     // Inlining them takes a switch of one case, which is what clients leave --merge-return out to avoid.
-    let mut early: Vec<Func> = live.iter().flat_map(|&func| graph.callees(func)).collect();
+    let mut early: Vec<Func> = Vec::with_capacity(live.iter().map(|&func| graph.callees(func).count()).sum());
+    early.extend(live.iter().flat_map(|&func| graph.callees(func)));
     early.sort_unstable();
     early.dedup();
     let signature = |func: Func| Some(Function::at(ir, ir.function_def(func))?.signature);

@@ -14,7 +14,7 @@ use crate::analysis::memory::{self, Memory};
 use crate::edit::control::branch_to;
 use crate::grammar::Op;
 use crate::ir::view::{CopyMemory, Insert, Variable};
-use crate::ir::{Block, Blocks, Cfg, Field, Func, Id, Inst, Ir, Operand, StorageClass, Value};
+use crate::ir::{Block, Blocks, Cfg, Field, Func, Id, Inst, Ir, Operand, Revision, StorageClass, Value};
 use crate::support::tables::{Key, SideTable, Table};
 
 /// What may be found dead, besides values that nothing uses.
@@ -37,6 +37,8 @@ pub struct DeadCode {
     choices: Table<Block, PackedOption<Block>>,
     /// Whether a construct went, an operand became undefined or an insert was skipped, which may let more fold.
     pub has_opened_folds: bool,
+    /// A revision of the module in which `--eliminate-dead-code-aggressive` would find nothing.
+    pub cleaned: Option<Revision>,
     /// The global variables that count as locals, as no function is known to read them.
     pub(super) unread: SideTable<Id, bool>,
     /// Those of them that the function writes.
@@ -295,6 +297,14 @@ fn only_writes(ir: &Ir, inst: Inst, pointer: Value) -> bool {
 #[cold]
 fn is_endless(ir: &Ir, cfg: &Cfg, header: Block) -> bool {
     let blocks = cfg.construct_blocks(header);
+    let has_choice_of_leaving = |block: Block| {
+        cfg.successors(block).iter().any(|to| to == blocks.end) && sole_target(ir, cfg.label(block)).is_none()
+    };
+    // Most loops test first.
+    let first = std::iter::successors(Some(header), |&block| cfg.successors(block).exactly().map(|[next]| next));
+    if first.take(3).take_while(|&block| blocks.contains(block)).any(has_choice_of_leaving) {
+        return false;
+    }
     // By block of the loop, and last for its merge block.
     let mut is_reached = vec![false; blocks.iter().len() + 1];
     is_reached[0] = true;

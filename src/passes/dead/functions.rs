@@ -21,6 +21,7 @@ pub fn keep_functions(ir: &mut Ir, live: &[Func]) {
     }
     let mut is_live = Table::new(ir.function_limit(), false);
     live.iter().for_each(|&func| is_live[func] = true);
-    let dead: Vec<Func> = ir.functions().filter(|&func| !is_live[func]).collect();
+    let mut dead: Vec<Func> = Vec::with_capacity(ir.function_limit() - live.len());
+    dead.extend(ir.functions().filter(|&func| !is_live[func]));
     dead.into_iter().rev().for_each(|func| ir.remove_function(func));
 }

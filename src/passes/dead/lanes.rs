@@ -23,6 +23,26 @@ pub fn may_need_parts(op: Op, mask: Mask) -> bool {
     mask != ALL || matches!(op, Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle)
 }
 
+/// False if every instruction that puts a composite together is needed whole, given that each value has a use.
+pub fn may_have_dead_parts(ir: &Ir) -> bool {
+    // Whether needing only some of the value may carry on to such an instruction, looking two deep.
+    let passes_on = |inst: Inst| match ir[inst].op {
+        Op::CompositeConstruct | Op::CompositeInsert | Op::VectorShuffle | Op::CopyObject | Op::Phi => Some(true),
+        _ if is_lane_wise(ir, inst) => None,
+        _ => Some(false),
+    };
+    let may_be_cut = |value: Value| {
+        let def = ir.def(value);
+        passes_on(def).unwrap_or_else(|| ir.values(def).any(|operand| passes_on(ir.def(operand)) != Some(false)))
+    };
+    let picks = |op: Op| matches!(op, Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle);
+    ir.scan_code(picks).any(|inst| {
+        let mut sources = ir.values(inst);
+        let first = sources.next();
+        ir[inst].op == Op::CompositeInsert || sources.any(|other| Some(other) != first) || first.is_some_and(may_be_cut)
+    })
+}
+
 /// Calls `need` for each operand with the parts of it that are needed, which may be none. Says false, having done
 /// nothing, if the instruction needs all of every operand.
 #[inline]

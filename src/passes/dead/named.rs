@@ -3,6 +3,7 @@
 use super::code::{DeadCode, Reach};
 use super::functions::remove_dead_functions;
 use super::globals::{DeadGlobals, Known, remove_groups};
+use super::lanes::may_have_dead_parts;
 use super::members::{DeadMembers, Gaps};
 use crate::error::Result;
 use crate::grammar::Op;
@@ -10,20 +11,13 @@ use crate::ir::{Ir, Marks};
 use crate::passes::control::branches::Branches;
 use crate::passes::{Keep, Run, each_body};
 
-/// What another run of [`aggressive`] could remove.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Left {
-    Nothing,
-    Unknown,
-}
-
 pub fn aggressive(
     ir: &mut Ir,
     branches: &mut Branches,
     code: &mut DeadCode,
     globals: &mut DeadGlobals,
     keep: Keep,
-) -> Result<Left> {
+) -> Result<()> {
     remove_dead_functions(ir);
     let (start, mut keeps_blocks) = (code.marks.now(), true);
     ir.each_body(|ir, func| {
@@ -41,9 +35,12 @@ pub fn aggressive(
     }
     let is_exact = keeps_blocks && edits == ir.edits() && !ir.has_descriptions();
     remove_dead_globals(ir, globals, keep, is_exact.then_some((&code.marks, start)))?;
+    ir.settle()?;
     // A variable that has gone may have been why an access counted as volatile or coherent.
     let may_free_loads = ir.may_have_marks(Marks::VOLATILE | Marks::COHERENT);
-    Ok(if is_exact && !may_free_loads && !ir.may_have([Op::DecorationGroup]) { Left::Nothing } else { Left::Unknown })
+    let is_clean = is_exact && !may_free_loads && !ir.may_have([Op::DecorationGroup]);
+    code.cleaned = is_clean.then(|| ir.revision());
+    Ok(())
 }
 
 /// Also removes the decoration groups that this leaves without a target. See [`DeadGlobals::run`] for `known`.
@@ -69,8 +66,11 @@ pub fn members(ir: &mut Ir, members: &mut DeadMembers) -> Result<()> {
 
 /// Trims the functions that have one of `ops`.
 fn trim_lanes<const N: usize>(ir: &mut Ir, code: &mut DeadCode, ops: [Op; N]) -> Result<()> {
+    if !ir.may_have(ops) || code.cleaned == Some(ir.revision()) && !may_have_dead_parts(ir) {
+        return Ok(());
+    }
     each_body(ir, |ir, func| {
-        if ir.may_have(ops) && ir.code(func).any(|inst| ops.contains(&ir[inst].op)) {
+        if ir.code(func).any(|inst| ops.contains(&ir[inst].op)) {
             code.run(ir, func, Reach { lanes: true, statements: false });
         }
     })

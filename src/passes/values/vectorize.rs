@@ -6,8 +6,7 @@ use super::fold::{Folded, Folder};
 use crate::analysis::effects::is_lane_wise;
 use crate::grammar::Op;
 use crate::ir::view::{Construct, Extended, Extract, VectorType};
-use crate::ir::{Builder, Func, Id, Inst, Ir, Marks, Operand, Value};
-use crate::support::tables::SideTable;
+use crate::ir::{Builder, Func, Inst, Ir, Marks, Operand, Value};
 
 const MAX_LANES: usize = 4;
 
@@ -20,18 +19,19 @@ pub fn vectorize(ir: &mut Ir, folder: &mut Folder) -> Vec<Func> {
 
 #[inline(never)]
 fn join_all(ir: &mut Ir, folder: &mut Folder, mut work: Vec<Inst>) -> Vec<Func> {
-    // Up to 2. A joined operand takes the place of its scalar's use, so the counts stay true.
-    let mut uses: SideTable<Id, u8> = SideTable::default();
-    for inst in ir.scan_code(|_| true).filter(|&inst| !ir.is_debug(inst) && ir.block_of(inst).is_some()) {
-        ir.ids(inst).for_each(|id| uses.set(id, (uses.get(id) + 1).min(2)));
-    }
-    let mut changed: Vec<Func> = Vec::new();
+    // The work of one function stays together, as what is added to it comes next.
+    work.sort_unstable_by_key(|&inst| (ir.function_of(inst), inst));
+    let (mut changed, mut counted) = (Vec::<Func>::new(), None);
     while let Some(inst) = work.pop() {
-        if has_like_lanes(ir, inst) && ir.ids(inst).all(|lane| uses.get(lane) == 1) {
-            changed.extend(join(ir, folder, inst, &mut work).and_then(|()| ir.function_of(inst)));
+        let Some(func) = ir.function_of(inst).filter(|_| has_like_lanes(ir, inst)) else { continue };
+        // A joined operand takes the place of its scalar's use, so the counts stay true.
+        if counted.replace(func) != Some(func) {
+            folder.count_uses(func);
+        }
+        if ir.values(inst).all(|lane| folder.is_used_once(ir, lane)) {
+            changed.extend(join(ir, folder, inst, &mut work).map(|()| func));
         }
     }
-    changed.sort_unstable();
     changed.dedup();
     changed
 }

@@ -44,23 +44,38 @@ impl Folder {
     }
 
     /// Counts uses, and folds each reachable instruction once, after those that it uses. Says whether another walk may
-    /// fold more: round a loop, with the new counts, or among the instructions that this one has made.
+    /// fold more: after the phi of a loop, or among the instructions that this one has made.
     pub fn fold_function(&mut self, ir: &mut Ir, func: Func) -> bool {
         self.count_uses(func);
         let (cfg, edits, first_new) = (ir.cfg(func), ir.edits(), ir.next_id());
         for block in cfg.blocks().filter(|&block| cfg.is_reachable(block)) {
             let mut cursor = ir.cursor(cfg.label(block));
             while let Some(inst) = cursor.next(ir) {
-                ir.resolve_operands(inst);
-                if let Folded::Value(value) = self.fold_fully(ir, inst) {
-                    ir.replace(ir[inst].value(), value);
+                if Folder::has_rules(ir[inst].op) {
+                    self.fold_in_place(ir, inst);
                 }
             }
         }
-        edits != ir.edits()
-            && (self.has_counted_uses()
-                || ir.ids_since(first_new).any(|id| !ir.is_global(id))
-                || cfg.blocks().any(|block| cfg.predecessors(block).iter().any(|from| from >= block)))
+        if edits == ir.edits() {
+            return false;
+        }
+        let (mut again, walked) = (ir.ids_since(first_new).any(|id| !ir.is_global(id)), ir.edits());
+        for block in cfg.blocks().filter(|&block| cfg.predecessors(block).iter().next_back() >= Some(block)) {
+            let mut phis = ir.phi_cursor(cfg.label(block));
+            while let Some(phi) = phis.next(ir).filter(|_| cfg.is_reachable(block)) {
+                self.fold_in_place(ir, phi);
+            }
+            again |= walked != ir.edits();
+        }
+        again
+    }
+
+    #[inline]
+    fn fold_in_place(&mut self, ir: &mut Ir, inst: Inst) {
+        ir.resolve_operands(inst);
+        if let Folded::Value(value) = self.fold_fully(ir, inst) {
+            ir.replace(ir[inst].value(), value);
+        }
     }
 }
 

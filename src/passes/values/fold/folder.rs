@@ -1,10 +1,10 @@
 //! What the rules know of a module, and what they answer.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::RefCell;
 
 use super::float_mode::FloatModes;
 use crate::ir::{Func, Id, Ir, Value};
-use crate::support::tables::SideTable;
+use crate::support::tables::{Key, Table};
 
 /// Whom the folder works for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,8 +31,32 @@ pub enum Folded {
 #[derive(Default)]
 struct Uses {
     uncounted: Option<Func>,
-    /// How often each id is used, up to 2.
-    counts: SideTable<Id, u8>,
+    /// `base` plus how often each id is used, up to 2. Anything less is left from an earlier count, and means none.
+    counts: Table<Id, u32>,
+    base: u32,
+}
+
+impl Uses {
+    fn forget(&mut self) {
+        if self.base > u32::MAX - 8 {
+            (self.counts, self.base) = Default::default();
+        }
+        self.base += 3;
+    }
+
+    #[inline(never)]
+    fn count(&mut self, ir: &Ir, func: Func) {
+        self.forget();
+        self.counts.grow(ir.bound() as usize, 0);
+        let Uses { counts, base, .. } = self;
+        ir.for_each_inst(func, |inst| {
+            if !ir.is_debug(inst) {
+                for id in ir.ids(inst) {
+                    counts.get_mut(id).into_iter().for_each(|count| *count = (*count).clamp(*base, *base + 1) + 1);
+                }
+            }
+        });
+    }
 }
 
 /// What the module allows, and scratch space.
@@ -61,9 +85,9 @@ impl Folder {
     /// Makes it ready for a module.
     pub fn start(&mut self, ir: &Ir, role: Role) -> &mut Folder {
         (self.floats, self.role, self.fuel) = (FloatModes::new(ir), role, 32 * ir.inst_limit());
-        let Uses { uncounted, counts } = self.uses.get_mut();
-        *uncounted = None;
-        counts.clear();
+        let uses = self.uses.get_mut();
+        uses.uncounted = None;
+        uses.forget();
         self
     }
 
@@ -73,28 +97,19 @@ impl Folder {
         self.uses.get_mut().uncounted = Some(func);
     }
 
-    /// Whether a rule has asked since [`Folder::count_uses`].
-    pub(super) fn has_counted_uses(&self) -> bool {
-        self.uses.borrow().uncounted.is_none()
-    }
-
     /// Few functions ever ask, so the counting waits for that.
-    pub(super) fn uses(&self, ir: &Ir) -> RefMut<'_, SideTable<Id, u8>> {
-        RefMut::map(self.uses.borrow_mut(), |Uses { uncounted, counts }| {
-            if let Some(func) = uncounted.take() {
-                counts.clear();
-                ir.for_each_inst(func, |inst| {
-                    if !ir.is_debug(inst) {
-                        ir.ids(inst).for_each(|id| counts.set(id, (counts.get(id) + 1).min(2)));
-                    }
-                });
-            }
-            counts
-        })
+    pub fn is_used_once(&self, ir: &Ir, value: Value) -> bool {
+        let mut uses = self.uses.borrow_mut();
+        if let Some(func) = uses.uncounted.take() {
+            uses.count(ir, func);
+        }
+        uses.counts.get(value.into()) == Some(&(uses.base + 1))
     }
 
     /// Counts a value that a rule has made for one use.
     pub(super) fn note_single_use(&mut self, value: Value) {
-        self.uses.get_mut().counts.set(value, 1);
+        let Uses { counts, base, .. } = self.uses.get_mut();
+        counts.grow(value.index() + 1, 0);
+        counts[value.into()] = *base + 1;
     }
 }

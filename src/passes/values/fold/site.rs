@@ -180,7 +180,7 @@ impl Site<'_> {
     }
 
     pub fn is_used_once(&self, term: Term) -> bool {
-        !needs_invariance(self.ir) && self.folder.uses(self.ir).get(term.id) == 1
+        !needs_invariance(self.ir) && self.folder.is_used_once(self.ir, term.id)
     }
 
     /// Whether the instruction has these freedoms, and so has any arithmetic among its operands, which a rule may
