@@ -83,21 +83,38 @@ else()
   set(archive_name libspirv_hone.a)
 endif()
 set(hone_archive "${PROJECT_BINARY_DIR}/${archive_name}")
+set(cargo COMMAND ${with_env} ${target_env} "${SPIRV_HONE_CARGO}")
+set(flags ${cargo_flags} ${target_flags} ${SPIRV_HONE_CARGO_FLAGS})
+
+if(SPIRV_SKIP_EXECUTABLES)
+  # An archive alone needs no linker for the target.
+  set(commands ${cargo} rustc --lib --crate-type staticlib --no-default-features ${flags})
+elseif(SPIRV_HONE_CARGO_PROFILE STREQUAL "dist" OR SPIRV_HONE_STATIC_TOOLS)
+  # The archive and the program are each linked from the one rlib, so both get LTO, and one profile fits both.
+  string(REPLACE spirv_hone spirv_hone_core archive_name "examples/${archive_name}")
+  set(commands ${cargo} build --example spirv_hone_core ${flags} ${cargo} rustc --bin spirv-hone ${flags})
+  if(SPIRV_HONE_STATIC_TOOLS)
+    # At a fixed address, so that the grammar's tables need no relocation.
+    list(APPEND commands -- -Ctarget-feature=+crt-static -Crelocation-model=static)
+  endif()
+else()
+  set(commands ${cargo} build ${flags})
+endif()
+if(SPIRV_HONE_STATIC_TOOLS AND NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  message(FATAL_ERROR "SPIRV_HONE_STATIC_TOOLS is for Linux.")
+endif()
+
 set(outputs "")
 set(copies "")
 hone_take_result(${archive_name} "${hone_archive}")
-if(SPIRV_SKIP_EXECUTABLES)
-  # An archive alone needs no linker for the target.
-  set(cargo_command rustc --lib --crate-type staticlib --no-default-features)
-else()
-  set(cargo_command build)
+if(NOT SPIRV_SKIP_EXECUTABLES)
   file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/tools")
   hone_take_result("spirv-hone${CMAKE_EXECUTABLE_SUFFIX}" "${hone_program}")
 endif()
 
 add_custom_command(
   OUTPUT ${outputs}
-  COMMAND ${with_env} ${target_env} "${SPIRV_HONE_CARGO}" ${cargo_command} ${cargo_flags} ${target_flags}
+  ${commands}
   ${copies}
   DEPENDS ${cargo_inputs}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"

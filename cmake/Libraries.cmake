@@ -103,6 +103,13 @@ target_link_libraries(SPIRV-Tools-opt PUBLIC SPIRV-Tools)
 hone_add_library(SPIRV-Tools-link ${hone_library_type} linker.cpp)
 target_link_libraries(SPIRV-Tools-link PUBLIC SPIRV-Tools-opt)
 
+# SPIRV-Tools installs no header for these three, and here their code is in the tools alone. So each only brings -opt.
+set(hone_tool_libraries SPIRV-Tools-diff SPIRV-Tools-lint SPIRV-Tools-reduce)
+foreach(name IN LISTS hone_tool_libraries)
+  add_library(${name} INTERFACE)
+  target_link_libraries(${name} INTERFACE SPIRV-Tools-opt)
+endforeach()
+
 # Bindings look the optimizer's C functions up in the -opt DLL, and Windows does not search a DLL's dependencies.
 if(WIN32 AND hone_library_type STREQUAL "SHARED")
   set(functions ${hone_c_functions})

@@ -14,7 +14,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from training import train
+
 ROOT = Path(__file__).resolve().parent.parent
+CACHE = ROOT / "target"
 GLIBC = (2, 17)
 # conda-forge's name for each Linux target, and its GCC. The older that is, the less is asked of the user's libstdc++.
 LINUX = {"x86_64-unknown-linux-gnu": ("linux-64", "9.5"), "aarch64-unknown-linux-gnu": ("linux-aarch64", "14.3")}
@@ -41,14 +44,25 @@ def read(*command: str | Path) -> str:
     return subprocess.check_output(command, cwd=ROOT, encoding="utf-8")
 
 
-def old_linux_compiler(target: str, cache: Path) -> list[str]:
+def install(folder: Path, *packages: str) -> None:
+    run("micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", folder, *packages)
+
+
+def about_rust(field: str) -> str:
+    return re.findall(f"^{field}: (.*)", read("rustc", "-vV"), re.M)[0]
+
+
+def gcc_folder(target: str) -> Path:
+    platform, gcc = LINUX[target]
+    return CACHE / f"gcc-{gcc}-{platform}"
+
+
+def old_linux_compiler(target: str) -> list[str]:
     """Installs a GCC that links against the oldest glibc, and gives the options that choose it."""
-    (platform, gcc), arch = LINUX[target], target.split("-")[0]
-    folder = cache / f"gcc-{gcc}-{platform}"
+    (platform, gcc), arch, folder = LINUX[target], target.split("-")[0], gcc_folder(target)
     compiler = folder / f"bin/{arch}-conda-linux-gnu-g++"
     if not compiler.exists():
-        packages = [f"gxx_impl_{platform}={gcc}", f"sysroot_{platform}={GLIBC[0]}.{GLIBC[1]}"]
-        run("micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", folder, *packages)
+        install(folder, f"gxx_impl_{platform}={gcc}", f"sysroot_{platform}={GLIBC[0]}.{GLIBC[1]}")
     # As packaged, it writes its own folder into everything that it links, as a place to look for libraries.
     for specs in folder.glob("lib/gcc/*/*/specs"):
         text = specs.read_text()
@@ -56,6 +70,44 @@ def old_linux_compiler(target: str, cache: Path) -> list[str]:
         specs.write_text(text.replace(f"-rpath {folder}/lib", ""))
     # Naming the system makes this a cross build, in which Cargo links with that compiler too.
     return ["-DCMAKE_SYSTEM_NAME=Linux", f"-DCMAKE_SYSTEM_PROCESSOR={arch}", f"-DCMAKE_CXX_COMPILER={compiler}"]
+
+
+def profile_merger() -> Path:
+    """The llvm-profdata of Rust's own LLVM: rustup's component llvm-tools, or else conda-forge's."""
+    tools = Path(read("rustc", "--print", "target-libdir").strip()).parent / "bin"
+    if found := shutil.which("llvm-profdata", path=tools):
+        return Path(found)
+    major = about_rust("LLVM version").split(".")[0]
+    program = CACHE / f"llvm-{major}/bin/llvm-profdata"
+    if not program.exists():
+        install(program.parent.parent, f"llvm-tools={major}")
+    return program
+
+
+def rust_flags(*flags: str) -> str:
+    """The CMake option that adds these to the flags of every target."""
+    return f"-DSPIRV_HONE_CARGO_FLAGS=--config;target.'cfg(all())'.rustflags={json.dumps(flags)}"
+
+
+def runs_here(target: str) -> bool:
+    host = about_rust("host")
+    return target in (host, f"universal-{host.split('-', 1)[1]}")
+
+
+def make_profile(configure: list[str | Path], build: Path) -> Path:
+    """A profile names functions by a hash of Cargo's settings, so the training build has the archive's own."""
+    merger, work = profile_merger(), build / "training"
+    run(*configure, rust_flags("-Cprofile-generate", "-Clto=off"))
+    run("cmake", "--build", build, "--config", "Release", "--target", "spirv-hone-cargo")
+    work.mkdir()
+    program = build / "tools" / ("spirv-hone.exe" if os.name == "nt" else "spirv-hone")
+    run(merger, "merge", "-o", work / "merged", *train(program, work))
+    # Cargo sees a change in the file's name, and not in its contents.
+    return Path(shutil.copy(work / "merged", CACHE / f"{checksum(work / 'merged')[:16]}.profdata"))
+
+
+def checksum(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def check_portable(prefix: Path) -> None:
@@ -97,21 +149,28 @@ def copy_licences(folder: Path, triple: str) -> None:
             shutil.copy(path, place)
 
 
+def copy_glibc_licences(folder: Path, target: str) -> None:
+    folder.mkdir()
+    for name in ("COPYING.LIB", "LICENSES"):
+        shutil.copy(next(gcc_folder(target).glob(f"*/sysroot/usr/share/doc/glibc*/{name}")), folder)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     known = ", ".join([*LINUX, *OPTIONS])
     parser.add_argument("target", help=f"{known}; or any Rust target, with CMAKE_TOOLCHAIN_FILE in the environment")
     parser.add_argument("--output", type=Path, default=ROOT / "target/dist", help="the folder for the archive")
-    parser.add_argument("--profile", default="release", help="the Cargo profile")
+    parser.add_argument("--profile", default="dist", help="the Cargo profile. Only dist has LTO and training")
     arguments, extra = parser.parse_known_args()
     if unknown := [argument for argument in extra if not argument.startswith(("-D", "-G"))]:
         parser.error(f"unknown arguments: {' '.join(unknown)}")
-    target, cache = arguments.target, ROOT / "target"
+    target = arguments.target
+    has_own_glibc = target in LINUX and "CMAKE_TOOLCHAIN_FILE" not in os.environ
 
-    if "CMAKE_TOOLCHAIN_FILE" in os.environ:
+    if has_own_glibc:
+        options = [*old_linux_compiler(target), "-DSPIRV_HONE_STATIC_TOOLS=ON"]
+    elif "CMAKE_TOOLCHAIN_FILE" in os.environ:
         options = []
-    elif target in LINUX:
-        options = old_linux_compiler(target, cache)
     elif target in OPTIONS:
         options = OPTIONS[target]
     else:
@@ -121,8 +180,11 @@ def main() -> None:
     name = f"spirv-hone-{version}-{target}"
     with tempfile.TemporaryDirectory() as scratch:
         build, prefix = Path(scratch, "build"), Path(scratch, name)
-        cargo = [f"-DSPIRV_HONE_CARGO_PROFILE={arguments.profile}", f"-DSPIRV_HONE_CARGO_TARGET_DIR={cache}"]
-        run("cmake", "-S", ROOT, "-B", build, "-DCMAKE_INSTALL_LIBDIR=lib", *cargo, *options, *extra)
+        cargo = [f"-DSPIRV_HONE_CARGO_PROFILE={arguments.profile}", f"-DSPIRV_HONE_CARGO_TARGET_DIR={CACHE}"]
+        configure = ["cmake", "-S", ROOT, "-B", build, "-DCMAKE_INSTALL_LIBDIR=lib", *cargo, *options, *extra]
+        run(*configure)
+        if arguments.profile == "dist" and runs_here(target) and (build / "tools").exists():
+            run(*configure, rust_flags(f"-Cprofile-use={make_profile(configure, build)}"))
         run("cmake", "--build", build, "--config", "Release")
         for component in ([], ["--component", "spirv-hone-core"]):
             run("cmake", "--install", build, "--config", "Release", "--prefix", prefix, *component)
@@ -134,11 +196,12 @@ def main() -> None:
         if target in LINUX:
             check_portable(prefix)
         copy_licences(prefix / "share/licenses/spirv-hone", triples[0])
+        if has_own_glibc:
+            copy_glibc_licences(prefix / "share/licenses/spirv-hone/glibc", target)
 
         kind = "zip" if "windows" in target else "gztar"
         archive = Path(shutil.make_archive(str(arguments.output.resolve() / name), kind, scratch, name))
-    checksum = hashlib.sha256(archive.read_bytes()).hexdigest()
-    Path(f"{archive}.sha256").write_bytes(f"{checksum}  {archive.name}\n".encode())
+    Path(f"{archive}.sha256").write_bytes(f"{checksum(archive)}  {archive.name}\n".encode())
     print(archive)
 
 

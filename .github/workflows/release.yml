@@ -41,7 +41,7 @@ jobs:
       - if: contains(matrix.target, 'linux-gnu')
         uses: mamba-org/setup-micromamba@v2
       - name: Install Rust
-        run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "${RUST_TARGETS// /,}"
+        run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component llvm-tools --target "${RUST_TARGETS// /,}"
       - name: Make the archive
         run: python tools/release.py "$TARGET" --output dist
       - name: Run an engine

@@ -8,10 +8,11 @@ vcpkg_cmake_configure(SOURCE_PATH "${SOURCE_PATH}"
                       MAYBE_UNUSED_VARIABLES SPIRV_HONE_CARGO_TARGET_DIR)
 vcpkg_cmake_install()
 
-set(packages SPIRV-Tools SPIRV-Tools-opt SPIRV-Tools-link)
+set(packages SPIRV-Tools SPIRV-Tools-opt SPIRV-Tools-link SPIRV-Tools-diff SPIRV-Tools-lint SPIRV-Tools-reduce)
 if("tools" IN_LIST FEATURES)
   list(APPEND packages SPIRV-Tools-tools)
-  vcpkg_copy_tools(TOOL_NAMES spirv-as spirv-dis spirv-link spirv-opt spirv-val spirv-hone AUTO_CLEAN)
+  vcpkg_copy_tools(TOOL_NAMES spirv-as spirv-cfg spirv-diff spirv-dis spirv-link spirv-lint spirv-objdump spirv-opt
+                              spirv-reduce spirv-val spirv-hone AUTO_CLEAN)
 endif()
 foreach(package IN LISTS packages)
   vcpkg_cmake_config_fixup(PACKAGE_NAME ${package} CONFIG_PATH lib/cmake/${package} DO_NOT_DELETE_PARENT_CONFIG_PATH)

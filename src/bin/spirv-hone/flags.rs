@@ -137,10 +137,16 @@ fn flags(tool: &Tool) -> impl Iterator<Item = &'static Flag> {
     tool.flags.iter().copied().chain([COMMON]).flatten()
 }
 
-fn passes(tool: &Tool) -> impl Iterator<Item = (String, PassInfo)> {
-    let dashes = |flag: &str| if flag.starts_with('O') { "-" } else { "--" };
-    let all = tool.takes_passes.then(spirv_hone::passes).into_iter().flatten();
-    all.map(move |pass| (format!("{}{}", dashes(pass.flag()), pass.flag()), pass))
+fn passes(tool: &Tool) -> impl Iterator<Item = PassInfo> {
+    tool.takes_passes.then(spirv_hone::passes).into_iter().flatten()
+}
+
+fn dashes(pass: &PassInfo) -> &'static str {
+    if pass.flag().starts_with('O') { "-" } else { "--" }
+}
+
+fn spelling(pass: &PassInfo) -> String {
+    format!("{}{}", dashes(pass), pass.flag())
 }
 
 impl Settings {
@@ -186,13 +192,13 @@ impl Settings {
                 (Action::Switch(_), Some("false")) => {}
                 (Action::Switch(_), Some(_)) => return Err(Message::error(format!("{name} takes no value"))),
             }
-        } else if let Some((_, pass)) = passes(tool).find(|(known, _)| known == name) {
+        } else if let Some(pass) = passes(tool).find(|pass| name.strip_prefix(dashes(pass)) == Some(pass.flag())) {
             let needs_value = !pass.argument().is_empty() && !pass.argument().starts_with('[');
             let flag = if needs_value { format!("{name}={}", value(pass.argument())?.display()) } else { arg.into() };
             self.passes.push(flag);
         } else {
             let names = flags(tool).flat_map(|flag| flag.names.split(", ")).map(String::from);
-            return Err(unknown("flag", name, names.chain(passes(tool).map(|(name, _)| name))));
+            return Err(unknown("flag", name, names.chain(passes(tool).map(|pass| spelling(&pass)))));
         }
         Ok(())
     }
@@ -242,8 +248,8 @@ pub fn help(tool: &Tool, invocation: Invocation) -> String {
     if tool.takes_passes {
         out += "\nRecipes and passes, which run in the order given:\n";
     }
-    for (name, pass) in passes(tool) {
-        out += &format!("  {name}{}\n", pass.argument());
+    for pass in passes(tool) {
+        out += &format!("  {}{}\n", spelling(&pass), pass.argument());
         wrap(&mut out, HELP_INDENT, pass.help());
     }
     out += "\nEnvironments:\n";

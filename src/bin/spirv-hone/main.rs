@@ -1,5 +1,7 @@
 //! The command-line tools. One program is all of them: a subcommand picks one, or a file name such as `spirv-opt` does.
 
+#![cfg_attr(all(unix, not(test)), no_main)]
+
 mod batch;
 mod flags;
 mod input;
@@ -9,11 +11,13 @@ mod stats;
 mod summary;
 mod terminal;
 mod tools;
+#[cfg(unix)]
+#[path = "../../ffi/tools_main.rs"]
+mod tools_main;
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::ExitCode;
 
 use flags::{Request, Settings};
 use message::{Message, Result};
@@ -21,15 +25,14 @@ use tools::{Invocation, TOOLS, Tool};
 
 const VERSION: &str = concat!("spirv-hone ", env!("CARGO_PKG_VERSION"), ", with the flags of SPIRV-Tools 2026.4\n");
 
-fn main() -> ExitCode {
-    match run(std::env::args_os().collect()) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(message) => {
-            message.print(None);
-            ExitCode::FAILURE
-        }
-    }
+#[cfg(not(unix))]
+fn main() -> std::process::ExitCode {
+    exit_status(std::env::args_os().collect()).into()
+}
+
+fn exit_status(args: VecDeque<OsString>) -> u8 {
+    let succeeded = run(args).inspect_err(|message| message.print(None)).unwrap_or(false);
+    u8::from(!succeeded)
 }
 
 /// Says whether every input succeeded.

@@ -1,22 +1,23 @@
 //! Shrinks a module while it stays interesting, in few tests.
 //!
-//! For each kind of [`Cut`] it tries all pieces at once, and halves any range that fails. So it spends tests on the few
-//! pieces that must stay, and not on the many that can go. Only a valid and smaller module that is new is ever tested.
+//! For each kind of [`Cut`] it searches for the last piece that must stay, drops those after it, and goes on with those
+//! before. So it spends tests on the few pieces that must stay, and not on the many that can go. What those need to be
+//! valid is found without tests, and so is the smallest module that holds them, which one test may then confirm.
 
+mod candidates;
 mod cuts;
-
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::ops::Range;
+mod search;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::size::code_size;
-use crate::binary::Module;
-use crate::grammar::Op;
-use crate::ir::{Func, Id, Input, Inst, Ir, Nops, Operand};
-use crate::validate::validate_leniently;
-use crate::{Error, ErrorKind, Optimizer, OptimizerOptions, TargetEnv, ValidatorOptions, validate};
-use cuts::{CUTS, Cut, sweep};
+use crate::ir::Inst;
+use crate::{Error, ErrorKind, TargetEnv, ValidatorOptions};
+use candidates::{Candidate, Cutter};
+use cuts::{CUTS, Cut};
+use search::Search;
+
+/// Up to this many needed instructions, it tests after each whether they are all.
+const FEW: usize = 4;
 
 /// Says which modules are interesting, and keeps the best.
 pub trait Judge {
@@ -42,119 +43,52 @@ pub struct ReduceOptions<'a> {
     pub target_function: Option<u32>,
 }
 
-struct Candidate {
-    ir: Box<Ir>,
-    words: Vec<u32>,
-}
-
-impl Candidate {
-    /// Every accepted candidate lowers it, so the search ends.
-    fn size(&self) -> (usize, usize) {
-        (code_size(&self.ir), self.words.len())
-    }
-
-    fn fingerprint(&self) -> u64 {
-        let dense = Module::read(&self.words).map(|module| module.with_dense_ids()).unwrap_or_default();
-        BuildHasherDefault::<DefaultHasher>::default().hash_one(dense)
-    }
-}
-
-/// Pieces to try together.
-#[derive(Clone)]
-struct Attempt {
-    pieces: Range<usize>,
-    /// Whether it is the first half of a range that failed. If it succeeds, the second half is to blame.
-    is_first_half: bool,
-    is_known_to_fail: bool,
-}
-
 struct Reducer<'a, J> {
     options: &'a ReduceOptions<'a>,
-    /// The strictest validation that the input passes.
-    rules: fn(&[u32], TargetEnv, &ValidatorOptions) -> crate::Result<()>,
+    cutter: Cutter<'a>,
     judge: &'a mut J,
     best: Candidate,
     verdicts: FxHashMap<u64, bool>,
     steps: u32,
-    /// Whether the test can do without what is unused, which then goes with every cut.
-    sweeps: bool,
 }
 
 /// Says whether it ran to its end, rather than to the limit on steps.
 pub fn reduce<J: Judge>(words: &[u32], options: &ReduceOptions, judge: &mut J) -> Result<bool, J::Error> {
-    validate_leniently(words, options.env, options.validator)?;
-    let rules = if validate(words, options.env, options.validator).is_ok() { validate } else { validate_leniently };
-    let best = load(words.to_vec())?;
-    let mut reducer = Reducer { options, rules, judge, best, verdicts: FxHashMap::default(), steps: 0, sweeps: false };
+    let (cutter, best) = (Cutter::new(words, options)?, Candidate::load(words.to_vec())?);
     let invalid = |message: String| Err(Error::new(ErrorKind::InvalidValue, message).into());
-    if let Some(id) = options.target_function.filter(|_| reducer.target().is_none()) {
+    if let Some(id) = options.target_function.filter(|_| cutter.target(&best.ir).is_none()) {
         return invalid(format!("%{id} is no function with a body"));
     }
-    if reducer.judge.test(&[words.to_vec()])? != [true] {
+    if judge.test(&[words.to_vec()])? != [true] {
         return invalid("the test fails on the input itself, so there is nothing to keep".into());
     }
-    reducer.judge.keep(words)?;
+    judge.keep(words)?;
+    let mut reducer = Reducer { options, cutter, judge, best, verdicts: FxHashMap::default(), steps: 0 };
     if options.target_function.is_none() {
-        reducer.try_flags(&["--strip-nonsemantic", "--strip-debug", "--flatten-decorations"])?;
+        reducer.try_stripping()?;
     }
+    // At first most of the code can go. After that little can, but what was needed may no longer be.
+    let mut code_stride = None;
     loop {
         let before = reducer.best.size();
-        if !reducer.sweeps && options.target_function.is_none() {
-            reducer.try_sweeping()?;
+        reducer.cutter.forget_needed(|_| true);
+        for cut in CUTS {
+            reducer.try_cut(cut, if cut == Cut::Code { code_stride } else { Some(usize::MAX) })?;
         }
-        CUTS.iter().try_for_each(|&cut| reducer.try_cut(cut))?;
         if reducer.best.size() == before {
             return Ok(!reducer.is_out_of_steps());
         }
+        code_stride = Some(1);
     }
-}
-
-/// Unchecked, as a cut may leave nonsense behind.
-fn load(words: Vec<u32>) -> crate::Result<Candidate> {
-    let ir = Ir::load(Module::read(&words)?, Input::Unchecked)?;
-    Ok(Candidate { ir, words })
-}
-
-/// Takes the next attempt for failed, and puts its halves in its place.
-fn split(attempts: &mut Vec<Attempt>) {
-    let Some(Attempt { pieces, .. }) = attempts.pop().filter(|attempt| attempt.pieces.len() > 1) else { return };
-    // Later code uses earlier code, so the later half is the likelier to go.
-    let middle = pieces.start + pieces.len() / 2;
-    attempts.push(Attempt { pieces: pieces.start..middle, is_first_half: false, is_known_to_fail: false });
-    attempts.push(Attempt { pieces: middle..pieces.end, is_first_half: true, is_known_to_fail: false });
 }
 
 impl<J: Judge> Reducer<'_, J> {
-    fn target(&self) -> Option<Func> {
-        let ir = &self.best.ir;
-        ir.function(Id::from_word(self.options.target_function.filter(|&id| id < ir.bound())?))
-            .filter(|&func| ir.has_body(func))
-    }
-
     fn is_out_of_steps(&self) -> bool {
         self.options.step_limit.is_some_and(|limit| self.steps >= limit)
     }
 
-    fn is_worth_a_test(&self, candidate: &Candidate) -> bool {
-        candidate.size() < self.best.size()
-            && (self.rules)(&candidate.words, self.options.env, self.options.validator).is_ok()
-    }
-
-    fn edited(&self, edit: impl FnOnce(&mut Ir) -> crate::Result<()>) -> Option<Candidate> {
-        let mut ir = self.best.ir.copy();
-        edit(&mut ir).ok()?;
-        Some(Candidate { words: ir.write(Nops::Skip), ir }).filter(|candidate| self.is_worth_a_test(candidate))
-    }
-
-    fn cut(&self, cut: Cut, pieces: &[Inst]) -> Option<Candidate> {
-        self.edited(|ir| {
-            cut.apply(ir, pieces)?;
-            if self.sweeps { sweep(ir) } else { Ok(()) }
-        })
-    }
-
-    /// Makes the candidate the best if it is interesting. Idle cores test those that `likely_next` gives.
-    fn accepts(
+    /// Whether the candidate is interesting. If so it may be the best. Idle cores test those that `likely_next` gives.
+    fn passes(
         &mut self,
         candidate: Candidate,
         likely_next: impl FnOnce(&Self) -> Vec<Candidate>,
@@ -172,65 +106,71 @@ impl<J: Judge> Reducer<'_, J> {
             self.verdicts.extend(fingerprints.into_iter().zip(self.judge.test(&modules)?));
         }
         let is_interesting = self.verdicts.get(&fingerprint) == Some(&true);
-        if is_interesting {
+        if is_interesting && candidate.size() < self.best.size() {
             self.judge.keep(&candidate.words)?;
             self.best = candidate;
         }
         Ok(is_interesting)
     }
 
-    fn try_flags(&mut self, flags: &[&str]) -> Result<(), J::Error> {
-        let mut optimizer = Optimizer::new(self.options.env);
-        flags.iter().try_for_each(|flag| optimizer.add_flag(flag).map(drop))?;
-        let words = optimizer.run(&self.best.words, &OptimizerOptions { validate: false, ..Default::default() });
-        if let Some(candidate) = words.and_then(load).ok().filter(|candidate| self.is_worth_a_test(candidate)) {
-            self.accepts(candidate, |_| Vec::new())?;
+    fn try_one(&mut self, candidate: Option<Candidate>) -> Result<bool, J::Error> {
+        candidate.map_or(Ok(false), |candidate| self.passes(candidate, |_| Vec::new()))
+    }
+
+    fn try_stripping(&mut self) -> Result<(), J::Error> {
+        let stripped = self.cutter.stripped(&self.best);
+        let from = stripped.as_ref().unwrap_or(&self.best);
+        let swept = self.cutter.cut(from, Cut::Unused, &self.cutter.pieces(from, Cut::Unused));
+        if !self.try_one(swept)? {
+            self.try_one(stripped)?;
         }
         Ok(())
     }
 
-    fn try_sweeping(&mut self) -> Result<(), J::Error> {
-        self.sweeps = self.edited(sweep).map_or(Ok(true), |swept| self.accepts(swept, |_| Vec::new()))?;
-        Ok(())
-    }
-
-    fn try_cut(&mut self, cut: Cut) -> Result<(), J::Error> {
-        let target = self.target();
-        let mut pieces = cut.pieces(&mut self.best.ir, target);
-        if cut == Cut::Global {
-            // Most of these are needed for validity, and would split every range that they are in.
-            pieces.retain(|&piece| self.best.ir[piece].op != Op::Nop && self.cut(cut, &[piece]).is_some());
+    /// `stride` is how many pieces to try first, if not half.
+    fn try_cut(&mut self, cut: Cut, mut stride: Option<usize>) -> Result<(), J::Error> {
+        let mut pieces = self.cutter.pieces(&self.best, cut);
+        if matches!(cut, Cut::Flatten | Cut::Bypass | Cut::Detach) {
+            // A piece that cannot just go may still have a stand-in.
+            self.cutter.forget_needed(|inst| pieces.contains(&inst));
         }
-        let mut attempts = vec![Attempt { pieces: 0..pieces.len(), is_first_half: false, is_known_to_fail: false }];
-        while let Some(attempt) = attempts.last().cloned().filter(|_| !self.is_out_of_steps()) {
-            let range = &pieces[attempt.pieces];
-            if range.iter().all(|&piece| self.best.ir[piece].op == Op::Nop) {
-                attempts.pop();
-                continue;
+        while !self.is_out_of_steps() && self.cutter.cut_most(&self.best, cut, &mut pieces).is_some() {
+            let (gone, is_tested) = self.cut_from_end(cut, &pieces, stride)?;
+            pieces.truncate(pieces.len() - gone);
+            let Some(stays) = pieces.pop() else { break };
+            if is_tested
+                && matches!(cut, Cut::Code | Cut::Global)
+                && self.cutter.add_needed(&self.best.ir, stays) <= FEW
+            {
+                self.try_one(self.cutter.least(&self.best))?;
             }
-            let candidate = if attempt.is_known_to_fail { None } else { self.cut(cut, range) };
-            let likely_next = |reducer: &Self| reducer.after_failures(cut, &pieces, attempts.clone());
-            if candidate.map_or(Ok(false), |candidate| self.accepts(candidate, likely_next))? {
-                attempts.pop();
-                attempts.last_mut().into_iter().for_each(|rest| rest.is_known_to_fail |= attempt.is_first_half);
-            } else {
-                split(&mut attempts);
-            }
+            stride = Some(gone / 2 + 1);
+        }
+        if cut == Cut::Code && !self.is_out_of_steps() {
+            self.try_one(self.cutter.least(&self.best))?;
         }
         Ok(())
     }
 
-    /// The candidates that come next if every test fails, one for each idle core.
-    fn after_failures(&self, cut: Cut, pieces: &[Inst], mut attempts: Vec<Attempt>) -> Vec<Candidate> {
-        let next = || {
-            split(&mut attempts);
-            attempts.last().cloned()
-        };
-        let attempts = std::iter::from_fn(next).take(4 * self.options.jobs).filter(|attempt| !attempt.is_known_to_fail);
-        let candidates = attempts.filter_map(|attempt| self.cut(cut, &pieces[attempt.pieces]));
-        candidates
-            .filter(|candidate| !self.verdicts.contains_key(&candidate.fingerprint()))
-            .take(self.options.jobs - 1)
-            .collect()
+    /// Gives how many pieces went, and whether it was a test that refused one more.
+    fn cut_from_end(&mut self, cut: Cut, pieces: &[Inst], stride: Option<usize>) -> Result<(usize, bool), J::Error> {
+        // Every candidate is cut from this one, so a verdict that came early is good for whichever way the search goes.
+        let start = self.best.clone();
+        let without = |reducer: &Self, count: usize| reducer.cutter.cut(&start, cut, &pieces[pieces.len() - count..]);
+        let (mut search, mut is_tested) = (Search::new(pieces.len(), stride), false);
+        while let Some(count) = search.count().filter(|_| !self.is_out_of_steps()) {
+            let likely_next = |reducer: &Self| {
+                let counts = search.counts_ahead().take(2 * reducer.options.jobs).skip(1);
+                let candidates = counts.filter_map(|count| without(reducer, count));
+                let new = candidates.filter(|candidate| !reducer.verdicts.contains_key(&candidate.fingerprint()));
+                new.take(reducer.options.jobs - 1).collect()
+            };
+            let verdict = without(self, count).map(|candidate| self.passes(candidate, likely_next)).transpose()?;
+            if verdict != Some(true) {
+                is_tested = verdict.is_some();
+            }
+            search = search.after(count, verdict == Some(true));
+        }
+        Ok((search.can_go, is_tested))
     }
 }

@@ -1,8 +1,5 @@
 //! Writes results to files, devices and the standard streams, and reports every write that fails.
 
-#[cfg(unix)]
-#[path = "../../../ffi/before_main.rs"]
-mod before_main;
 pub mod paths;
 mod replace;
 pub mod signals;
@@ -55,7 +52,7 @@ pub fn write(path: &Path, bytes: &[u8], sources: &[PathBuf]) -> Result<()> {
 #[cfg(unix)]
 fn write_stdout(bytes: &[u8]) -> io::Result<()> {
     use std::os::fd::AsFd;
-    if before_main::stdout_was_closed() {
+    if crate::tools_main::stdout_was_closed() {
         return Err(io::Error::other("it is closed"));
     }
     let mut file = File::from(io::stdout().as_fd().try_clone_to_owned()?);
