@@ -38,9 +38,11 @@ pub enum Cut {
     Calls,
     /// Joins the blocks of a function.
     Blocks,
+    /// Replaces a value by the first of its type that the function computes.
+    Shortcut,
     /// Replaces a value by an operand of the same type, or a load by what was stored.
     Bypass,
-    /// Replaces a pointer by a new local variable, and an image or another handle by an undefined one.
+    /// Replaces a pointer by a new local variable, and any other value by an undefined one.
     Detach,
     /// Replaces a constant by zero.
     Zero,
@@ -48,6 +50,8 @@ pub enum Cut {
     Share,
     /// Removes all struct members that nothing reads.
     Members,
+    /// Removes a decorated member of a struct, and those after it.
+    LastMembers,
     /// Replaces a type by its first part, or by the first of its kind.
     Retype,
     /// Removes an unused function, or an instruction outside functions.
@@ -55,7 +59,7 @@ pub enum Cut {
 }
 
 /// Large pieces come first.
-pub const CUTS: [Cut; 15] = [
+pub const CUTS: [Cut; 17] = [
     Cut::EntryPoint,
     Cut::Code,
     Cut::Unused,
@@ -64,11 +68,13 @@ pub const CUTS: [Cut; 15] = [
     Cut::Flatten,
     Cut::Calls,
     Cut::Blocks,
+    Cut::Shortcut,
     Cut::Bypass,
     Cut::Detach,
     Cut::Zero,
     Cut::Share,
     Cut::Members,
+    Cut::LastMembers,
     Cut::Retype,
     Cut::Global,
 ];
@@ -80,10 +86,11 @@ impl Cut {
         functions.retain(|&func| ir.has_body(func) && only.is_none_or(|only| only == func));
         functions.reverse();
         let blocks: Vec<Label> = functions.iter().flat_map(|&func| ir.cfg(func).labels().to_vec()).collect();
-        let ir = &*ir;
+        let (ir, uses) = (&*ir, Uses::new(ir));
         let code = blocks.iter().flat_map(|&block| ir.insts(block));
         let globals = ir.section(Section::Globals);
         let is_value = |inst: Inst| ir[inst].op.is_constant() || ir[inst].op.is_variable() || ir[inst].op == Op::Undef;
+        let is_computed = |&inst: &Inst| !is_value(inst) && ir[inst].result().is_some_and(|id| uses.of(id).len() > 0);
         match self {
             Cut::Code => code.filter(|&inst| !ir[inst].op.is_terminator() || is_discard(ir[inst].op)).collect(),
             Cut::Flatten => code.filter(|&inst| is_merge(ir[inst].op)).collect(),
@@ -91,23 +98,22 @@ impl Cut {
                 code.filter(|&inst| matches!(ir[inst].op, Op::BranchConditional | Op::Switch)).collect()
             }
             Cut::Blocks | Cut::Calls => functions.iter().map(|&func| ir.function_def(func)).collect(),
-            Cut::Bypass => {
-                let uses = Uses::new(ir);
-                code.filter(|&inst| source_of(ir, &uses, inst).is_some()).collect()
-            }
+            Cut::Shortcut => code.filter(is_computed).collect(),
+            Cut::Bypass => code.filter(|&inst| source_of(ir, &uses, inst).is_some()).collect(),
             _ if only.is_some() => Vec::new(),
             Cut::EntryPoint => ir.entry_points().map(|entry| entry.inst).collect(),
             Cut::Unused | Cut::Members => ir.models().map(|models| models.inst).into_iter().collect(),
             Cut::Detach => {
                 let variables = globals.filter(|&inst| ir[inst].op.is_variable());
-                let values = variables.chain(code.filter(|&inst| !is_value(inst)));
-                values.filter(|&inst| ir[inst].ty().is_some_and(|ty| !has_zero(ir, ty))).collect()
+                variables.chain(code.filter(is_computed)).collect()
             }
             Cut::Zero => globals.filter(|&inst| ir[inst].op.is_constant() && ir[inst].op != Op::ConstantNull).collect(),
             Cut::Share => globals.chain(code).filter(|&inst| is_value(inst)).collect(),
+            Cut::LastMembers => {
+                ir.section(Section::Annotations).filter(|&inst| ir.attached_member(inst).is_some()).collect()
+            }
             Cut::Retype => globals.filter(|&inst| ir[inst].op.is_type() && ir[inst].result().is_some()).collect(),
             Cut::Global => {
-                let uses = Uses::new(ir);
                 let is_global = |&inst: &Inst| ir[inst].op == Op::Function || ir.function_of(inst).is_none();
                 let is_unused = |&inst: &Inst| {
                     ir[inst].result().is_none_or(|id| {
@@ -127,7 +133,7 @@ impl Cut {
         let mut functions: Vec<Func> = placed.filter_map(|piece| ir.function_of(piece)).collect();
         functions.dedup();
         let cfgs: FxHashMap<Func, _> = functions.iter().map(|&func| (func, ir.cfg(func))).collect();
-        let firsts = if self == Cut::Share { first_values(ir) } else { FxHashMap::default() };
+        let firsts = if matches!(self, Cut::Share | Cut::Shortcut) { first_values(ir) } else { FxHashMap::default() };
         for &piece in pieces {
             match (self, ir.block_of(piece)) {
                 _ if ir[piece].op == Op::Nop => {}
@@ -150,13 +156,16 @@ impl Cut {
                     let zero = ir.null(ir[piece].value_type());
                     ir.replace(ir[piece].value(), zero);
                 }
-                (Cut::Share, _) if let Some(&first) = firsts.get(&(ir.function_of(piece), ir[piece].value_type())) => {
+                (Cut::Share | Cut::Shortcut, _)
+                    if let Some(&first) = firsts.get(&(ir.function_of(piece), ir[piece].value_type())) =>
+                {
                     ir.replace(ir[piece].value(), first);
                 }
                 (Cut::Retype, _) if let Some(simpler) = simpler_type(ir, as_type(ir, piece)) => {
                     ir.replace(as_type(ir, piece), simpler);
                 }
                 (Cut::Members, _) => DeadMembers::default().run(ir, Gaps::Anywhere),
+                (Cut::LastMembers, _) => remove_last_members(ir, piece),
                 (Cut::Global, _) => match ir.function_of(piece) {
                     Some(func) => ir.remove_function(func),
                     None => ir.remove(piece),
@@ -298,6 +307,13 @@ fn hoist_code(ir: &mut Ir, cfg: &Cfg, header: Label) {
             }
         }
     }
+}
+
+fn remove_last_members(ir: &mut Ir, decoration: Inst) {
+    let (Some(id), Some(first @ 1..)) = (ir.attached_to(decoration), ir.attached_member(decoration)) else { return };
+    let def = ir.def(id);
+    ir.renumber_members(as_type(ir, def), |member| (member < first).then_some(member));
+    ir.truncate_operands(def, first as usize);
 }
 
 /// Its first part, or else the first type of its kind.

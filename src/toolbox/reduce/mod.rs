@@ -130,7 +130,7 @@ impl<J: Judge> Reducer<'_, J> {
     /// `stride` is how many pieces to try first, if not half.
     fn try_cut(&mut self, cut: Cut, mut stride: Option<usize>) -> Result<(), J::Error> {
         let mut pieces = self.cutter.pieces(&self.best, cut);
-        if matches!(cut, Cut::Flatten | Cut::Bypass | Cut::Detach) {
+        if matches!(cut, Cut::Flatten | Cut::Shortcut | Cut::Bypass | Cut::Detach) {
             // A piece that cannot just go may still have a stand-in.
             self.cutter.forget_needed(|inst| pieces.contains(&inst));
         }
