@@ -89,7 +89,7 @@ set(flags ${cargo_flags} ${target_flags} ${SPIRV_HONE_CARGO_FLAGS})
 if(SPIRV_SKIP_EXECUTABLES)
   # An archive alone needs no linker for the target.
   set(commands ${cargo} rustc --lib --crate-type staticlib --no-default-features ${flags})
-elseif(SPIRV_HONE_CARGO_PROFILE STREQUAL "dist" OR SPIRV_HONE_STATIC_TOOLS)
+elseif(SPIRV_HONE_CARGO_PROFILE STREQUAL "archive" OR SPIRV_HONE_STATIC_TOOLS)
   # The archive and the program are each linked from the one rlib, so both get LTO, and one profile fits both.
   string(REPLACE spirv_hone spirv_hone_core archive_name "examples/${archive_name}")
   set(commands ${cargo} build --example spirv_hone_core ${flags} ${cargo} rustc --bin spirv-hone ${flags})

@@ -280,3 +280,49 @@ fn reduce_keeps_what_the_test_needs_and_little_else() {
     folder.run("reduce -j1 --temp-file-prefix=try a.spvasm -o best.spv -- sh stop.sh", b"");
     assert!(!folder.succeed("dis best.spv").contains("OpLine"));
 }
+
+/// The text of what is left, and how many tests ran.
+#[cfg(unix)]
+fn reduced(text: &str, function: u32, test: &str) -> (String, usize) {
+    let folder = Folder::empty();
+    folder.write("a.spvasm", text);
+    folder.write("test.sh", format!("echo >> count; '{PROGRAM}' {test}"));
+    folder.succeed(&format!("reduce -j1 --target-function={function} a.spvasm -o small.spv -- sh test.sh"));
+    (folder.succeed("dis --no-header small.spv"), folder.read("count").len())
+}
+
+#[cfg(unix)]
+#[test]
+fn reduce_bisects_and_takes_code_out_of_calls_and_loops() {
+    let filler = |name: &str| (0..250).map(|n| format!("%{name}{n} = OpFMul %float %half %half\n")).collect::<String>();
+    let callee = format!(
+        "%callee = OpFunction %void None %signature \n %start = OpLabel \n {} %slope = OpDPdx %float %half \n {}
+        OpReturn \n OpFunctionEnd",
+        filler("a"),
+        filler("b")
+    );
+    let text = shader(&counted("setting", "%call = OpFunctionCall %void %callee", "")) + &callee;
+    let (small, tests) = reduced(&text, 0, "dis $1 | grep -q OpDPdx");
+    assert_eq!((small.matches("OpLabel").count(), small.lines().count()), (1, 13), "{small}");
+    // Nine halvings, and the input, stripping, the smallest module, and that without its one instruction.
+    assert!(tests <= 9 + 4, "{tests}");
+}
+
+#[cfg(unix)]
+#[test]
+fn reduce_shortens_the_chain_that_keeps_a_value_alive() {
+    let chain: String = (0..40).map(|n| format!("%v{} = OpDPdy %float %v{n}\n", n + 1)).collect();
+    let text = shader(&format!("%v0 = OpDPdx %float %x \n {chain} OpStore %out %v40"));
+    let (small, _) = reduced(&text, 0, &format!("opt -O $1 -o - | '{PROGRAM}' dis | grep -q OpDPdx"));
+    assert!(small.contains("OpDPdx") && small.contains("OpStore") && !small.contains("OpDPdy"), "{small}");
+}
+
+#[cfg(unix)]
+#[test]
+fn reduce_changes_only_the_target_function() {
+    let other = "%other = OpFunction %void None %signature \n %start = OpLabel \n %slope = OpDPdx %float %half
+        OpReturn \n OpFunctionEnd";
+    // The entry point has the first id.
+    let (small, _) = reduced(&(shader("%call = OpFunctionCall %void %other") + other), 1, "val $1");
+    assert!(small.contains("OpDPdx") && small.contains("OpName %textures") && !small.contains("OpLoad"), "{small}");
+}

@@ -160,7 +160,7 @@ def main() -> None:
     known = ", ".join([*LINUX, *OPTIONS])
     parser.add_argument("target", help=f"{known}; or any Rust target, with CMAKE_TOOLCHAIN_FILE in the environment")
     parser.add_argument("--output", type=Path, default=ROOT / "target/dist", help="the folder for the archive")
-    parser.add_argument("--profile", default="dist", help="the Cargo profile. Only dist has LTO and training")
+    parser.add_argument("--profile", default="archive", help="the Cargo profile. Only archive has LTO and training")
     arguments, extra = parser.parse_known_args()
     if unknown := [argument for argument in extra if not argument.startswith(("-D", "-G"))]:
         parser.error(f"unknown arguments: {' '.join(unknown)}")
@@ -183,7 +183,7 @@ def main() -> None:
         cargo = [f"-DSPIRV_HONE_CARGO_PROFILE={arguments.profile}", f"-DSPIRV_HONE_CARGO_TARGET_DIR={CACHE}"]
         configure = ["cmake", "-S", ROOT, "-B", build, "-DCMAKE_INSTALL_LIBDIR=lib", *cargo, *options, *extra]
         run(*configure)
-        if arguments.profile == "dist" and runs_here(target) and (build / "tools").exists():
+        if arguments.profile == "archive" and runs_here(target) and (build / "tools").exists():
             run(*configure, rust_flags(f"-Cprofile-use={make_profile(configure, build)}"))
         run("cmake", "--build", build, "--config", "Release")
         for component in ([], ["--component", "spirv-hone-core"]):
