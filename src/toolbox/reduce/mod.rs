@@ -6,6 +6,7 @@
 
 mod candidates;
 mod cuts;
+mod edits;
 mod search;
 
 use rustc_hash::FxHashMap;
