@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 15;
 /// Start-up is the time for this module. It gets more rounds, as there is only one of it.
 const EMPTY_SHADER: &str = r#"OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint Vertex %main "main"
     %void = OpTypeVoid %fn = OpTypeFunction %void %main = OpFunction %void None %fn %entry = OpLabel OpReturn OpFunctionEnd"#;
@@ -37,7 +37,7 @@ fn compare(theirs: &Path, folder: &Path, ours: &[PathBuf]) -> Result<(), Box<dyn
     let words = spirv_hone::assemble(EMPTY_SHADER, spirv_hone::TargetEnv::Vulkan1_0, &Default::default())?;
     std::fs::write(&empty, words.iter().flat_map(|word| word.to_ne_bytes()).collect::<Vec<u8>>())?;
 
-    println!("Milliseconds, and their time over ours: geometric means of each shader's median.");
+    println!("Milliseconds, and their time over ours: geometric means of each shader's best time.");
     let mut names = vec!["SPIRV-Tools".to_string(), "Cargo's build".to_string()];
     names.extend(ours.iter().map(|prefix| prefix.display().to_string()));
     for tool in ["opt", "val"] {
@@ -56,9 +56,9 @@ fn compare(theirs: &Path, folder: &Path, ours: &[PathBuf]) -> Result<(), Box<dyn
             commands
         };
         let start_up =
-            medians(commands(&empty), START_UP_ROUNDS, &output).ok_or(format!("a spirv-{tool} does not run"))?;
+            best_times(commands(&empty), START_UP_ROUNDS, &output).ok_or(format!("a spirv-{tool} does not run"))?;
         let rows: Vec<Vec<f64>> =
-            modules.iter().filter_map(|module| medians(commands(module), ROUNDS, &output)).collect();
+            modules.iter().filter_map(|module| best_times(commands(module), ROUNDS, &output)).collect();
         if rows.is_empty() {
             return Err(format!("{} has no valid .spv file to measure", folder.display()).into());
         }
@@ -73,15 +73,19 @@ fn compare(theirs: &Path, folder: &Path, ours: &[PathBuf]) -> Result<(), Box<dyn
 }
 
 /// Runs the commands by turns, each with no `output` yet. `None` if one fails.
-fn medians(mut commands: Vec<Command>, rounds: usize, output: &Path) -> Option<Vec<f64>> {
-    let mut times = vec![Vec::new(); commands.len()];
+fn best_times(mut commands: Vec<Command>, rounds: usize, output: &Path) -> Option<Vec<f64>> {
+    let mut times = vec![f64::INFINITY; commands.len()];
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut turns: Vec<_> = commands.iter_mut().zip(&mut times).collect();
     for _ in 0..rounds {
-        for (command, times) in commands.iter_mut().zip(&mut times) {
+        // A large program leaves the caches cold for the one that follows it.
+        random.shuffle(&mut turns);
+        for (command, best) in &mut turns {
             let _ = std::fs::remove_file(output);
             let start = Instant::now();
             command.status().ok().filter(|status| status.success())?;
-            times.push(start.elapsed().as_secs_f64() * 1e3);
+            **best = best.min(start.elapsed().as_secs_f64() * 1e3);
         }
     }
-    Some(times.iter_mut().map(|times| *times.select_nth_unstable_by(rounds / 2, f64::total_cmp).1).collect())
+    Some(times)
 }

@@ -1,9 +1,8 @@
 # Uses the installed packages of diff, lint and reduce, and starts every tool under its own name.
 cmake_minimum_required(VERSION 3.20)
-project(tool-box CXX)
-set(CMAKE_CXX_STANDARD 17)
+project(tool-box C)
 
-add_executable(engine ../../examples/cpp/engine.cpp)
+add_executable(engine ../../examples/c/engine.c)
 foreach(name IN ITEMS diff lint reduce)
   find_package(SPIRV-Tools-${name} CONFIG REQUIRED)
   target_link_libraries(engine PRIVATE ${SPIRV-Tools-${name}_LIBRARIES})
