@@ -165,7 +165,7 @@ impl Optimizer {
 pub(crate) fn load(words: &[u32], env: TargetEnv, options: &OptimizerOptions) -> Result<Box<Ir>> {
     match options.validate {
         true => Ir::load(read_valid(words, env, &options.validator)?, Input::Validated),
-        false => Ir::load(Module::read(words)?, Input::Unchecked),
+        false => Ir::read_unchecked(words),
     }
 }
 

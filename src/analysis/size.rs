@@ -15,6 +15,10 @@ fn words_of(ir: &Ir, inst: Inst) -> usize {
 
 /// The words of the functions, the globals and the decorations, which is all that optimizing can make longer.
 pub fn all_words(ir: &Ir) -> usize {
+    let is_plain = !ir.has_debug_info() && !ir.may_have([Op::Nop, Op::Line, Op::NoLine, Op::DecorationGroup]);
+    if let Some(words) = ir.unedited_words_from(Section::Annotations).filter(|_| is_plain) {
+        return words;
+    }
     let words = ir.count_words(|op| IS_COUNTED[op as usize]);
     if ir.has_debug_info() { words - debug_words(ir) } else { words }
 }

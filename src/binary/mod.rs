@@ -19,6 +19,7 @@ use crate::support::spare::{Spare, shelve};
 pub use id_map::IdMap;
 pub use lines::Lines;
 pub use operands::{Definitions, classify, set_bits};
+pub use read::classify_import;
 pub use shape::Shape;
 pub use string::{decode_string, encode_string, string_bytes, string_is, string_len, zero_bytes};
 

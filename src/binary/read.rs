@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::operands::unknown;
 use super::shape::Shape;
-use super::{HEADER_WORDS, Header, Id, Inst, Module, Tables, classify, decode_string};
+use super::{Definitions, HEADER_WORDS, Header, Id, Inst, Module, Tables, classify, decode_string};
 use crate::error::{Error, ErrorKind, Result};
 use crate::grammar::{ExtSet, Kind, LATEST_VERSION, MAGIC, Op, version};
 use crate::support::spare::Spare;
@@ -12,6 +12,16 @@ use crate::support::spare::Spare;
 #[cold]
 fn malformed<T>(message: String) -> Result<T> {
     Err(Error::new(ErrorKind::InvalidBinary, message))
+}
+
+impl Header {
+    /// `None` unless the words are in this machine's byte order, and of a known version.
+    #[inline]
+    pub fn of_native(words: &[u32]) -> Option<Header> {
+        let &[MAGIC, number, generator, bound, schema, ..] = words else { return None };
+        let is_known = number & 0xFF00_00FF == 0 && (version(1, 0)..=LATEST_VERSION).contains(&number);
+        (is_known && u32::try_from(words.len()).is_ok()).then_some(Header { version: number, generator, bound, schema })
+    }
 }
 
 impl<'a> Module<'a> {
@@ -35,10 +45,9 @@ impl<'a> Module<'a> {
             return malformed(format!("this is not SPIR-V: the magic number is {:#010x}, not {MAGIC:#010x}", words[0]));
         }
         let words: Cow<[u32]> = if swapped { swap_bytes(words).into() } else { words.into() };
-        let header = Header { version: words[1], generator: words[2], bound: words[3], schema: words[4] };
-        if header.version & 0xFF00_00FF != 0 || !(version(1, 0)..=LATEST_VERSION).contains(&header.version) {
-            return malformed(format!("the header's version word {:#010x} is no known SPIR-V version", header.version));
-        }
+        let Some(header) = Header::of_native(&words) else {
+            return malformed(format!("the header's version word {:#010x} is no known SPIR-V version", words[1]));
+        };
         let (mut home, (kinds, insts, defs, imports)): (Box<Tables>, _) = (Spare::take(), Default::default());
         home.kinds.clear();
         home.insts.clear();
@@ -133,13 +142,10 @@ impl<'a> Module<'a> {
         if self.words[at + 1..at + head].contains(&0) {
             return Err(self.bad_head(at, kinds.len()));
         }
-        // Nearly every shader imports this one.
-        if inst.op == Op::ExtInstImport && args == [*b"GLSL", *b".std", *b".450", [0; 4]].map(u32::from_le_bytes) {
-            kinds[head + 1..].fill(Kind::Continued);
-            return Ok(Some((inst.result, ExtSet::Glsl)));
+        if inst.op == Op::ExtInstImport {
+            return Ok(Some((inst.result, classify_import(self, args, &mut kinds[head..])?)));
         }
-        classify(self, inst.op, inst.ty, args, &mut kinds[head..])?;
-        (inst.op == Op::ExtInstImport).then(|| Ok((inst.result, imported_set(args)?))).transpose()
+        classify(self, inst.op, inst.ty, args, &mut kinds[head..]).map(|()| None)
     }
 
     /// Checks an instruction that is not in the index. `kinds` has one entry for each of its words.
@@ -207,6 +213,19 @@ fn is_id_0(word: Id, kind: Kind) -> bool {
     (word == 0) & (kind.is_id() | (kind == Kind::IdResult))
 }
 
+/// As [`classify`], for the name in an `OpExtInstImport`. Gives its set.
+#[inline]
+pub fn classify_import(defs: &impl Definitions, name: &[u32], kinds: &mut [Kind]) -> Result<ExtSet> {
+    // Nearly every shader imports this one.
+    if name == [*b"GLSL", *b".std", *b".450", [0; 4]].map(u32::from_le_bytes) {
+        kinds[1..].fill(Kind::Continued);
+        return Ok(ExtSet::Glsl);
+    }
+    classify(defs, Op::ExtInstImport, 0, name, kinds)?;
+    imported_set(name)
+}
+
+#[cold]
 fn imported_set(name: &[u32]) -> Result<ExtSet> {
     let name = decode_string(name);
     ExtSet::from_import(&name).map_or_else(|| malformed(format!("unknown extended instruction set '{name}'")), Ok)

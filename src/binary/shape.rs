@@ -10,8 +10,8 @@ use crate::grammar::{
 pub struct Shape {
     /// Those of the first words, from the opcode on. Any later ones are ids.
     pub kinds: [Kind; Shape::WORDS],
-    has_type: bool,
-    has_result: bool,
+    pub has_type: bool,
+    pub has_result: bool,
     /// A bit for each number of words at which `kinds` holds, whatever they are. The last stands for all higher ones.
     plain_lengths: u16,
     /// `kinds` can hold for an instruction of `least..=most` words. [`Shape::ANY`] is no limit.

@@ -5,63 +5,24 @@
 
 use std::ops::Range;
 
-use super::load::{FIRST, fault};
+use super::load::fault;
 use super::view::Call;
 use super::{Data, Id, Inst, Ir, Label, Section, attached};
 use crate::error::{ErrorKind, Result};
-use crate::grammar::{OPS, Op, table};
-
-/// How an opcode's operands are checked.
-#[derive(Clone, Copy, PartialEq)]
-enum Operands {
-    /// They are ids that come earlier, or no ids.
-    Plain,
-    /// A name or a plain decoration has one id, which may come later.
-    Target,
-    /// There are rules beyond those for every operand.
-    Ruled,
-}
-
-static OPERANDS: [Operands; OPS.len()] = table!(OPS, Operands::Plain, |info| match info.op {
-    Op::Name | Op::MemberName | Op::Decorate | Op::MemberDecorate => Operands::Target,
-    Op::SelectionMerge | Op::LoopMerge | Op::Phi | Op::FunctionCall | Op::Function => Operands::Ruled,
-    op if op.is_branch() => Operands::Ruled,
-    _ => Operands::Plain,
-});
+use crate::grammar::Op;
 
 impl Ir {
     /// Instructions must still be in the order of the binary, where a function's are one run of handles.
-    pub(super) fn check_references(&self) -> Result<()> {
-        let (mut foreign, mut at) = (0..0, FIRST);
-        while let Some(inst) = self.next_unusual(at, foreign.clone()) {
+    /// `suspects` ascend, and include each `OpFunction`.
+    pub(super) fn check_references(&self, suspects: &[Inst]) -> Result<()> {
+        let mut foreign = 0..0;
+        for &inst in suspects {
             if self[inst].op == Op::Function {
                 foreign = self.functions[0].def.0..inst.0;
             }
             self.check_closely(inst, &foreign)?;
-            at = inst.0 + 1;
         }
         Ok(())
-    }
-
-    /// The first instruction from `first` on that is not plainly sound.
-    #[inline(never)]
-    fn next_unusual(&self, first: u32, foreign: Range<u32>) -> Option<Inst> {
-        let (pool, kinds) = (&self.pool[..], &self.kinds[..self.pool.len()]);
-        let last = pool.len().checked_sub(1)?;
-        (first..self.insts.len() as u32).map(Inst).find(|&inst| match OPERANDS[self[inst].op as usize] {
-            Operands::Target => pool[self[inst].start as usize] >= self.bound(),
-            Operands::Ruled => true,
-            Operands::Plain => {
-                let Range { start, end } = self.span(inst);
-                let is_stray = |at: usize| {
-                    let is_id = (at < end) & kinds[at.min(last)].is_id();
-                    is_id & !self.is_in_scope(Id(pool[at.min(last)] * u32::from(is_id)), inst, &foreign)
-                };
-                // Lengths follow no pattern, so the usual ones take no branch.
-                !self.has_earlier_type(inst) | is_stray(start) | is_stray(start + 1)
-                    || end > start + 2 && (start + 2..end).fold(false, |found, at| found | is_stray(at))
-            }
-        })
     }
 
     #[inline(always)]
@@ -77,7 +38,7 @@ impl Ir {
         (def.wrapping_sub(1) < user.0 - 1) & (def.wrapping_sub(foreign.start) >= foreign.end - foreign.start)
     }
 
-    #[inline(never)]
+    #[inline]
     fn check_closely(&self, inst: Inst, foreign: &Range<u32>) -> Result<()> {
         let Data { op, ty, owner, .. } = self[inst];
         if !self.has_earlier_type(inst) {

@@ -57,7 +57,7 @@ impl Ir {
             self.fail(format!("{op} would need {count} operands, more than an instruction can hold"));
             return (0, 0);
         }
-        if op == Op::CompositeConstruct && self.is_struct_or_array(ty) {
+        if op == Op::CompositeConstruct && self.is_struct_or_array(Type(ty)) {
             self.seen.builds_aggregate = Some(true);
         }
         self.kinds.resize(self.pool.len(), Kind::IdRef);

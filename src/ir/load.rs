@@ -11,7 +11,7 @@ use crate::grammar::{OPS, Op, Part, table};
 use crate::support::tables::Key;
 
 /// Tables by id are dense, so a module with higher ids has to be renumbered first.
-const HIGHEST_DENSE_BOUND: u32 = 1 << 23;
+pub(super) const HIGHEST_DENSE_BOUND: u32 = 1 << 23;
 /// The handle of the binary's first instruction.
 pub(super) const FIRST: u32 = Section::COUNT as u32 + 1;
 
@@ -94,6 +94,15 @@ enum State {
     Graphs,
 }
 
+impl Data {
+    /// The record of the instruction `at`, linked to its neighbours in the binary.
+    #[inline(always)]
+    pub(super) fn as_read(op: Op, ty: u32, result: u32, operands: std::ops::Range<usize>, at: Inst) -> Data {
+        let (start, len) = (operands.start as u32, (operands.end - operands.start) as u16);
+        Data { op, len, ty, result, loc: Loc::default(), start, prev: Inst(at.0 - 1), next: Inst(at.0 + 1), owner: 0 }
+    }
+}
+
 impl Ir {
     pub fn load(module: Module<'_>, input: Input) -> Result<Box<Ir>> {
         let used_bound = module.insts.iter().map(|inst| inst.result).max().unwrap_or(0).saturating_add(1);
@@ -106,18 +115,23 @@ impl Ir {
         ir.input = input;
         ir.copy_index(&module, bound);
         drop(module);
-        ir.arrange()?;
-        let first = ir.functions.first().map(|function| (function.def.0, ir[function.def].start));
-        ir.code_start = first.unwrap_or((ir.insts.len() as u32, ir.pool.len() as u32));
-        if input == Input::Unchecked {
-            ir.check_references()?;
+        let end = if input == Input::Unchecked { ir.insts.len() as u32 } else { FIRST };
+        ir.complete(&(FIRST..end).map(Inst).collect::<Vec<Inst>>())?;
+        Ok(ir)
+    }
+
+    /// Follows the reading of the instructions. See [`Ir::check_references`] for `suspects`.
+    pub(super) fn complete(&mut self, suspects: &[Inst]) -> Result<()> {
+        self.arrange()?;
+        let first = self.functions.first().map(|function| (function.def.0, self[function.def].start));
+        self.code_start = first.unwrap_or((self.insts.len() as u32, self.pool.len() as u32));
+        self.check_references(suspects)?;
+        if self.may_have([Op::DecorationGroup]) {
+            self.expand_groups();
         }
-        if ir.may_have([Op::DecorationGroup]) {
-            ir.expand_groups();
-        }
-        ir.doubts_merges = ir.may_have_loose_merges();
-        (ir.edits, ir.pending) = (0, Pending::default());
-        ir.fault.take().map_or(Ok(ir), Err)
+        self.doubts_merges = self.may_have_loose_merges();
+        (self.edits, self.pending) = (0, Pending::default());
+        self.take_fault()
     }
 
     /// The instruction at this place in the binary that was loaded.
@@ -138,23 +152,26 @@ impl Ir {
         Ok(())
     }
 
-    /// Leaves the sections empty, and each instruction linked to its neighbours in the binary.
+    /// Takes the words, and makes the empty sections.
+    #[inline]
+    pub(super) fn start_lists(&mut self, words: &[u32], bound: u32) {
+        self.pool.extend_from_slice(words);
+        self.ids.resize(bound as usize, Slot::EMPTY);
+        let head = |at: Inst| Data { prev: at, next: at, ..Data::as_read(Op::Nop, 0, 0, 0..0, Inst(1)) };
+        self.insts.extend((0..FIRST).map(Inst).map(head));
+    }
+
     #[inline(never)]
     fn copy_index(&mut self, module: &Module<'_>, bound: u32) {
-        self.pool.extend_from_slice(&module.words);
+        self.start_lists(&module.words, bound);
         self.kinds.extend_from_slice(&module.kinds);
         self.imports.extend(module.imports.iter().map(|&(id, set)| (Id(id), set)));
-        self.ids.resize(bound as usize, Slot::EMPTY);
-        let (prev, next) = (Inst::NONE, Inst::NONE);
-        let blank = Data { op: Op::Nop, len: 0, ty: 0, result: 0, loc: Loc::default(), start: 0, prev, next, owner: 0 };
-        self.insts.extend((0..FIRST).map(|at| Data { prev: Inst(at), next: Inst(at), ..blank }));
         let (ids, mut seen) = (&mut self.ids[..], Seen::default());
         self.insts.extend(module.insts.iter().map(|inst| {
-            let (at, span) = (inst.index + FIRST, inst.arg_range());
-            ids[inst.result as usize].def = Inst(at);
+            let at = Inst(inst.index + FIRST);
+            ids[inst.result as usize].def = at;
             seen.note_op(inst.op);
-            let (start, len, prev, next) = (span.start as u32, span.len() as u16, Inst(at - 1), Inst(at + 1));
-            Data { op: inst.op, len, ty: inst.ty, result: inst.result, start, prev, next, ..blank }
+            Data::as_read(inst.op, inst.ty, inst.result, inst.arg_range(), at)
         }));
         (self.ids[0].def, self.seen) = (Inst::NONE, seen);
     }

@@ -24,6 +24,7 @@ mod load;
 mod location;
 mod operands;
 mod preamble;
+mod read;
 mod seen;
 mod settle;
 mod storage;
@@ -387,6 +388,15 @@ impl Ir {
     /// Every instruction that is in the module, markers included, in no useful order. This is the fastest walk.
     pub fn all_insts(&self) -> impl Iterator<Item = Inst> + Clone {
         (Section::COUNT as u32 + 1..self.insts.len() as u32).map(Inst).filter(|&inst| self.is_placed(inst))
+    }
+
+    /// If the module is as it was read, its words from the start of this section on, or of the globals if it is empty.
+    #[inline]
+    pub fn unedited_words_from(&self, section: Section) -> Option<usize> {
+        let first =
+            &self[self.section(section).chain(self.section(Section::Globals)).next().filter(|_| self.edits == 0)?];
+        let head = 1 + usize::from(first.ty != 0) + usize::from(first.result != 0);
+        Some(self.pool.len() - first.start as usize + head)
     }
 
     /// How many words the instructions with such an opcode take in the binary.

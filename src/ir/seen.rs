@@ -56,12 +56,7 @@ impl Ir {
     /// Whether the instruction is an `OpCompositeConstruct` of a struct or an array.
     #[inline]
     pub fn builds_aggregate(&self, inst: Inst) -> bool {
-        self[inst].op == Op::CompositeConstruct && self.is_struct_or_array(self[inst].ty)
-    }
-
-    #[inline]
-    pub(super) fn is_struct_or_array(&self, ty: u32) -> bool {
-        matches!(self.op_of(Type(ty)), Op::TypeStruct | Op::TypeArray)
+        self[inst].op == Op::CompositeConstruct && self.is_struct_or_array(Type(self[inst].ty))
     }
 
     /// False if [`Ir::builds_aggregate`] has never held.

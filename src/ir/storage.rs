@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cfg, Function, InstSet, Ir, Label};
+use super::{Cfg, Function, Inst, InstSet, Ir, Label};
 use crate::binary::Header;
 use crate::support::spare::{Spare, shelve};
 
@@ -15,6 +15,8 @@ pub(super) struct Unused {
     cfgs: Vec<Arc<Cfg>>,
     block_lists: Vec<Vec<Label>>,
     pub interned: InstSet,
+    /// Scratch space of the reader.
+    pub suspects: Vec<Inst>,
 }
 
 impl Unused {

@@ -221,6 +221,12 @@ impl Ir {
         ty
     }
 
+    /// An array whose length is not known until it runs is neither.
+    #[inline]
+    pub fn is_struct_or_array(&self, ty: Type) -> bool {
+        matches!(self.op_of(ty), Op::TypeStruct | Op::TypeArray)
+    }
+
     pub fn void_type(&mut self) -> Type {
         self.intern_type(Op::TypeVoid, ())
     }

@@ -1,7 +1,6 @@
 //! The IR back to words, with the line and scope markers that its instructions need.
 
 use super::{Data, Inst, Ir, Location, Operand, Section, ShaderDebugInfo};
-use crate::binary::HEADER_WORDS;
 use crate::grammar::{Kind, MAGIC, Op};
 use crate::support::spare::{Spare, refill, shelve};
 use crate::support::tables::Key;
@@ -19,9 +18,7 @@ pub enum Nops {
 struct Writer<'a> {
     ir: &'a Ir,
     nops: Nops,
-    /// Longer than what has been written, so that an instruction takes one test for room.
     out: Vec<u32>,
-    len: usize,
     /// A marker that is written twice needs a second id.
     bound: u32,
     written: Vec<bool>,
@@ -75,20 +72,19 @@ impl Ir {
         self.write_with(Nops::Skip, Some(DenseIds { new, count: 0 }))
     }
 
+    /// The pool also holds all that has been removed, which in a large module may be far more than is left.
+    fn size_hint(&self) -> usize {
+        self.pool.len().min(self.code_start.1 as usize + 8192) + STRIDE
+    }
+
     fn write_with(&self, nops: Nops, dense: Option<DenseIds>) -> Vec<u32> {
         let mut out = Vec::take();
-        out.resize((self.code_start.1 as usize + 512).max(out.len()), 0);
-        out[..HEADER_WORDS].copy_from_slice(&[
-            MAGIC,
-            self.header.version,
-            self.header.generator,
-            0,
-            self.header.schema,
-        ]);
+        out.clear();
+        out.reserve(self.size_hint());
+        out.extend([MAGIC, self.header.version, self.header.generator, 0, self.header.schema]);
         let written = vec![false; if self.has_locations() { self.insts.len() } else { 0 }];
         let (bound, in_force) = (self.bound(), Location::default());
-        let mut writer =
-            Writer { ir: self, nops, out, len: HEADER_WORDS, bound, written, in_force, follows_merge: false, dense };
+        let mut writer = Writer { ir: self, nops, out, bound, written, in_force, follows_merge: false, dense };
         for head in 1..=Section::Globals as u32 {
             writer.members(Inst(head));
         }
@@ -108,7 +104,6 @@ impl Ir {
             writer.out[3] = dense.count + 1;
             dense.keep(self.size());
         }
-        writer.out.truncate(writer.len);
         writer.out
     }
 }
@@ -140,29 +135,18 @@ impl Writer<'_> {
     #[inline(always)]
     fn words<'k>(&mut self, op: Op, ty: u32, result: u32, pool: &[u32], kinds: impl Fn() -> &'k [Kind], count: u16) {
         let count = usize::from(count);
-        let (start, head) = (self.len, 1 + usize::from(ty != 0) + usize::from(result != 0));
-        if start + 3 + STRIDE + count > self.out.len() {
-            self.make_room(count);
-        }
-        let room = &mut self.out[start..];
-        room[..3].copy_from_slice(&[
-            ((head + count) as u32) << 16 | op.code(),
-            if ty != 0 { ty } else { result },
-            result,
-        ]);
+        let (start, head) = (self.out.len(), 1 + usize::from(ty != 0) + usize::from(result != 0));
+        let first = ((head + count) as u32) << 16 | op.code();
+        self.out.extend_from_slice(&[first, if ty != 0 { ty } else { result }, result]);
+        self.out.truncate(start + head);
         match pool.first_chunk::<STRIDE>() {
-            Some(chunk) if count <= STRIDE => room[head..head + STRIDE].copy_from_slice(chunk),
-            _ => room[head..head + count].copy_from_slice(&pool[..count]),
+            Some(chunk) if count <= STRIDE => self.out.extend_from_slice(chunk),
+            _ => self.out.extend_from_slice(&pool[..count]),
         }
-        self.len = start + head + count;
+        self.out.truncate(start + head + count);
         if let Some(dense) = &mut self.dense {
-            dense.renumber(&mut room[1..head + count], kinds());
+            dense.renumber(&mut self.out[start + 1..], kinds());
         }
-    }
-
-    #[cold]
-    fn make_room(&mut self, operands: usize) {
-        self.out.resize(self.len + operands + 512, 0);
     }
 
     #[inline(never)]

@@ -8,6 +8,7 @@ use crate::analysis::floats::needs_invariance;
 use crate::analysis::legality::must_be_inlined;
 use crate::analysis::size::{all_words, code_size, growth_by_inlining};
 use crate::error::Result;
+use crate::grammar::Op;
 use crate::ir::{Func, Ir, Nops, Operand, Revision};
 use crate::passes::calls::inline::{Bounds, Uncalled, copies_more_than};
 use crate::passes::calls::returns;
@@ -15,6 +16,7 @@ use crate::passes::dead::functions::keep_functions;
 use crate::passes::dead::mark::Moment;
 use crate::passes::finish::{PhiOrder, finish};
 use crate::passes::legalize::functions_to_keep;
+use crate::passes::locals::variables::{may_have_variables, variables};
 use crate::passes::values::fold::Role;
 use crate::passes::{Detail, Run};
 use crate::{Event, Snapshot, TargetEnv};
@@ -75,9 +77,38 @@ pub struct ModuleStep {
 pub struct FunctionStep {
     pub name: &'static str,
     pub help: &'static str,
-    /// A step that does not apply is neither shown nor counted.
-    pub applies: fn(&Ir, Func) -> bool,
+    pub needs: Needs,
     pub run: fn(&mut Pipeline, &mut Ir, Func),
+}
+
+/// What a function must have for a step to apply. A step that does not is neither shown nor counted.
+#[derive(Clone, Copy)]
+pub enum Needs {
+    Nothing,
+    Variables,
+    Branches,
+    /// And no `Invariant` in the module.
+    FreeBranches,
+    Loops,
+}
+
+impl Needs {
+    #[inline]
+    fn are_met(self, ir: &Ir, func: Func) -> bool {
+        match self {
+            Needs::Nothing => true,
+            Needs::Variables => may_have_variables(ir, func) && has_variables(ir, func),
+            _ if !ir.has_branches(func) => false,
+            Needs::Branches => true,
+            Needs::FreeBranches => !needs_invariance(ir),
+            Needs::Loops => ir.may_have([Op::LoopMerge]),
+        }
+    }
+}
+
+#[inline(never)]
+fn has_variables(ir: &Ir, func: Func) -> bool {
+    variables(ir, func).next().is_some()
 }
 
 /// What `--skip-step` and `--max-steps` ask for. It lasts for a whole list of passes.
@@ -260,7 +291,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
 
     fn run_on(&mut self, ir: &mut Ir, func: Func, steps: &[&FunctionStep]) -> Result<()> {
         for step in steps {
-            if (step.applies)(ir, func) {
+            if step.needs.are_met(ir, func) {
                 self.step(ir, step.name, Some(func), |pipeline, ir| {
                     (step.run)(pipeline, ir, func);
                     Ok(())

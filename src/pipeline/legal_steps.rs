@@ -1,6 +1,6 @@
 //! The steps that only legalization has. It is given an invalid module, so what they leave may be invalid too.
 
-use super::driver::{FunctionStep, ModuleStep, Pipeline};
+use super::driver::{FunctionStep, ModuleStep, Needs, Pipeline};
 use super::steps::DEAD_GLOBALS;
 use crate::TargetEnv;
 use crate::error::Result;
@@ -16,7 +16,7 @@ use crate::validate::validate_leniently;
 pub static NARROW_CHOICES: FunctionStep = FunctionStep {
     name: "narrow-choices",
     help: "Takes out of phis and selects the handles and the parts on which all ways agree.",
-    applies: |_, _| true,
+    needs: Needs::Nothing,
     run: |pipeline, ir, func| {
         if ir.may_have([Op::Phi, Op::Select]) {
             choices::narrow(ir, func, &mut pipeline.engines.splitter.budget);
@@ -27,7 +27,7 @@ pub static NARROW_CHOICES: FunctionStep = FunctionStep {
 pub static UNROLL_NEEDED: FunctionStep = FunctionStep {
     name: "unroll-needed",
     help: "Unrolls the loops whose counters choose a resource, or make an operand that must be a constant.",
-    applies: |ir, func| ir.may_have([Op::LoopMerge]) && ir.has_branches(func),
+    needs: Needs::Loops,
     run: |pipeline, ir, func| {
         // Until the rest has settled, the need may yet fold away.
         if pipeline.wants_another_round {
@@ -45,7 +45,7 @@ pub static UNROLL_NEEDED: FunctionStep = FunctionStep {
 pub static MERGE_EMPTY_BLOCKS: FunctionStep = FunctionStep {
     name: "merge-empty-blocks",
     help: "Joins a block to its only successor, where one of the two has no code.",
-    applies: Ir::has_branches,
+    needs: Needs::Branches,
     run: |_, ir, func| merge_empty_blocks(ir, func),
 };
 

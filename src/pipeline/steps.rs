@@ -1,6 +1,6 @@
 //! The steps of the recipes. Each leaves a valid module if it was given one, so any can be the last, or be left out.
 
-use super::driver::{self, FunctionStep, Goal, ModuleStep};
+use super::driver::{self, FunctionStep, Goal, ModuleStep, Needs};
 use crate::analysis::floats::needs_invariance;
 use crate::analysis::size::{code_size, is_longer_than};
 use crate::grammar::Op;
@@ -15,7 +15,6 @@ use crate::passes::locals::copies::{Sources, expand_memory_copies};
 use crate::passes::locals::privates;
 use crate::passes::locals::split::Policy;
 use crate::passes::locals::ssa::Promote;
-use crate::passes::locals::variables::variables;
 use crate::passes::loops::unroll::Loops;
 use crate::passes::values::join_stores::join_stores;
 use crate::passes::values::load_parts::load_parts;
@@ -227,39 +226,31 @@ pub static UNDO_GROWTH: ModuleStep = ModuleStep {
 
 // Steps over one function.
 
-fn always(_: &Ir, _: Func) -> bool {
-    true
-}
-
-fn has_variables(ir: &Ir, func: Func) -> bool {
-    variables(ir, func).next().is_some()
-}
-
 pub static PRUNE: FunctionStep = FunctionStep {
     name: "prune",
     help: "Removes unreachable blocks.",
-    applies: Ir::has_branches,
+    needs: Needs::Branches,
     run: |pipeline, ir, func| pipeline.engines.branches.prune(ir, func),
 };
 
 pub static MERGE_BLOCKS: FunctionStep = FunctionStep {
     name: "merge-blocks",
     help: "Joins each block to its only successor.",
-    applies: Ir::has_branches,
+    needs: Needs::Branches,
     run: |_, ir, func| merge_blocks::merge_blocks(ir, func),
 };
 
 pub static SKIP_EMPTY_BLOCKS: FunctionStep = FunctionStep {
     name: "skip-empty-blocks",
     help: "Branches past the blocks that only leave a construct.",
-    applies: Ir::has_branches,
+    needs: Needs::Branches,
     run: |_, ir, func| merge_blocks::skip_empty_blocks(ir, func),
 };
 
 pub static SPLIT: FunctionStep = FunctionStep {
     name: "split",
     help: "Splits local structs and arrays along the paths that the code uses.",
-    applies: has_variables,
+    needs: Needs::Variables,
     run: |pipeline, ir, func| {
         let policy = if pipeline.goal == Goal::Legality { Policy::Structs } else { Policy::Named };
         pipeline.engines.splitter.run(ir, func, policy);
@@ -269,7 +260,7 @@ pub static SPLIT: FunctionStep = FunctionStep {
 pub static SSA: FunctionStep = FunctionStep {
     name: "ssa",
     help: "Turns locals into values and phis.",
-    applies: has_variables,
+    needs: Needs::Variables,
     run: |pipeline, ir, func| {
         pipeline.engines.ssa.run(ir, func, Promote { handle_phis: pipeline.goal == Goal::Legality, ..Promote::ALL });
     },
@@ -279,7 +270,7 @@ pub static SSA: FunctionStep = FunctionStep {
 pub static FOLD: FunctionStep = FunctionStep {
     name: "fold",
     help: "Folds instructions and branches, reuses equal values, forwards loads and stores, and propagates constants round loops.",
-    applies: always,
+    needs: Needs::Nothing,
     run: |pipeline, ir, func| {
         let engines = &mut *pipeline.engines;
         engines.folder.count_uses(func);
@@ -303,7 +294,7 @@ pub static FOLD: FunctionStep = FunctionStep {
 pub static DEAD_CODE: FunctionStep = FunctionStep {
     name: "dead-code",
     help: "Removes the code that no result depends on, lane by lane.",
-    applies: always,
+    needs: Needs::Nothing,
     run: |pipeline, ir, func| {
         if pipeline.skips_steps() {
             pipeline.engines.branches.prune(ir, func);
@@ -320,7 +311,7 @@ pub static DEAD_CODE: FunctionStep = FunctionStep {
 pub static COPIES: FunctionStep = FunctionStep {
     name: "copies",
     help: "Where a local is a copy of a constant, or of memory that nothing writes in between, reads that instead.",
-    applies: has_variables,
+    needs: Needs::Variables,
     run: |pipeline, ir, func| {
         let edits = ir.edits();
         // What is written in between depends on more than the invariant outputs.
@@ -334,7 +325,7 @@ pub static SHARE: FunctionStep = FunctionStep {
     name: "share",
     help: "Keeps one copy of the code that all arms of a branch start or end with.",
     // What the arms share depends on more than the invariant outputs.
-    applies: |ir, func| ir.has_branches(func) && !needs_invariance(ir),
+    needs: Needs::FreeBranches,
     run: |pipeline, ir, func| {
         if pipeline.goal == Goal::Latency {
             return;
@@ -353,7 +344,7 @@ pub static FLATTEN: FunctionStep = FunctionStep {
     name: "flatten",
     help: "Turns each small if that has no effect into selects.",
     // The size of an arm depends on more than the invariant outputs.
-    applies: |ir, func| ir.has_branches(func) && !needs_invariance(ir),
+    needs: Needs::FreeBranches,
     run: |pipeline, ir, func| {
         let edits = ir.edits();
         if_convert::flatten(ir, func);
@@ -364,7 +355,7 @@ pub static FLATTEN: FunctionStep = FunctionStep {
 pub static UNROLL: FunctionStep = FunctionStep {
     name: "unroll",
     help: "Unrolls loops of one trip. -O also unrolls hinted loops that stay small or become straight-line code.",
-    applies: Ir::has_branches,
+    needs: Needs::Branches,
     run: |pipeline, ir, func| {
         let loops = match pipeline.goal {
             Goal::Legality => Loops::Hinted,

@@ -7,7 +7,7 @@ use crate::analysis::size::scalar_count;
 use crate::analysis::uses::Uses;
 use crate::grammar::Op;
 use crate::ir::view::{CopyLogical, Extract, Load};
-use crate::ir::{Builder, Inst, Ir, Marks, StorageClass, Type, Value};
+use crate::ir::{Builder, Inst, Ir, Marks, StorageClass, Value};
 
 /// An extract from the load, or from a copy of it in another layout.
 struct Taken {
@@ -18,8 +18,14 @@ struct Taken {
 }
 
 pub fn load_parts(ir: &mut Ir) {
-    let is_aggregate = |ty: Type| matches!(ir.op_of(ty), Op::TypeStruct | Op::TypeArray);
-    let loads = ir.scan_code(|op| op == Op::Load).filter(|&inst| is_aggregate(ir[inst].value_type()));
+    if ir.scan_code(|op| op == Op::Load).any(|inst| ir.is_struct_or_array(ir[inst].value_type())) {
+        narrow_all(ir);
+    }
+}
+
+#[inline(never)]
+fn narrow_all(ir: &mut Ir) {
+    let loads = ir.scan_code(|op| op == Op::Load).filter(|&inst| ir.is_struct_or_array(ir[inst].value_type()));
     let mut loads: Vec<Load> = loads.filter_map(|inst| Load::at(ir, inst)).filter(|&load| is_plain(ir, load)).collect();
     if loads.is_empty() {
         return;

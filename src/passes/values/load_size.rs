@@ -23,7 +23,7 @@ pub fn reduce(ir: &mut Ir, threshold: f64) -> Result<()> {
 
 #[inline]
 fn loads_aggregate(ir: &Ir, load: Inst) -> bool {
-    matches!(ir.op_of(ir[load].value_type()), Op::TypeStruct | Op::TypeArray)
+    ir.is_struct_or_array(ir[load].value_type())
 }
 
 #[inline(never)]
