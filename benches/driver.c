@@ -1,7 +1,8 @@
 // Times two libraries with SPIRV-Tools' C API on the same modules, in one process and by turns.
 //
-//   driver OURS THEIRS MODULE
+//   driver OURS THEIRS MODULE [FLAG...]
 //
+// The flags are the list of passes to time, in place of the usual one.
 // For each task it prints a line: the task, then each library's best time in seconds and output size in bytes.
 // A size of -1 is a failure. It prints nothing for a module that THEIRS finds invalid.
 
@@ -34,6 +35,9 @@ typedef struct {
   size_t count;
   spv_target_env env;
   spv_text text;
+  bool validates;
+  const char** list;
+  size_t list_length;
   // The same choice of features for each library, and the module as ours has prepared it.
   spv_hone_specialization_info_t features;
   char* features_flag;
@@ -63,12 +67,12 @@ static long take(const Library* l, spv_binary binary) {
   return size;
 }
 
-// As an engine does it: a new optimizer for each shader. Validation is a task of its own.
+// As an engine does it: a new optimizer for each shader.
 static long optimize(const Library* l, const Module* m, const char** flags, size_t count) {
   spv_binary binary = NULL;
   spv_optimizer_t* optimizer = l->spvOptimizerCreate(m->env);
   spv_optimizer_options options = l->spvOptimizerOptionsCreate();
-  l->spvOptimizerOptionsSetRunValidator(options, false);
+  l->spvOptimizerOptionsSetRunValidator(options, m->validates);
   if (l->spvOptimizerRegisterPassesFromFlags(optimizer, flags, count)) {
     l->spvOptimizerRun(optimizer, m->words, m->count, &binary, options);
   }
@@ -93,6 +97,7 @@ static long pass_list(const Library* l, const Module* m) {
       "--reduce-load-size",               "--merge-blocks",                   "--simplify-instructions",
       "--eliminate-dead-code-aggressive",
   };
+  if (m->list_length) return optimize(l, m, m->list, m->list_length);
   return optimize(l, m, flags, sizeof flags / sizeof *flags);
 }
 
@@ -197,14 +202,19 @@ static Module read_module(const char* path) {
 }
 
 int main(int argc, char** argv) {
-  if (argc != 4) die("usage: driver OURS THEIRS MODULE");
+  if (argc < 4) die("usage: driver OURS THEIRS MODULE [FLAG...]");
   const Library libraries[] = {load(argv[1]), load(argv[2])}, *theirs = &libraries[1];
   Module module = read_module(argv[3]);
+  module.list = (const char**)argv + 4;
+  module.list_length = (size_t)argc - 4;
   if (validate(theirs, &module) < 0) module.env = SPV_ENV_UNIVERSAL_1_6;
   if (validate(theirs, &module) < 0 || !(module.text = to_text(theirs, &module))) return 0;
   measure("-O", for_speed, libraries, &module);
   measure("-Os", for_size, libraries, &module);
-  measure("25-passes", pass_list, libraries, &module);
+  module.validates = true;
+  measure("val-and-O", for_speed, libraries, &module);
+  module.validates = false;
+  measure("list", pass_list, libraries, &module);
   measure("val", validate, libraries, &module);
   measure("as", assemble, libraries, &module);
   measure("dis", disassemble, libraries, &module);
