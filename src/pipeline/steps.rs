@@ -182,6 +182,8 @@ pub static DEAD_GLOBALS: ModuleStep = ModuleStep {
     name: "dead-globals",
     help: "Removes the types, constants and variables that nothing uses.",
     run: |pipeline, ir| {
+        // Settling may merge types, which outdates the marks.
+        ir.settle()?;
         let (engines, keep) = (&mut *pipeline.engines, pipeline.run.keep());
         let is_current = |&(_, revision): &(_, _)| revision == ir.revision() && ir.functions().nth(1).is_none();
         let known = pipeline.last_marked.filter(is_current).map(|(moment, _)| (&engines.dead_code.marks, moment));
