@@ -5,6 +5,7 @@ use crate::analysis::floats::needs_invariance;
 use crate::analysis::size::{code_size, is_longer_than};
 use crate::grammar::Op;
 use crate::ir::{Cfg, Func, Inst, Ir, Value};
+use crate::passes::control::common::Hoisting;
 use crate::passes::control::{if_convert, merge_blocks};
 use crate::passes::dead::code::Reach;
 use crate::passes::dead::functions::remove_dead_functions;
@@ -333,7 +334,7 @@ pub static SHARE: FunctionStep = FunctionStep {
             return;
         }
         let engines = &mut *pipeline.engines;
-        engines.common.run(ir, func);
+        engines.common.run(ir, func, if pipeline.goal == Goal::Size { Hoisting::Far } else { Hoisting::Near });
         pipeline.wants_another_round |= engines.common.has_opened_more;
         if engines.same_end.run(ir, func) {
             engines.branches.fold(ir, func);

@@ -12,13 +12,24 @@ use crate::grammar::{Class, Op};
 use crate::ir::view::Load;
 use crate::ir::{Block, Builder, Cfg, Decoration, Field, Func, Id, Inst, Ir, Label, Marks, Value};
 
-/// How far into an arm the search goes. This also bounds how long a hoisted value stays in a register.
+/// How far into an arm the search goes.
 const WINDOW: usize = 96;
+/// How much of an arm's own code an instruction may rise past under [`Hoisting::Near`].
+const NEAR: usize = 4;
 /// The most phis that a merge block may have for code to sink into it, as each step looks at them all.
 const MAX_PHIS: usize = 32;
 
+/// A hoisted value takes a register all through the code that it has passed.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Hoisting {
+    #[default]
+    Near,
+    Far,
+}
+
 #[derive(Default)]
 pub struct Common {
+    hoisting: Hoisting,
     /// The start of each arm, one after another.
     starts: Vec<Inst>,
     /// Where each arm's instructions end in `starts`.
@@ -30,9 +41,9 @@ pub struct Common {
 }
 
 impl Common {
-    pub fn run(&mut self, ir: &mut Ir, func: Func) {
+    pub fn run(&mut self, ir: &mut Ir, func: Func, hoisting: Hoisting) {
         let cfg = ir.cfg(func);
-        self.has_opened_more = false;
+        (self.hoisting, self.has_opened_more) = (hoisting, false);
         let selections = cfg.blocks().filter(|&block| !cfg.is_loop_header(block) && cfg.successors(block).len() > 1);
         // Inner constructs come first, so that code can move through several.
         for header in selections.rev().filter(|&block| cfg.is_reachable(block)) {
@@ -86,10 +97,10 @@ impl Common {
         for ends in self.ends.windows(2) {
             let arm = &self.starts[ends[0]..ends[1]];
             let place = arm.iter().position(|&other| ir[other].op == ir[inst].op && is_same(ir, inst, other, 3))?;
-            can_pass(ir, inst, &arm[..place], header).then_some(())?;
+            can_pass(ir, inst, &arm[..place], header, self.hoisting).then_some(())?;
             self.twins.push(arm[place]);
         }
-        (can_move(ir, inst) && can_pass(ir, inst, &self.starts[..at], header)).then_some(())
+        (can_move(ir, inst) && can_pass(ir, inst, &self.starts[..at], header, self.hoisting)).then_some(())
     }
 
     /// Moves the last instruction of the blocks that lead to `merge` there, if they all end alike. Only the phis of
@@ -192,15 +203,16 @@ fn is_plain(memory: Memory) -> bool {
     matches!(memory, Memory::ReadOnly | Memory::Private | Memory::Shared)
 }
 
-/// Whether `inst` keeps its meaning before those of `earlier` that have not moved to `header`.
-fn can_pass(ir: &Ir, inst: Inst, earlier: &[Inst], header: Label) -> bool {
+/// Whether `inst` may go, and keeps its meaning, before those of `earlier` that have not moved to `header`.
+fn can_pass(ir: &Ir, inst: Inst, earlier: &[Inst], header: Label, hoisting: Hoisting) -> bool {
     let reads = |inst: Inst| match effect(ir, inst) {
         Effect::Load => memory::of_access(ir, inst) != Memory::ReadOnly,
         effect => effect == Effect::Reads,
     };
     let writes = |inst: Inst| ir[inst].op == Op::Store;
     let mut left = earlier.iter().copied().filter(|&other| ir.block_of(other) != Some(header));
-    !(writes(inst) || reads(inst)) || !left.any(|other| writes(other) || writes(inst) && reads(other))
+    (hoisting == Hoisting::Far || left.clone().nth(NEAR).is_none())
+        && (!(writes(inst) || reads(inst)) || !left.any(|other| writes(other) || writes(inst) && reads(other)))
 }
 
 fn can_move(ir: &Ir, inst: Inst) -> bool {
