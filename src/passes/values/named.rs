@@ -47,5 +47,5 @@ pub fn number_values(ir: &mut Ir, numbering: &mut Numbering) -> Result<()> {
 }
 
 pub fn number_values_in_blocks(ir: &mut Ir, numbering: &mut Numbering) -> Result<()> {
-    walk(ir, numbering, Jobs { forward: false, across_blocks: false, ..Jobs::ALL })
+    walk(ir, numbering, Jobs { forward: false, across_blocks: false })
 }
