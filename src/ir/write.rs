@@ -92,7 +92,7 @@ impl Ir {
             let function = &self.functions[func.index()];
             let labels = self.blocks(func).map(|block| self.def(block));
             for head in std::iter::once(function.def).chain(labels).chain([function.end]) {
-                writer.run(head, head, true);
+                writer.run(head, head);
             }
         }
         writer.members(Section::Graphs.head());
@@ -112,13 +112,13 @@ impl Writer<'_> {
     #[inline]
     fn members(&mut self, head: Inst) {
         if self.ir[head].next != head {
-            self.run(self.ir[head].next, head, false);
+            self.run(self.ir[head].next, head);
         }
     }
 
-    /// The list from `inst` round to its `head`. With `is_head`, it starts there.
-    fn run(&mut self, mut inst: Inst, head: Inst, mut is_head: bool) {
-        let (ir, has_locations) = (self.ir, !self.written.is_empty());
+    /// The list from `inst` round to its `head`. It may start at the head.
+    fn run(&mut self, mut inst: Inst, head: Inst) {
+        let (ir, has_locations, mut is_head) = (self.ir, !self.written.is_empty(), inst == head);
         while inst != head || std::mem::take(&mut is_head) {
             let data = &ir[inst];
             if has_locations && ir.attached_to(inst).is_none() {

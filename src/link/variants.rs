@@ -175,7 +175,8 @@ impl Variants {
             if variants.iter().all(|&(_, input)| input == 0) {
                 continue;
             }
-            if let Some(what) = variants.iter().find_map(|&(id, _)| matcher.mismatch(id, variants[0].0, false)) {
+            let may_cast = false;
+            if let Some(what) = variants.iter().find_map(|&(id, _)| matcher.mismatch(id, variants[0].0, may_cast)) {
                 return invalid(format!("the variants of '{}' have different {what}", name.escape_ascii()));
             }
             let callees = symbol.imports.iter().copied().chain(variants.iter().filter(|v| v.1 == 0).map(|v| v.0));

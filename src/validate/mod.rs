@@ -48,7 +48,7 @@ pub fn validate_all(words: &[u32], env: TargetEnv, options: &ValidatorOptions) -
         Ok(module) => module,
         Err(error) => return vec![error],
     };
-    let mut v = Validator::new(&module, env, options, true);
+    let mut v = Validator::new(&module, env, options, state::Errors::All);
     v.collect();
     let last = run_all_phases(&v).err();
     let errors = v.reports.take_errors().into_iter().chain(last).collect();
@@ -70,7 +70,7 @@ pub(crate) fn read_valid<'a>(words: &'a [u32], env: TargetEnv, options: &Validat
 type Phases = fn(&Validator) -> Result<()>;
 
 fn check(module: &Module, env: TargetEnv, options: &ValidatorOptions, phases: Phases) -> Result<()> {
-    let mut v = Validator::new(module, env, options, false);
+    let mut v = Validator::new(module, env, options, state::Errors::First);
     v.collect();
     let outcome = phases(&v);
     v.finish();

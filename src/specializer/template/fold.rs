@@ -11,6 +11,13 @@ use crate::support::spare::refill;
 /// A phi of a loop is only seen to be idle at the end of a sweep, so it folds in the next.
 const MAX_SWEEPS: usize = 4;
 
+/// Which of a phi's edges count.
+#[derive(Clone, Copy, PartialEq)]
+enum Edges {
+    Forward,
+    All,
+}
+
 impl Call<'_> {
     pub fn fold(&mut self) -> Option<()> {
         self.tables.idle.clear();
@@ -77,11 +84,11 @@ impl Call<'_> {
     }
 
     /// The one value that the phi gets over the edges that are taken, itself aside.
-    fn only_value(&self, phi: &Phi, counts_back_edges: bool) -> Option<Node> {
+    fn only_value(&self, phi: &Phi, edges: Edges) -> Option<Node> {
         let (mut only, mut undefined) = (None, None);
         for &(value, from) in &self.template.incoming[phi.incoming.clone()] {
             let value = self.resolve(value);
-            if !self.is_taken(from, phi.block) || value == phi.node || from >= phi.block && !counts_back_edges {
+            if !self.is_taken(from, phi.block) || value == phi.node || from >= phi.block && edges == Edges::Forward {
                 continue;
             } else if self.has(value, Traits::UNDEFINED) && self.has(value, Traits::GLOBAL) {
                 undefined = Some(value);
@@ -100,7 +107,7 @@ impl Call<'_> {
         if block.continue_target.is_some() && self.tables.idle.binary_search(&phi.node).is_err() {
             return Some(());
         }
-        self.only_value(phi, false).map_or(Some(()), |value| self.replace(phi.node, value))
+        self.only_value(phi, Edges::Forward).map_or(Some(()), |value| self.replace(phi.node, value))
     }
 
     /// Also fails if a loop no longer repeats.
@@ -114,7 +121,9 @@ impl Call<'_> {
                     .iter()
                     .find(|&&from| from >= header && self.is_taken(from, header))?;
                 for phi in &template.phis[block.phis.clone()] {
-                    if self.only_value(phi, true).is_some_and(|value| Some(value) == self.only_value(phi, false))
+                    if self
+                        .only_value(phi, Edges::All)
+                        .is_some_and(|value| Some(value) == self.only_value(phi, Edges::Forward))
                         && self.tables.idle[..known].binary_search(&phi.node).is_err()
                     {
                         self.tables.idle.push(phi.node);
@@ -199,7 +208,8 @@ impl Call<'_> {
 /// The value of a site, if `value_of` knows enough of its operands.
 pub fn evaluate(site: &Site, value_of: impl Fn(Node) -> Option<Numbers>) -> Option<Numbers> {
     let values = site.operands.map(value_of);
-    match site.calculation.run(&values[..site.count], false)? {
+    let is_exact = false;
+    match site.calculation.run(&values[..site.count], is_exact)? {
         Outcome::Constant(numbers) => Some(numbers),
         Outcome::Chosen(at) | Outcome::Operand(at) => values[at],
     }

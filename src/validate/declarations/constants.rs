@@ -11,10 +11,10 @@ pub fn check(v: &Validator, inst: &Inst) -> Result<()> {
         Op::ConstantTrue | Op::ConstantFalse | Op::SpecConstantTrue | Op::SpecConstantFalse => {
             require!(v, inst, ty.is_bool(), InvalidId, "{op} must be of the Boolean type, not %{id}");
         }
-        Op::ConstantComposite | Op::SpecConstantComposite => check_composite(v, inst, ty, false)?,
-        Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
-            check_composite(v, inst, ty, true)?
-        }
+        Op::ConstantComposite
+        | Op::SpecConstantComposite
+        | Op::ConstantCompositeReplicateEXT
+        | Op::SpecConstantCompositeReplicateEXT => check_composite(v, inst, ty)?,
         Op::ConstantSampler => {
             require!(v, v.def(id), ty.op == Op::TypeSampler, InvalidId, "{op} must be of the sampler type, not %{id}")
         }
@@ -86,7 +86,8 @@ pub fn check_literals(v: &Validator, inst: &Inst, ty: &Type) -> Result<()> {
     Ok(())
 }
 
-fn check_composite(v: &Validator, inst: &Inst, ty: &Type, is_replicated: bool) -> Result<()> {
+fn check_composite(v: &Validator, inst: &Inst, ty: &Type) -> Result<()> {
+    let is_replicated = !matches!(inst.op, Op::ConstantComposite | Op::SpecConstantComposite);
     let (id, parts) = (ty.id, v.args(inst));
     let is_tensor = ty.op == Op::TypeTensorARM;
     let is_composite =

@@ -63,7 +63,8 @@ fn declaration(v: &Validator, decoration: &Decorated) -> Result<()> {
         declared.name()
     );
     if !rule.is_per_vertex {
-        declared.shape(target, false)?;
+        let may_be_arrayed = false;
+        declared.shape(target, may_be_arrayed)?;
     }
     if matches!(built_in, BuiltIn::TessLevelOuter | BuiltIn::TessLevelInner) {
         require!(

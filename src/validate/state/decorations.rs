@@ -1,5 +1,6 @@
 //! Each id's decorations, with those of its members and its groups.
 
+use super::Collected;
 use super::Validator;
 use crate::binary::{Id, Inst};
 use crate::grammar::{BuiltIn, Decoration};
@@ -42,7 +43,8 @@ fn leading<T>(sorted: &[T], test: impl Fn(&T) -> bool) -> &[T] {
 }
 
 impl<'a> Validator<'a> {
-    pub(super) fn add_decoration(&mut self, inst: &'a Inst, on_member: bool) {
+    pub(super) fn add_decoration(&mut self, inst: &'a Inst, collected: Collected) {
+        let on_member = matches!(collected, Collected::MemberDecoration);
         let (target, member, rest) = match (self.args(inst), on_member) {
             ([target, member, rest @ ..], true) => (*target, Some(*member), rest),
             ([target, rest @ ..], false) => (*target, None, rest),

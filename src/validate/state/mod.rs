@@ -132,10 +132,18 @@ pub struct Validator<'a> {
     pub(super) kept: Box<memory::Tables>,
 }
 
+/// Which errors a run reports.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Errors {
+    First,
+    All,
+}
+
 impl<'a> Validator<'a> {
     /// It knows nothing until [`Validator::collect`]. It is large, so that works on it in its place.
     #[inline(always)]
-    pub(super) fn new(module: &'a Module<'a>, env: TargetEnv, options: &'a ValidatorOptions, all: bool) -> Self {
+    pub(super) fn new(module: &'a Module<'a>, env: TargetEnv, options: &'a ValidatorOptions, errors: Errors) -> Self {
+        let all = errors == Errors::All;
         let mut kept: Box<memory::Tables> = Spare::take();
         Validator {
             module,
@@ -190,8 +198,8 @@ impl<'a> Validator<'a> {
                 Collected::Type => self.add_type(inst),
                 Collected::Variable if self.functions.is_empty() => self.globals.push(inst),
                 Collected::Variable => {}
-                Collected::Decoration => self.add_decoration(inst, false),
-                Collected::MemberDecoration => self.add_decoration(inst, true),
+                Collected::Decoration => self.add_decoration(inst, Collected::Decoration),
+                Collected::MemberDecoration => self.add_decoration(inst, Collected::MemberDecoration),
                 Collected::Boundary => self.move_on(inst, &mut place),
                 Collected::Call => calls.push((place.function, self.arg(inst, 0))),
                 Collected::EntryPoint => {

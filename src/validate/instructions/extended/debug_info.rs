@@ -182,7 +182,7 @@ fn judge(v: &Validator, set: ExtSet, role: Role, id: Id) -> (bool, &'static str)
         Role::Local => (is_variable || op == Op::FunctionParameter, "a variable or a parameter"),
         Role::Global => (is_variable || op.is_constant() || is_none, "a variable, a constant or DebugInfoNone"),
         Role::Index => (
-            v.type_of(id).is_int() || is_integer_variable(v, set, id, number, false),
+            v.type_of(id).is_int() || is_integer_variable(v, set, id, number, Serves::AnyNumber),
             "an integer, or a debug variable of one",
         ),
     }
@@ -193,17 +193,25 @@ fn is_length(v: &Validator, set: ExtSet, id: Id, number: u32) -> bool {
         ExtSet::ClDebugInfo => v.op_of(id) == Op::Constant && v.const_u64(id) != Some(0),
         _ => v.op_of(id).is_constant(),
     };
-    (is_constant && INT.bits(32 | 64).contains(v.type_of(id))) || is_integer_variable(v, set, id, number, true)
+    (is_constant && INT.bits(32 | 64).contains(v.type_of(id)))
+        || is_integer_variable(v, set, id, number, Serves::Length)
 }
 
-/// Whether `id` describes a variable of a basic integer type: of an unsigned one of 32 or 64 bits, if `as_length`.
-fn is_integer_variable(v: &Validator, set: ExtSet, id: Id, number: u32, as_length: bool) -> bool {
+/// What a described variable gives the value of.
+#[derive(Clone, Copy, PartialEq)]
+enum Serves {
+    AnyNumber,
+    Length,
+}
+
+/// Whether `id` describes a variable of a basic integer type: of an unsigned one of 32 or 64 bits, for a length.
+fn is_integer_variable(v: &Validator, set: ExtSet, id: Id, number: u32, serves: Serves) -> bool {
     use ShaderDebugBaseTypeAttributeEncoding::{Signed, Unsigned};
     let ty = operand_of(v, id, 1);
     let (size, encoding) = (v.const_u64(operand_of(v, ty, 1)), number_of(v, set, operand_of(v, ty, 2)));
     matches!(number, DebugLocalVariable | DebugGlobalVariable)
         && number_in(v, set, ty) == Some(DebugTypeBasic)
-        && if as_length {
+        && if serves == Serves::Length {
             encoding == Unsigned && matches!(size, Some(32 | 64))
         } else {
             matches!(encoding, Signed | Unsigned)
